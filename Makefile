@@ -1,0 +1,110 @@
+# `make help` lists the targets.
+
+SLICEGATE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slicegate
+export SLICEGATE_CACHE
+export PATH := $(SLICEGATE_CACHE)/bin:$(SLICEGATE_CACHE)/venv/bin:$(PATH)
+PYTHON := PYTHONPATH=hack $(SLICEGATE_CACHE)/venv/bin/python
+BUILD ?= build
+JOBS := $(shell nproc)
+SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS)
+
+PACKAGES := libcurl libcjson libcrypto yaml-0.1 libmicrohttpd
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -Wundef -Werror
+LANGUAGE = -std=c11 -D_GNU_SOURCE -Ilib $(shell pkg-config --cflags $(PACKAGES))
+LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lev -lm
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+LIB_SOURCES := $(call sources,lib)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit))
+
+.PHONY: all help demo sandbox test test-unit test-e2e lint format tidy clean
+.SECONDARY:
+
+all: ## Build the controller
+	@hack/setup build
+	@$(SUBMAKE) -s $(BUILD)/slicegate
+
+help:
+	@grep -h '^[a-z0-9-]*:.*##' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 16
+
+demo: all ## Watch a job lose a slice and recover, on a real control plane
+	@hack/setup sandbox
+	@$(PYTHON) -m demo
+
+sandbox: all ## Leave a control plane with simulated TPU hosts running for kubectl
+	@hack/setup sandbox
+	@$(PYTHON) -m sandbox up
+
+test: ## Unit tests, the simulation and end-to-end tests, all under sanitizers
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-sim
+	@$(MAKE) --no-print-directory test-e2e
+
+test-unit: ## Only the unit tests
+	@hack/setup build
+	@$(SUBMAKE) -s $(UNIT_TESTS)
+	@set -e; for test in $(UNIT_TESTS); do $$test; done
+
+test-e2e: all ## Only the end-to-end tests; PYTEST='-k restart' picks some
+	@hack/setup sandbox
+	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized
+	SLICEGATE_BIN=$(BUILD)/slicegate-sanitized $(PYTHON) -m pytest tests/e2e $(PYTEST)
+
+C_FILES = $(sort $(shell find lib controller tests -name '*.[ch]'))
+
+lint: ## Formatting, static analysis and the layering of includes
+	@hack/setup build lint
+	clang-format --dry-run --Werror $(C_FILES)
+	hack/check-includes
+	ruff check
+	ruff format --check
+	mypy
+	shellcheck $(shell grep -rlE '^#!.*(ba)?sh$$' hack .ci examples)
+	@$(SUBMAKE) -s -k tidy
+
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+format: ## Rewrite C and Python files in the project's style
+	@hack/setup lint
+	clang-format -i $(C_FILES)
+	ruff format
+
+clean: ## Remove what was built, but not the cached tools
+	rm -rf $(BUILD)
+
+$(BUILD)/release/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; false; }
+	@mv $@.log $@
+
+$(BUILD)/slicegate: $(call objects,release,$(call sources,controller) $(LIB_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/slicegate-sanitized: $(call objects,sanitized,$(call sources,controller) $(LIB_SOURCES))
+	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
+
+$(BUILD)/sanitized/lib.a: $(call objects,sanitized,$(LIB_SOURCES))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/sanitized/support.a: $(call objects,sanitized,$(UNIT_SUPPORT))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/support.a $(BUILD)/sanitized/lib.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(LIBS) $(shell pkg-config --libs check libssl) -o $@
+
+include $(wildcard tests/*/rules.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

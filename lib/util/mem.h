@@ -1,0 +1,31 @@
+/* Allocation that aborts instead of failing, and arenas for things that die together. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+/* Passes an allocation through, and aborts if it failed. */
+void *must(void *allocation) NEVER_NULL;
+
+/* The caller frees these results with free(). */
+void *xcalloc(size_t count, size_t size) NEVER_NULL;
+void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
+char *xstrdup(const char *text); /* NULL stays NULL */
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+
+/* Everything taken from an arena is zeroed and lives until arena_free(), which accepts NULL. */
+struct arena;
+struct arena *arena_new(void) NEVER_NULL;
+void arena_free(struct arena *arena);
+void *arena_alloc(struct arena *arena, size_t count, size_t size) NEVER_NULL;
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size) NEVER_NULL;
+char *arena_strdup(struct arena *arena, const char *text); /* NULL stays NULL */
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3) NEVER_NULL;
+char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0) NEVER_NULL;
