@@ -7,7 +7,7 @@
 
 #include "util/timefmt.h"
 
-#define LARGEST_EXACT 9007199254740992.0 /* 2^53 */
+#define LARGEST_EXACT 9007199254740992.0       /* 2^53 */
 #define LARGEST_PLAIN INT64_C(999999999999999) /* cJSON prints larger numbers with an exponent */
 
 cJSON *json_object(void)

@@ -14,7 +14,8 @@ struct json_member {
     cJSON *value;
 };
 #define JSON_OBJECT(...) json_object_of((const struct json_member[]){__VA_ARGS__, {NULL, NULL}})
-#define JSON_ARRAY(...) json_array_of((cJSON *[]){__VA_ARGS__}, sizeof((cJSON *[]){__VA_ARGS__}) / sizeof(cJSON *))
+#define JSON_ARRAY(...)                                                                                      \
+    json_array_of((cJSON *[]){__VA_ARGS__}, sizeof((cJSON *[]){__VA_ARGS__}) / sizeof(cJSON *))
 cJSON *json_object_of(const struct json_member *members) NEVER_NULL;
 cJSON *json_array_of(cJSON *const *items, size_t count) NEVER_NULL;
 cJSON *json_object(void) NEVER_NULL;

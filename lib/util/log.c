@@ -16,8 +16,9 @@ void log_line(enum log_level level, const char *message, cJSON *fields)
 {
     static const char *const severities[] = {"DEBUG", "INFO", "WARNING", "ERROR"};
     if (level >= threshold) {
-        cJSON *line = JSON_OBJECT({"time", json_time(clock_now_ms())},
-                                  {"severity", json_string(severities[level])}, {"message", json_string(message)});
+        cJSON *line =
+            JSON_OBJECT({"time", json_time(clock_now_ms())}, {"severity", json_string(severities[level])},
+                        {"message", json_string(message)});
         const cJSON *field;
         cJSON_ArrayForEach(field, fields)
             json_set(line, field->string, json_copy(field));

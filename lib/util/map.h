@@ -20,7 +20,7 @@ void *map_next(struct map *cursor);
 
 /* Declares `type *item`. The body may remove the current item, but no other. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` and `item` are declared here.
-#define MAP_EACH(type, item, table) \
-    for (struct map item##_cursor = *(table); item##_cursor.head; item##_cursor.head = NULL) \
-        for (type *item; (item = map_next(&item##_cursor));)
+#define MAP_EACH(type, item, table)                                                                          \
+    for (struct map item##_cursor = *(table); item##_cursor.head; item##_cursor.head = NULL)                 \
+        for (type * item; (item = map_next(&item##_cursor));)
 // NOLINTEND(bugprone-macro-parentheses)

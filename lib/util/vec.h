@@ -26,7 +26,7 @@ static inline void *vec_get(const struct vec *vec, size_t index)
 
 /* Declares `type *item` and `size_t item_index`. The body may push to the list, but not remove from it. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` and `item` are declared here.
-#define VEC_EACH(type, item, vec) \
-    for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0) \
-        for (type *item; (item = vec_get(vec, item##_index)); item##_index++)
+#define VEC_EACH(type, item, vec)                                                                            \
+    for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                             \
+        for (type * item; (item = vec_get(vec, item##_index)); item##_index++)
 // NOLINTEND(bugprone-macro-parentheses)

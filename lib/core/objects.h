@@ -1,0 +1,229 @@
+/* What the core knows of each kind of Kubernetes object. Each is a small struct that starts with
+ * `struct object`, lives in an arena of its own and never changes: a new version is a new struct.
+ * Strings are NULL when absent. Times are Unix milliseconds, and times and limits are 0 when unset. */
+#pragma once
+
+#include "core/status.h"
+
+enum kind {
+    KIND_JOB, /* TpuSliceJob */
+    KIND_QUEUE,
+    KIND_COHORT,
+    KIND_FLAVOR,
+    KIND_SLICE,
+    KIND_NODE,
+    KIND_POD,
+    KIND_JOBSET,
+    KIND_BATCH_JOB,
+    KIND_SERVICE,
+    KIND_NAMESPACE,
+    KIND_PRIORITY_CLASS,
+    KIND_COUNT
+};
+
+struct object {
+    struct arena *arena; /* holds this struct and all that it points to */
+    enum kind kind;
+    const char *key; /* "namespace/name", or the name alone */
+    const char *namespace, *name, *uid, *version;
+    int64_t generation, created_ms;
+    int64_t deleted_ms;  /* deletionTimestamp, which for a pod is the end of its grace period */
+    const char *invalid; /* why part of it could not be read */
+};
+
+/* A zeroed struct of the kind's type with its identity filled in. Release it with object_free(), which
+ * accepts NULL, or hand it to the core. */
+void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
+                 const char *version) NEVER_NULL;
+void object_free(struct object *object);
+
+/* Orders two resource versions of one kind, which are decimal numbers of any length. */
+int version_order(const char *a, const char *b);
+
+struct label {
+    const char *key, *value;
+};
+typedef LIST_OF(struct label) label_list;
+
+enum match_op { OP_IN, OP_NOT_IN, OP_EXISTS, OP_DOES_NOT_EXIST, OP_GT, OP_LT, OP_COUNT };
+
+struct requirement {
+    const char *key;
+    enum match_op op;
+    text_list values;
+};
+typedef LIST_OF(struct requirement) requirement_list;
+
+/* One alternative of a required node affinity. The only field is metadata.name. */
+struct node_term {
+    requirement_list labels, fields;
+};
+
+enum effect { EFFECT_ANY, EFFECT_NO_SCHEDULE, EFFECT_PREFER_NO_SCHEDULE, EFFECT_NO_EXECUTE, EFFECT_COUNT };
+
+struct taint {
+    const char *key, *value;
+    enum effect effect;
+    const char *added; /* timeAdded, to be written back as it was */
+};
+
+struct toleration {
+    const char *key, *value;
+    bool any_value; /* operator Exists */
+    enum effect effect;
+};
+typedef LIST_OF(struct toleration) toleration_list;
+
+/* Who set the autoscaler's scale-down-disabled annotation on a claimed host: only ours is removed. */
+enum guard { GUARD_NONE, GUARD_OURS, GUARD_THEIRS };
+
+/* All that we write on a node. */
+struct marks {
+    const char *state, *claim, *pin;
+    bool tainted;
+    enum guard guard;
+    int64_t quarantined_until_ms;
+};
+
+struct node {
+    struct object object;
+    label_list labels;            /* without those in `marks` */
+    LIST_OF(struct taint) taints; /* likewise */
+    struct marks marks;
+    bool no_scale_down; /* the autoscaler's annotation is set */
+    const char *boot_id;
+    bool ready, shutting_down, cordoned;
+    int64_t ready_changed_ms, expires_ms;
+    int64_t chip_capacity, chips, cpu_milli, memory_milli; /* the last three are allocatable */
+};
+
+enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED };
+
+/* A container, other than a sidecar, that ended with a code other than 0. */
+struct failure {
+    const char *container, *message;
+    int64_t exit_code, finished_ms;
+};
+
+/* The labels by which an object belongs to an attempt of a TpuSliceJob, and its controller. */
+struct lineage {
+    const char *job_name, *job_uid;
+    int64_t attempt;
+    const char *owner_kind, *owner_name;
+};
+
+/* Only pods that request TPUs or carry our labels need be observed. */
+struct pod {
+    struct object object;
+    struct lineage lineage;
+    const char *node;
+    int64_t slice_index;
+    enum pod_phase phase;
+    bool wants_chips, ready;
+    int64_t grace_ms;       /* of its deletion, if it is being deleted */
+    int64_t finished_ms;    /* when its last container ended */
+    const char *disruption; /* why the cluster stopped or refused it */
+    const char *obstacle;   /* why it has not started, or why it failed if no container did */
+    LIST_OF(struct failure) failures;
+};
+
+/* A JobSet, a batch Job or a Service, ours or not. */
+struct child {
+    struct object object;
+    struct lineage lineage;
+    bool failed; /* a JobSet that has given up */
+};
+
+struct namespace
+{
+    struct object object;
+    label_list labels;
+    const char *default_queue;
+};
+
+struct priority_class {
+    struct object object;
+    int64_t value;
+    bool is_default;
+};
+
+/* What a pod template asks of a host. */
+struct template
+{
+    const char *text;    /* the whole template as compact JSON; the core does not read it */
+    const char *problem; /* why it cannot be used, naming the field */
+    const char *priority_class;
+    label_list node_selector;
+    LIST_OF(struct node_term) node_terms;
+    toleration_list tolerations;
+    int64_t chips /* 0: none requested */, cpu_milli, memory_milli, grace_ms;
+};
+
+struct fatal_codes {
+    bool not_in;
+    LIST_OF(int64_t) values; /* empty when no code is fatal */
+    const char *container;
+};
+
+struct tpu_job {
+    struct object object;
+    label_list labels, annotations; /* those to pass on to the JobSet */
+    text_list other_finalizers;
+    bool has_finalizer;
+
+    const char *accelerator, *topology, *queue, *priority_class, *replicated_job;
+    int64_t slices;
+    text_list flavors;
+    bool suspend;
+    const char *restart_request, *checkpoint_dir;
+    int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */;
+    int64_t max_restarts, start_timeout_ms, first_progress_timeout_ms, progress_timeout_ms;
+    struct fatal_codes fatal_codes;
+    struct template template;
+
+    struct record status; /* a job without one has what layout_clear() gives */
+};
+
+struct quota {
+    const char *flavor;
+    int64_t nominal, borrowing_limit /* or UNSET */, lending_limit /* or UNSET */;
+};
+
+enum strategy { STRATEGY_BACKFILL, STRATEGY_STRICT_FIFO, STRATEGY_BEST_EFFORT_FIFO };
+enum stop_policy { STOP_NONE, STOP_HOLD, STOP_HOLD_AND_DRAIN };
+enum preempt_policy { PREEMPT_NEVER, PREEMPT_LOWER, PREEMPT_LOWER_OR_NEWER, PREEMPT_ANY };
+
+/* A TpuQueue, or a TpuCohort, which has only the first group of fields. */
+struct tpu_queue {
+    struct object object;
+    const char *parent;
+    LIST_OF(struct quota) quotas;
+    int64_t weight_milli;
+    struct quota_status status;
+
+    requirement_list namespace_selector;
+    bool unlimited;
+    enum strategy strategy;
+    enum stop_policy stop_policy;
+    enum preempt_policy within_queue, reclaim, borrow_policy;
+    int64_t borrow_threshold; /* INT64_MAX for none */
+    int64_t reserve_after_ms, min_run_ms, hold_ms;
+};
+
+enum capacity { CAPACITY_STANDARD, CAPACITY_SPOT, CAPACITY_FLEX, CAPACITY_COUNT };
+
+struct tpu_flavor {
+    struct object object;
+    enum capacity capacity;
+    label_list node_labels;
+    toleration_list tolerations;
+    const char *tolerations_text; /* the same as a JSON array, for the workers */
+    int64_t price_micros /* per chip-hour, or UNSET */, available_until_ms;
+    struct flavor_status status;
+};
+
+struct tpu_slice {
+    struct object object;
+    enum stop_policy hold;
+    struct slice_status status;
+};
