@@ -1,0 +1,125 @@
+"""Real etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback."""
+
+import secrets
+from pathlib import Path
+
+from .client import Client
+from .credentials import Access, Authority
+from .errors import ApiError
+from .workspace import LOOPBACK, Process, Workspace, free_port, program
+
+# The node lifecycle controller is left out: the simulator plays its part, so that thousands of
+# hosts need no heartbeats and a test need not wait 50 seconds for a host to be missed.
+_CONTROLLERS = [
+    "clusterrole-aggregation-controller",
+    "daemonset-controller",  # also builds the index of pods by node that taint eviction reads
+    "disruption-controller",
+    "garbage-collector-controller",
+    "job-controller",
+    "namespace-controller",
+    "pod-garbage-collector-controller",
+    "resourcequota-controller",
+    "serviceaccount-controller",
+    "taint-eviction-controller",
+    "ttl-after-finished-controller",
+]
+
+
+class ControlPlane:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
+        self.processes: dict[str, Process] = {}
+        self.authority = Authority(workspace.new_folder("pki"))
+        self.admin = Access(free_port(), self.authority.certificate, secrets.token_hex(16))
+        self.kubeconfig = self.admin.write_kubeconfig(workspace.folder / "kubeconfig")
+        self.api = Client(self.admin)
+        self._signing_key = self.authority.issue("service-accounts").key
+        self._tokens = workspace.folder / "tokens.csv"
+        self._tokens.write_text(f"{self.admin.identity},admin,admin,system:masters\n")
+
+    def start_etcd(self) -> None:
+        peer_url = f"http://{LOOPBACK}:{free_port()}"
+        self.run(
+            "etcd",
+            f"--data-dir={self._workspace.folder / 'etcd'}",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={peer_url}",
+            f"--initial-advertise-peer-urls={peer_url}",
+            f"--initial-cluster=default={peer_url}",
+            f"--quota-backend-bytes={8 << 30}",
+            # A lone member elects itself after this long.
+            "--heartbeat-interval=20",
+            "--election-timeout=100",
+        )
+
+    def start_api_server(self) -> None:
+        server = self.authority.server
+        process = self.run(
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            f"--bind-address={LOOPBACK}",
+            f"--advertise-address={LOOPBACK}",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={self.admin.port}",
+            "--permit-address-sharing",
+            f"--tls-cert-file={server.certificate}",
+            f"--tls-private-key-file={server.key}",
+            f"--client-ca-file={self.authority.certificate}",
+            f"--token-auth-file={self._tokens}",
+            "--authorization-mode=RBAC",
+            f"--service-account-issuer={self.admin.url}",
+            f"--service-account-key-file={self._signing_key}",
+            f"--service-account-signing-key-file={self._signing_key}",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--kubelet-certificate-authority={self.authority.certificate}",
+            f"--kubelet-client-certificate={server.certificate}",
+            f"--kubelet-client-key={server.key}",
+            "--kubelet-preferred-address-types=InternalIP",
+            "--allow-privileged",
+            # Its not-ready taint is the node lifecycle controller's to remove.
+            "--disable-admission-plugins=TaintNodesByCondition",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+        )
+        process.wait_ready(self._api_server_ready, "kube-apiserver")
+
+    def stop_api_server(self) -> None:
+        self.processes["kube-apiserver"].kill()
+
+    def restart_api_server(self) -> None:
+        self.stop_api_server()
+        self.start_api_server()
+
+    def start_controllers(self) -> None:
+        common = [
+            f"--kubeconfig={self.kubeconfig}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=500",
+            "--kube-api-burst=1000",
+        ]
+        self.run("kube-controller-manager", *common, f"--controllers={','.join(_CONTROLLERS)}")
+        self.run("kube-scheduler", *common)
+
+    def run(self, name: str, *flags: str | Path) -> Process:
+        log = self._workspace.folder / f"{name}.log"
+        # A bare environment keeps the user's proxy and ETCD_* settings out.
+        env = {"HOME": str(self._workspace.folder), "TMPDIR": str(self._workspace.folder)}
+        self.processes[name] = self._workspace.spawn([program(name), *flags], log, env=env)
+        return self.processes[name]
+
+    def failures(self) -> list[str]:
+        return [
+            f"{name} exited with status {process.returncode}:\n{process.tail()}"
+            for name, process in self.processes.items()
+            if not process.running
+        ]
+
+    def _api_server_ready(self) -> bool:
+        self.processes["etcd"].expect_running("etcd")
+        try:
+            self.api.transport.send("GET", "/readyz")
+        except ApiError:
+            return False
+        return True

@@ -1,0 +1,152 @@
+"""Pools of simulated hosts, and the pods on them."""
+
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Unpack
+
+from ..client import Client
+from ..credentials import Authority
+from ..errors import SandboxError
+from ..objects import Object, name_of
+from ..waiting import wait_until
+from ..workspace import Workspace
+from .behavior import ORDINARY, Behavior, Rule
+from .container import Container
+from .host import Host, Pool
+from .kubelet import Kubelet
+from .logs import LogServer
+from .nodes import CPU_MACHINE, Machine, PoolOptions, node_manifest, ready_condition, tpu_machine
+from .runs import Exit
+from .runtime import Runtime
+
+Target = Pool | Host | str | Iterable[Pool | Host | str]
+
+_PARALLEL_REQUESTS = 8
+
+
+def for_each(hosts: Iterable[Host], action: Callable[[Host], object]) -> None:
+    with ThreadPoolExecutor(_PARALLEL_REQUESTS) as threads:
+        list(threads.map(action, hosts))
+
+
+def boot_status() -> Object:
+    return {"conditions": [ready_condition()], "nodeInfo": {"bootID": str(uuid.uuid4())}}
+
+
+class Fleet:
+    def __init__(self, api: Client, workspace: Workspace, authority: Authority) -> None:
+        self.pools: dict[str, Pool] = {}
+        self.runtime = Runtime(api, workspace)
+        self.kubelet = Kubelet(api, self.runtime)
+        self._api = api
+        self._logs = LogServer(authority, self.kubelet.find)
+
+    def close(self) -> None:
+        self.kubelet.close()
+        self._logs.close()
+
+    def add_pool(
+        self,
+        name: str,
+        accelerator: str = "v5e",
+        topology: str = "4x4",
+        *,
+        hosts: int | None = None,
+        chips_per_host: int | None = None,
+        **options: Unpack[PoolOptions],
+    ) -> Pool:
+        """Registers NAME-0, NAME-1 and so on: one slice's worth, unless `hosts` says otherwise."""
+        machine, slice_hosts = tpu_machine(accelerator, topology, chips_per_host)
+        return self._add(name, machine, slice_hosts if hosts is None else hosts, options)
+
+    def add_cpu_pool(self, name: str, hosts: int = 1, **options: Unpack[PoolOptions]) -> Pool:
+        return self._add(name, CPU_MACHINE, hosts, options)
+
+    def hosts(self, target: Target) -> list[Host]:
+        """A name is a pool's or a host's."""
+        if isinstance(target, Host):
+            return [target]
+        if isinstance(target, Pool):
+            return list(target.hosts)
+        if not isinstance(target, str):
+            return [host for part in target for host in self.hosts(part)]
+        if found := self.pools.get(target) or self.kubelet.hosts.get(target):
+            return self.hosts(found)
+        known = ", ".join(self.pools) or "none"
+        raise SandboxError(f"there is no pool or host called {target!r} (pools: {known})")
+
+    def register(self, host: Host) -> None:
+        """Creates the Node of a freshly made machine."""
+        host.reachable, host.shutdown_grace = True, None
+        self._api.create(host.manifest | {"status": host.manifest["status"] | boot_status()})
+        host.registered = True
+
+    def behave(
+        self,
+        pods: str = "*",
+        *,
+        namespace: str = "*",
+        host: str = "*",
+        labels: Mapping[str, str] | None = None,
+        **behavior: Unpack[Behavior],
+    ) -> Rule:
+        """Applies to present and future pods, on top of earlier rules, until it is cancelled."""
+        _refuse_unknown(behavior, ORDINARY)
+        rule = Rule(behavior, pods, namespace, host, labels or {}, self.kubelet.remove_rule)
+        self.kubelet.add_rule(rule)
+        return rule
+
+    def exit_pod(
+        self,
+        pod: Object,
+        code: int = 0,
+        message: str = "",
+        *,
+        container: str | None = None,
+        reason: str = "",
+    ) -> None:
+        """Ends the pod's main containers, or the one named, as soon as they have started."""
+
+        def chosen(candidate: Container) -> bool:
+            return candidate.name == container if container else candidate.role == "main"
+
+        name = name_of(pod)
+        found = wait_until(lambda: self.kubelet.by_uid(pod["metadata"]["uid"]), f"{name} on a host")
+        containers = list(filter(chosen, found.containers))
+        if not containers:
+            raise SandboxError(f"pod {name} has no container called {container!r}")
+        wait_until(lambda: all(c.run for c in containers), f"the containers of {name} to start")
+        found.end_containers(Exit(code, message, reason), chosen)
+
+    def forget_pools(self) -> None:
+        """Ends all processes and rules. The Nodes and Pods are left to the caller."""
+        self.pools.clear()
+        self.kubelet.forget_everything()
+
+    def _add(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
+        _refuse_unknown(options, PoolOptions.__annotations__)
+        if name in self.pools:
+            raise SandboxError(f"there is a pool called {name!r} already")
+        if count < 1:
+            raise SandboxError("a pool needs at least one host")
+        port = self._logs.server_port
+        manifests = [node_manifest(name, index, machine, options, port) for index in range(count)]
+        pool = Pool(name, [Host(name_of(manifest), manifest) for manifest in manifests])
+        try:
+            self.kubelet.hosts.update({host.name: host for host in pool.hosts})
+            for_each(pool.hosts, self.register)
+        except SandboxError:
+            for host in pool.hosts:
+                del self.kubelet.hosts[host.name]
+                if host.registered:
+                    self._api.delete("nodes", host.name)
+            raise
+        self.pools[name] = pool
+        return pool
+
+
+def _refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
+    """Tests are not type-checked, and a misspelt option must not pass in silence."""
+    if unknown := set(given) - set(known):
+        raise TypeError(f"unknown options {sorted(unknown)}; there are {sorted(known)}")
