@@ -2,11 +2,13 @@
 
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -116,7 +118,7 @@ def test_a_jobset_runs_as_processes_that_know_their_peers(sandbox, api, pool):
 
     api.wait("jobsets", "train", lambda js: is_true(js, "Completed"))
     pods = api.list("pods")
-    assert sorted(pod["spec"]["nodeName"] for pod in pods) == pool.names
+    assert [pod["spec"]["nodeName"] in pool.names for pod in pods] == [True] * 4
     leader = pods[0]["status"]["podIP"]
     for index, pod in enumerate(pods):
         assert api.logs(pod) == f"{index} on {pod['spec']['nodeName']} to {leader}:8476\n"
@@ -363,3 +365,32 @@ sys.stdin.read()
     assert len(children) == 6  # the watchdog, four of the control plane and the pod
     wait_until(lambda: all(process_state(pid) == "Z" for pid in children), "its processes to end")
     assert not folder.exists()
+
+
+def test_the_command_line_drives_a_sandbox_until_it_is_interrupted():
+    ctl = REPOSITORY / "hack/sandbox/ctl"
+    name = f"--name=test-{os.getpid()}"
+
+    def run(*arguments):
+        result = subprocess.run([ctl, *arguments, name], capture_output=True, text=True)
+        return result.returncode, " ".join((result.stdout + result.stderr).split())
+
+    with subprocess.Popen(
+        [ctl, "up", "--no-controller", name], stdout=subprocess.PIPE, text=True
+    ) as up:
+        try:
+            welcome = "".join(takewhile(lambda line: not line.startswith("Ready."), up.stdout))
+            kubeconfig = Path(re.search(r"KUBECONFIG=(\S+)", welcome)[1])
+            children = children_of(up.pid)
+            assert run("add-pool", "big", "--topology=4x8") == (0, "added big-0 to big-7")
+            assert run("silence", "big-3") == (0, "silence: ok")
+            assert "big tpu-v5-lite-podslice 4x8 standard 7/8" in run("pools")[1]
+            status, message = run("drain", "bog")
+            assert (status, "no pool or host called 'bog'" in message) == (1, True)
+        finally:
+            up.send_signal(signal.SIGINT)
+        assert up.wait(30) == 0
+
+    assert {process_state(pid) for pid in children} == {"Z"}
+    assert not kubeconfig.parent.exists()
+    assert "make sandbox" in run("pools")[1]

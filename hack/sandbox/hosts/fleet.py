@@ -8,7 +8,7 @@ from typing import Unpack
 from ..client import Client
 from ..credentials import Authority
 from ..errors import SandboxError
-from ..objects import Object, name_of
+from ..objects import Object, name_of, phase
 from ..waiting import wait_until
 from ..workspace import Workspace
 from .behavior import ORDINARY, Behavior, Rule
@@ -112,6 +112,8 @@ class Fleet:
             return candidate.name == container if container else candidate.role == "main"
 
         name = name_of(pod)
+        if phase(pod) in ("Succeeded", "Failed"):
+            raise SandboxError(f"pod {name} has ended already")
         found = wait_until(lambda: self.kubelet.by_uid(pod["metadata"]["uid"]), f"{name} on a host")
         containers = list(filter(chosen, found.containers))
         if not containers:

@@ -1,0 +1,212 @@
+"""The commands, their options and what each does to a running sandbox."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Callable
+from typing import get_args
+
+from ..cluster import Sandbox
+from ..hosts.faults import Workers
+from ..hosts.nodes import GENERATIONS, GKE, Capacity, PoolOptions
+from ..objects import dig, is_true, name_of
+from ..workspace import REPOSITORY, cache_folder
+
+Args = argparse.Namespace
+Action = Callable[[Sandbox, Args], object]
+
+_EXAMPLES = """examples:
+  eval "$(hack/sandbox/ctl env)"
+  hack/sandbox/ctl add-pool big --accelerator v5p --topology 4x4x4 --capacity spot
+  hack/sandbox/ctl preempt big
+  hack/sandbox/ctl silence v5e-a-2 --workers freeze
+  hack/sandbox/ctl heal big v5e-a
+"""
+
+
+def execute(sandbox: Sandbox, argv: list[str]) -> str:
+    args = parser().parse_args(argv)
+    result = args.action(sandbox, args)
+    return result if isinstance(result, str) else f"{args.command}: ok"
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="hack/sandbox/ctl",
+        description="A real Kubernetes control plane with simulated TPU hosts, on loopback.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    group = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, action: Action | None = None) -> argparse.ArgumentParser:
+        sub = group.add_parser(name, help=text, description=text)
+        sub.add_argument("--name", default="default", help="which sandbox, if several run")
+        sub.set_defaults(action=action)
+        return sub
+
+    _define_up(command("up", "run a sandbox until Ctrl-C"))
+    command("env", "print the shell's settings for kubectl", lambda box, _: shell_settings(box))
+    command("pools", "list the pools", lambda box, _: pool_table(box))
+    _define_add_pool(command("add-pool", "add a pool of hosts", _add_pool))
+    sub = command("exit-pod", "end a pod's containers with an exit code", _exit_pod)
+    sub.add_argument("pod")
+    sub.add_argument("-n", "--namespace", default="default")
+    sub.add_argument("--code", type=int, default=1, help="default: 1")
+    sub.add_argument("--message", default="", help="the termination message")
+    _define_faults(command)
+    command(
+        "restart-api-server",
+        "kill the API server and start it again",
+        lambda box, _: box.control_plane.restart_api_server(),
+    )
+    return root
+
+
+def shell_settings(sandbox: Sandbox) -> str:
+    programs = shlex.quote(f"{cache_folder() / 'bin'}:{REPOSITORY / 'build'}")
+    kubectl_cache = sandbox.workspace.folder / "kubectl"
+    return (
+        f"export KUBECONFIG={shlex.quote(str(sandbox.kubeconfig))}\n"
+        f"export KUBECACHEDIR={shlex.quote(str(kubectl_cache))} PATH={programs}:$PATH"
+    )
+
+
+def pool_table(sandbox: Sandbox) -> str:
+    ready = {name_of(node) for node in sandbox.api.list("nodes") if is_true(node, "Ready")}
+    rows = [["POOL", "ACCELERATOR", "TOPOLOGY", "CAPACITY", "READY"]]
+    for pool in sandbox.fleet.pools.values():
+        labels = dig(pool[0].manifest, "metadata", "labels")
+        rows.append(
+            [
+                pool.name,
+                labels.get(f"{GKE}gke-tpu-accelerator", "-"),
+                labels.get(f"{GKE}gke-tpu-topology", "-"),
+                labels.get(f"{GKE}gke-provisioning", "standard"),
+                f"{len(ready.intersection(pool.names))}/{len(pool.hosts)}",
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _define_up(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--empty", action="store_true", help="start without pools")
+    sub.add_argument("--no-controller", action="store_true", help="leave Slicegate out")
+    sub.add_argument("--status-only", action="store_true", help="never run a pod's command")
+    sub.add_argument("flags", nargs="*", metavar="-- FLAG", help="flags for the controller")
+
+
+def _define_add_pool(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("pool")
+    accelerators = f"{', '.join(GENERATIONS)}, any label value, or cpu (default: v5e)"
+    sub.add_argument("--accelerator", default="v5e", help=accelerators)
+    sub.add_argument("--topology", default="4x4", help="default: 4x4")
+    sub.add_argument("--hosts", type=int, help="default: as many as one slice has")
+    sub.add_argument("--chips-per-host", type=int, help="default: 4, or all of a smaller slice")
+    sub.add_argument("--capacity", choices=get_args(Capacity), default="standard")
+    sub.add_argument("--zone", default="us-central1-a")
+    sub.add_argument("--label", action="append", type=_label, default=[], metavar="KEY=VALUE")
+    sub.add_argument("--taint", action="append", default=[], metavar="KEY=VALUE:EFFECT")
+
+
+def _define_faults(command: Callable[[str, str, Action], argparse.ArgumentParser]) -> None:
+    def fault(name: str, text: str, action: Action) -> argparse.ArgumentParser:
+        sub = command(name, text, action)
+        sub.add_argument("target", nargs="+", metavar="POOL-OR-HOST")
+        return sub
+
+    fault(
+        "preempt",
+        "Spot preemption: shut the hosts down, then delete them",
+        lambda box, a: box.faults.preempt(a.target, grace=a.grace),
+    ).add_argument("--grace", type=_seconds, default=15, help="the most a pod gets (default: 15s)")
+    fault(
+        "announce-maintenance",
+        "label the hosts with the time of a coming maintenance",
+        lambda box, a: box.faults.announce_maintenance(a.target, a.after),
+    ).add_argument("--after", type=_seconds, default=3600, help="default: 1h")
+    fault(
+        "start-maintenance",
+        "graceful termination: label, taint and evict",
+        lambda box, a: box.faults.start_maintenance(a.target),
+    )
+    fault(
+        "mark-for-scale-down",
+        "add the autoscaler's ToBeDeleted taint",
+        lambda box, a: box.faults.mark_for_scale_down(a.target),
+    )
+    fault(
+        "taint",
+        "add a taint; NoExecute evicts",
+        lambda box, a: box.faults.taint(a.target, a.taint),
+    ).add_argument("--taint", default="sandbox/fault:NoExecute", help="default: %(default)s")
+    fault("cordon", "mark the hosts unschedulable", lambda box, a: box.faults.cordon(a.target))
+    fault("drain", "cordon and evict", lambda box, a: box.faults.drain(a.target))
+    fault(
+        "lose-chips",
+        "make chips unallocatable",
+        lambda box, a: box.faults.lose_chips(a.target, a.chips),
+    ).add_argument("--chips", type=int, default=1, help="default: 1")
+    fault(
+        "silence",
+        "host error: Ready=Unknown, and no word of the pods",
+        lambda box, a: box.faults.silence(a.target, a.workers),
+    ).add_argument("--workers", choices=get_args(Workers), default="die", help="default: die")
+    fault(
+        "blip",
+        "turn NotReady for a while, workers untouched",
+        lambda box, a: box.faults.blip(a.target, a.duration),
+    ).add_argument("--duration", type=_seconds, default=5, help="default: 5s")
+    command(
+        "lose-heartbeats",
+        "cut every host off from the control plane",
+        lambda box, _: box.faults.lose_heartbeats(),
+    )
+    fault("repair", "same names, new UIDs", lambda box, a: box.faults.repair(a.target))
+    fault("reboot", "same UIDs, new boot IDs", lambda box, a: box.faults.reboot(a.target))
+    fault("delete", "delete the hosts without warning", lambda box, a: box.faults.delete(a.target))
+    fault("restore", "bring deleted hosts back", lambda box, a: box.faults.restore(a.target))
+    command(
+        "heal",
+        "undo every fault",
+        lambda box, a: box.faults.heal(a.target or list(box.fleet.pools)),
+    ).add_argument("target", nargs="*", metavar="POOL-OR-HOST", help="default: all")
+
+
+def _add_pool(sandbox: Sandbox, args: Args) -> str:
+    options = PoolOptions(
+        zone=args.zone, capacity=args.capacity, labels=dict(args.label), taints=args.taint
+    )
+    if args.accelerator == "cpu":
+        hosts = 1 if args.hosts is None else args.hosts
+        pool = sandbox.fleet.add_cpu_pool(args.pool, hosts, **options)
+    else:
+        pool = sandbox.fleet.add_pool(
+            args.pool,
+            args.accelerator,
+            args.topology,
+            hosts=args.hosts,
+            chips_per_host=args.chips_per_host,
+            **options,
+        )
+    return f"added {pool.names[0]}" + (f" to {pool.names[-1]}" if len(pool.hosts) > 1 else "")
+
+
+def _exit_pod(sandbox: Sandbox, args: Args) -> None:
+    pod = sandbox.api.within(args.namespace).get("pods", args.pod)
+    sandbox.fleet.exit_pod(pod, args.code, args.message)
+
+
+def _label(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([smh]?)", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a duration; try 90s, 5m or 1h")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
