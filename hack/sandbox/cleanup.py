@@ -17,10 +17,10 @@ _CLUSTER_KINDS = [
     "clusterroles",
     "priorityclasses",
     "namespaces",
-    "nodes",
 ]
 # Owners come first, so that nothing is made again.
 _WORKLOAD_KINDS = ["jobsets", "jobs", "pods"]
+_TIMEOUT = 120.0
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
@@ -43,15 +43,18 @@ class Baseline:
             for obj in self._added(kind):
                 if "deletionTimestamp" not in obj["metadata"]:
                     self._api.delete(kind, obj)
-        wait_until(lambda: self._purge(ours + workloads), "workloads to be removed")
+        wait_until(lambda: self._purge([*ours, *workloads, "nodes"]), "an empty cluster", _TIMEOUT)
 
     def _purge(self, kinds: list[str]) -> bool:
         """True if there was nothing left to remove."""
         clean = True
         for kind in kinds:
-            for obj in self._added(kind):
-                clean = False
-                self._api.delete(kind, obj, grace=0)
+            objects = self._list(kind)
+            clean = clean and not objects
+            for namespace in {obj["metadata"].get("namespace") for obj in objects}:
+                with contextlib.suppress(ApiError):
+                    self._api.within(namespace).delete_all(kind, grace=0)
+            for obj in objects:
                 if obj["metadata"].get("finalizers"):
                     with contextlib.suppress(ApiError):
                         self._api.patch(kind, obj, {"metadata": {"finalizers": None}})

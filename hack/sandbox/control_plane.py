@@ -78,6 +78,7 @@ class ControlPlane:
             f"--kubelet-client-key={server.key}",
             "--kubelet-preferred-address-types=InternalIP",
             "--allow-privileged",
+            "--delete-collection-workers=8",
             # Its not-ready taint is the node lifecycle controller's to remove.
             "--disable-admission-plugins=TaintNodesByCondition",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",

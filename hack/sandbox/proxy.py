@@ -54,8 +54,8 @@ class Proxy:
     def stall(self, *, replies_only: bool = False, spare_new: bool = False) -> None:
         """Holds connections open but passes nothing, until `heal`.
 
-        With `replies_only` writes land but are never confirmed. With `spare_new` only the
-        connections open now go dead, as behind a NAT that has forgotten them.
+        With `replies_only`, writes on open connections land but are never confirmed. With
+        `spare_new` only the connections open now go dead, as behind a NAT that has forgotten them.
         """
 
         def stall() -> None:
