@@ -52,7 +52,7 @@ static const struct field attempt_fields[] = {
     FIELD(struct attempt, cause, "cause", ENUM_OF(cause_names)),
     FIELD(struct attempt, message, "message", FIELD_TEXT),
 };
-static const struct layout attempt_layout = LAYOUT(struct attempt, attempt_fields);
+const struct layout attempt_layout = LAYOUT(struct attempt, attempt_fields);
 
 static const struct field flavor_use_fields[] = {
     FIELD(struct flavor_use, flavor, "flavor", FIELD_TEXT),
@@ -151,7 +151,7 @@ static const struct field slice_status_fields[] = {
     FIELD(struct slice_status, available_until_ms, "availableUntil", FIELD_TIME),
     FIELD(struct slice_status, quarantined_until_ms, "quarantinedUntil", FIELD_TIME),
     FIELD(struct slice_status, losses, "recentLosses", LIST(time_layout)),
-    FIELD(struct slice_status, accusers, "suspectedBy", LIST(text_layout)),
+    FIELD(struct slice_status, accuser, "suspectedBy", FIELD_TEXT),
 };
 const struct layout slice_status_layout = LAYOUT(struct slice_status, slice_status_fields);
 

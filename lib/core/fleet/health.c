@@ -1,0 +1,131 @@
+#include "core/fleet/health.h"
+
+#include <string.h>
+
+#include "core/outbox.h"
+
+#define QUARANTINE_MS HOUR_MS
+#define LOSS_MEMORY_MS HOUR_MS
+
+static const struct tpu_slice *published(const struct slice *slice)
+{
+    return slice->published ? (const struct tpu_slice *)slice->published->object : NULL;
+}
+
+enum stop_policy health_hold(const struct slice *slice)
+{
+    return published(slice) ? published(slice)->hold : STOP_NONE;
+}
+
+bool health_is_ending(struct core *core, const struct slice *slice, int64_t margin_ms)
+{
+    int64_t ends_ms = slice->survey.ends_ms;
+    return ends_ms && core_due(core, ends_ms - core->options.maintenance_lead_ms - margin_ms);
+}
+
+struct verdict health_of(struct core *core, const struct slice *slice, int64_t margin_ms)
+{
+    if (health_hold(slice) != STOP_NONE)
+        return (struct verdict){STATE_HELD, "spec.hold is set on its TpuSlice"};
+    if (slice->quarantined_until_ms)
+        return (struct verdict){STATE_QUARANTINED, str_or(slice->quarantine_reason, "it failed too often")};
+    if (slice->survey.flaw)
+        return (struct verdict){STATE_UNHEALTHY, slice->survey.flaw};
+    if (health_is_ending(core, slice, margin_ms))
+        return (struct verdict){STATE_UNHEALTHY, "its maintenance or expiry is near"};
+    return (struct verdict){STATE_FREE, NULL};
+}
+
+struct verdict health_state(struct core *core, const struct slice *slice)
+{
+    struct verdict verdict = health_of(core, slice, 0);
+    const struct worker *occupant = vec_get(&slice->survey.occupants, 0);
+    if (slice->holder || slice->leaver)
+        verdict.state = STATE_CLAIMED;
+    else if (verdict.state == STATE_FREE && occupant)
+        verdict = (struct verdict){STATE_OCCUPIED, say(core, "pod %s is on %s", occupant->pod->object.key, occupant->pod->node)};
+    return verdict;
+}
+
+void health_quarantine(struct core *core, struct slice *slice, const char *reason)
+{
+    if (slice->quarantined_until_ms)
+        return;
+    slice->quarantined_until_ms = whole_seconds(core->now_ms + QUARANTINE_MS);
+    str_set(&slice->quarantine_reason, reason);
+    if (slice->published)
+        outbox_notify(core, slice->published->object, (struct event){true, "Quarantined", reason});
+}
+
+void health_note_loss(struct core *core, struct slice *slice, int64_t time_ms)
+{
+    int64_t *losses_ms = slice->losses_ms;
+    if (time_ms <= losses_ms[0])
+        return;
+    memmove(losses_ms + 1, losses_ms, sizeof slice->losses_ms - sizeof *losses_ms);
+    losses_ms[0] = time_ms;
+    if (losses_ms[LOSSES_FOR_QUARANTINE - 1])
+        health_quarantine(core, slice, "it was lost three times within an hour");
+}
+
+void health_accuse(struct core *core, struct slice *slice, const char *job_uid)
+{
+    if (slice->accuser && !str_eq(slice->accuser, job_uid))
+        health_quarantine(core, slice, "two jobs crashed first on it and then ran well elsewhere");
+    else
+        str_set(&slice->accuser, job_uid);
+}
+
+static void recall(struct slice *slice, const struct slice_status *status)
+{
+    slice->quarantined_until_ms = status->quarantined_until_ms;
+    str_set(&slice->quarantine_reason, status->quarantined_until_ms ? status->reason : NULL);
+    str_set(&slice->accuser, status->accuser);
+    for (size_t i = 0; i < MIN(status->losses.len, ARRAY_LEN(slice->losses_ms)); i++)
+        slice->losses_ms[i] = status->losses.at[i];
+}
+
+/* We write the label and the annotation together, so `free` beside this quarantine's time is not ours. */
+static bool is_lifted(const struct slice *slice)
+{
+    VEC_EACH(struct host, host, &slice->hosts) {
+        const struct marks *marks = &host->node->marks;
+        if (marks->quarantined_until_ms == slice->quarantined_until_ms && str_eq(marks->state, state_names[STATE_FREE]))
+            return true;
+    }
+    return false;
+}
+
+void health_review(struct core *core, struct slice *slice)
+{
+    if (!slice->recalled && published(slice))
+        recall(slice, &published(slice)->status);
+    slice->recalled = true;
+
+    if (slice->quarantined_until_ms && (core_due(core, slice->quarantined_until_ms) || is_lifted(slice))) {
+        slice->quarantined_until_ms = 0;
+        memset(slice->losses_ms, 0, sizeof slice->losses_ms);
+        str_set(&slice->accuser, NULL);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(slice->losses_ms); i++)
+        if (slice->losses_ms[i] && core_due(core, slice->losses_ms[i] + LOSS_MEMORY_MS))
+            slice->losses_ms[i] = 0;
+}
+
+bool health_remembers(const struct slice *slice)
+{
+    return slice->quarantined_until_ms || slice->losses_ms[0];
+}
+
+bool health_suspects_control_plane(struct core *core)
+{
+    size_t slices = 0, hosts = 0;
+    MAP_EACH(struct slice, slice, &core->slices) {
+        const struct host *silent = slice->survey.silent;
+        if (silent && !slice->survey.fault.cause && !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
+            slices++;
+            hosts += slice->hosts.len - (size_t)slice->survey.ready_hosts;
+        }
+    }
+    return slices > 1 && hosts * 2 > map_len(&core->tables[KIND_NODE].entries);
+}

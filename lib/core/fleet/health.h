@@ -1,0 +1,38 @@
+/* Whether a slice may be given out, and quarantine for those with a bad record. */
+#pragma once
+
+#include "core/model.h"
+
+struct verdict {
+    enum slice_state state;
+    const char *reason;
+};
+
+/* The state of a slice apart from who holds it or runs on it: free, unhealthy, held or quarantined.
+ * `margin_ms` is how much earlier than others this job must leave before a known end. */
+struct verdict health_of(struct core *core, const struct slice *slice, int64_t margin_ms);
+
+/* Its state as hosts and the TpuSlice show it. */
+struct verdict health_state(struct core *core, const struct slice *slice);
+
+enum stop_policy health_hold(const struct slice *slice);
+
+/* Whether a job with that margin has to be off the slice by now. */
+bool health_is_ending(struct core *core, const struct slice *slice, int64_t margin_ms);
+
+void health_quarantine(struct core *core, struct slice *slice, const char *reason);
+
+/* Counts a loss once, however often it is told of the same time. */
+void health_note_loss(struct core *core, struct slice *slice, int64_t time_ms);
+
+/* That job crashed first on this slice, and has since run well elsewhere. */
+void health_accuse(struct core *core, struct slice *slice, const char *job_uid);
+
+/* Once a step: recalls the stored record, and ends what has expired or been lifted. */
+void health_review(struct core *core, struct slice *slice);
+
+/* Whether it has a record that should outlast its hosts. */
+bool health_remembers(const struct slice *slice);
+
+/* Whether most hosts, of several slices, went silent within the fence timeout. */
+bool health_suspects_control_plane(struct core *core);

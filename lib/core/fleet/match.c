@@ -1,0 +1,122 @@
+#include "core/fleet/match.h"
+
+#include "core/keys.h"
+#include "util/str.h"
+
+const char *label_value(label_list labels, const char *key)
+{
+    LIST_EACH(struct label, label, labels)
+        if (str_eq(label->key, key))
+            return label->value;
+    return NULL;
+}
+
+static const struct label *first_missing(label_list labels, label_list wanted)
+{
+    LIST_EACH(struct label, label, wanted) {
+        const char *value = label_value(labels, label->key);
+        if (!value || !str_eq(value, label->value))
+            return label;
+    }
+    return NULL;
+}
+
+bool labels_include(label_list labels, label_list wanted)
+{
+    return !first_missing(labels, wanted);
+}
+
+bool requirement_holds(const struct requirement *requirement, const char *value)
+{
+    text_list values = requirement->values;
+    int64_t have, bound;
+    switch (requirement->op) {
+    case OP_IN:
+    case OP_NOT_IN:
+        return (value && str_index(value, values.at, values.len) >= 0) == (requirement->op == OP_IN);
+    case OP_EXISTS:
+    case OP_DOES_NOT_EXIST:
+        return (value != NULL) == (requirement->op == OP_EXISTS);
+    default:
+        if (values.len != 1 || str_to_int(value, &have) < 0 || str_to_int(values.at[0], &bound) < 0)
+            return false;
+        return requirement->op == OP_GT ? have > bound : have < bound;
+    }
+}
+
+bool requirements_hold(requirement_list requirements, label_list labels)
+{
+    LIST_EACH(struct requirement, requirement, requirements)
+        if (!requirement_holds(requirement, label_value(labels, requirement->key)))
+            return false;
+    return true;
+}
+
+bool taint_is_health(const struct taint *taint)
+{
+    static const char *const keys[] = {TAINT_TERMINATION, TAINT_MAINTENANCE, TAINT_SCALE_DOWN};
+    return str_starts(taint->key, TAINT_CONDITION_PREFIX) || str_index(taint->key, keys, ARRAY_LEN(keys)) >= 0;
+}
+
+const char *const *capacity_taints(enum capacity capacity)
+{
+    static const char *const keys[CAPACITY_COUNT][4] = {
+        [CAPACITY_STANDARD] = {RESOURCE_TPU},
+        [CAPACITY_SPOT] = {RESOURCE_TPU, LABEL_SPOT, LABEL_PREEMPTIBLE},
+        [CAPACITY_FLEX] = {RESOURCE_TPU, LABEL_FLEX, LABEL_QUEUED},
+    };
+    return keys[capacity];
+}
+
+static bool tolerated(toleration_list tolerations, const struct taint *taint)
+{
+    LIST_EACH(struct toleration, toleration, tolerations) {
+        bool key_matches = !str_or(toleration->key, NULL) || str_eq(toleration->key, taint->key);
+        bool effect_matches = toleration->effect == EFFECT_ANY || toleration->effect == taint->effect;
+        if (key_matches && effect_matches && (toleration->any_value || str_eq(toleration->value, taint->value)))
+            return true;
+    }
+    return false;
+}
+
+bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint)
+{
+    if (taint->effect == EFFECT_PREFER_NO_SCHEDULE)
+        return true;
+    for (const char *const *key = capacity_taints(suitor->capacity); *key; key++)
+        if (taint->effect == EFFECT_NO_SCHEDULE && str_eq(*key, taint->key))
+            return true;
+    return tolerated(suitor->template->tolerations, taint) || (suitor->flavor && tolerated(suitor->flavor->tolerations, taint));
+}
+
+static bool term_holds(const struct node_term *term, const struct node *node)
+{
+    LIST_EACH(struct requirement, field, term->fields)
+        if (!requirement_holds(field, node->object.name))
+            return false;
+    /* An empty term selects nothing. */
+    return (term->labels.len || term->fields.len) && requirements_hold(term->labels, node->labels);
+}
+
+struct mismatch suitor_mismatch(const struct suitor *suitor, const struct node *node)
+{
+    const struct template *template = suitor->template;
+    const struct label *missing = first_missing(node->labels, template->node_selector);
+    if (missing)
+        return (struct mismatch){"does not match the template's nodeSelector ", missing->key};
+
+    bool selected = !template->node_terms.len;
+    LIST_EACH(struct node_term, term, template->node_terms)
+        selected = selected || term_holds(term, node);
+    if (!selected)
+        return (struct mismatch){"does not match the template's required node affinity", ""};
+
+    LIST_EACH(struct taint, taint, node->taints)
+        if (!taint_is_health(taint) && !suitor_tolerates(suitor, taint))
+            return (struct mismatch){"has the untolerated taint ", taint->key};
+    if (template->cpu_milli > node->cpu_milli)
+        return (struct mismatch){"has less than the template requests of ", "cpu"};
+    if (template->memory_milli > node->memory_milli)
+        return (struct mismatch){"has less than the template requests of ", "memory"};
+    return (struct mismatch){0};
+}

@@ -1,0 +1,34 @@
+/* Selectors, tolerations and requests, as the scheduler reads them. */
+#pragma once
+
+#include "core/objects.h"
+
+const char *label_value(label_list labels, const char *key);
+bool labels_include(label_list labels, label_list wanted);
+
+/* `value` is NULL if the label is absent. */
+bool requirement_holds(const struct requirement *requirement, const char *value);
+bool requirements_hold(requirement_list requirements, label_list labels);
+
+/* Whether the taint reports a node's health, and so says nothing of who may use the node. */
+bool taint_is_health(const struct taint *taint);
+
+/* The keys of GKE's taints for that capacity, which all workers on it tolerate; ends with NULL. */
+const char *const *capacity_taints(enum capacity capacity);
+
+/* A template as it would run on some slice. */
+struct suitor {
+    const struct template *template;
+    enum capacity capacity;
+    const struct tpu_flavor *flavor;
+};
+
+bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint);
+
+/* What keeps the workers off a host: "spec.template's nodeSelector", and the key or resource in question. */
+struct mismatch {
+    const char *what, *detail;
+};
+
+/* `what` is NULL if they fit. */
+struct mismatch suitor_mismatch(const struct suitor *suitor, const struct node *node);

@@ -1,0 +1,283 @@
+/* Keeps the tables and their indexes in line with the facts. */
+#include "core/model.h"
+
+#include <stdlib.h>
+
+#include "core/fleet/fleet.h"
+#include "core/job/record.h"
+#include "core/outbox.h"
+
+struct brood *model_brood(struct core *core, const char *job_uid)
+{
+    struct brood *brood = map_get(&core->broods, job_uid);
+    if (!brood) {
+        brood = xcalloc(1, sizeof *brood);
+        brood->job_uid = xstrdup(job_uid);
+        map_put(&core->broods, job_uid, brood);
+    }
+    return brood;
+}
+
+void brood_saw_jobset(struct brood *brood, const struct child *jobset)
+{
+    if (jobset->lineage.attempt > brood->jobset_attempt) {
+        brood->jobset_attempt = jobset->lineage.attempt;
+        str_set(&brood->jobset_uid, jobset->object.uid);
+    }
+}
+
+const void *model_object(const struct core *core, enum kind kind, const char *key)
+{
+    const struct entry *entry = model_entry(core, kind, key);
+    return entry ? entry->object : NULL;
+}
+
+static void entry_free(struct entry *entry)
+{
+    gate_reset(&entry->gate);
+    object_free(entry->object);
+    free(entry);
+}
+
+static void note(struct moment *moment, bool happened, uint64_t sequence, int64_t time_ms)
+{
+    if (happened && !moment->sequence)
+        *moment = (struct moment){sequence, time_ms};
+}
+
+static int64_t earliest_failure_ms(const struct pod *pod)
+{
+    int64_t time_ms = pod->failures.len ? NEVER_MS : pod->finished_ms;
+    LIST_EACH(struct failure, failure, pod->failures)
+        time_ms = MIN(time_ms, failure->finished_ms);
+    return time_ms;
+}
+
+static void worker_changed(struct core *core, struct worker *worker, const struct pod *old)
+{
+    const struct pod *pod = worker->pod = (const struct pod *)worker->entry.object;
+    note(&worker->failed, pod->failures.len || pod->phase == POD_FAILED, core->sequence, earliest_failure_ms(pod));
+    note(&worker->succeeded, pod->phase == POD_SUCCEEDED, core->sequence, pod->finished_ms);
+    note(&worker->deleted, pod->object.deleted_ms, core->sequence, pod->object.deleted_ms - pod->grace_ms);
+    if (!old && pod->lineage.job_uid)
+        vec_push(&model_brood(core, pod->lineage.job_uid)->workers, worker);
+    fleet_pod_changed(core, worker, old);
+}
+
+static void child_changed(struct core *core, struct entry *entry, bool is_new)
+{
+    const struct child *child = (const struct child *)entry->object;
+    core->names_epoch++;
+    if (!is_new || !child->lineage.job_uid || child->object.kind == KIND_SERVICE)
+        return;
+    struct brood *brood = model_brood(core, child->lineage.job_uid);
+    vec_push(&brood->children, entry);
+    if (child->object.kind == KIND_JOBSET)
+        brood_saw_jobset(brood, child);
+}
+
+static const char *job_uid_of(const struct object *object)
+{
+    if (object->kind == KIND_POD)
+        return ((const struct pod *)object)->lineage.job_uid;
+    bool is_child = object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB;
+    return is_child ? ((const struct child *)object)->lineage.job_uid : NULL;
+}
+
+static void entry_changed(struct core *core, struct entry *entry, const struct object *old)
+{
+    switch (entry->object->kind) {
+    case KIND_JOB:
+        record_job_changed(core, (struct job *)entry, (const struct tpu_job *)old);
+        break;
+    case KIND_NODE:
+        fleet_host_changed(core, (struct host *)entry, (const struct node *)old);
+        break;
+    case KIND_POD:
+        worker_changed(core, (struct worker *)entry, (const struct pod *)old);
+        break;
+    case KIND_FLAVOR:
+        fleet_flavors_changed(core, !old || old->generation != entry->object->generation);
+        break;
+    case KIND_JOBSET:
+    case KIND_BATCH_JOB:
+    case KIND_SERVICE:
+        child_changed(core, entry, !old);
+        break;
+    default:
+        break;
+    }
+}
+
+static void remove_entry(struct core *core, struct entry *entry)
+{
+    enum kind kind = entry->object->kind;
+    struct brood *brood = map_get(&core->broods, job_uid_of(entry->object));
+    map_remove(&core->tables[kind].entries, entry->object->key);
+
+    if (kind == KIND_JOB)
+        record_job_gone((struct job *)entry);
+    else if (kind == KIND_NODE)
+        fleet_host_gone(core, (struct host *)entry);
+    else if (kind == KIND_FLAVOR)
+        fleet_flavors_changed(core, true);
+    else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE)
+        core->names_epoch++;
+
+    if (kind == KIND_POD) {
+        struct worker *worker = (struct worker *)entry;
+        worker->gone = true;
+        note(&worker->deleted, true, core->sequence, NEVER_MS);
+        fleet_pod_changed(core, worker, worker->pod);
+        if (brood)
+            return;
+    } else if (brood) {
+        vec_remove(&brood->children, entry);
+    }
+    entry_free(entry);
+}
+
+static size_t entry_size(enum kind kind)
+{
+    if (kind == KIND_JOB)
+        return sizeof(struct job);
+    if (kind == KIND_NODE)
+        return sizeof(struct host);
+    return kind == KIND_POD ? sizeof(struct worker) : sizeof(struct entry);
+}
+
+static void take_object(struct core *core, struct object *object)
+{
+    struct table *table = &core->tables[object->kind];
+    struct entry *entry = map_get(&table->entries, object->key);
+    if (entry && version_order(object->version, entry->object->version) <= 0) {
+        entry->listing = table->listing;
+        object_free(object);
+        return;
+    }
+    if (entry && !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)))) {
+        remove_entry(core, entry);
+        entry = NULL;
+    }
+    if (!entry) {
+        entry = xcalloc(1, entry_size(object->kind));
+        map_put(&table->entries, object->key, entry);
+    }
+    struct object *old = entry->object;
+    entry->object = object;
+    entry->listing = table->listing;
+    if (entry->gate.behind)
+        gate_reset(&entry->gate);
+    entry_changed(core, entry, old);
+    object_free(old);
+}
+
+void model_take_reply(struct core *core, struct object *object)
+{
+    core->sequence++;
+    if (version_order(object->version, core->tables[object->kind].horizon) > 0)
+        take_object(core, object);
+    else
+        object_free(object);
+}
+
+static void take_deletion(struct core *core, struct object *object)
+{
+    struct entry *entry = model_entry(core, object->kind, object->key);
+    if (!entry || !str_eq(entry->object->uid, object->uid)) {
+        object_free(object);
+        return;
+    }
+    /* Only a pod's last state matters: it may be the only sign of how it ended. */
+    if (object->kind == KIND_POD) {
+        char *key = xstrdup(object->key);
+        take_object(core, object);
+        entry = model_entry(core, KIND_POD, key);
+        free(key);
+    } else {
+        object_free(object);
+    }
+    remove_entry(core, entry);
+}
+
+/* An entry that is newer than the list came from a reply, and the watch will bring it. */
+static void sweep(struct core *core, struct table *table, const char *version)
+{
+    MAP_EACH(struct entry, entry, &table->entries)
+        if (entry->listing != table->listing && version_order(entry->object->version, version) <= 0)
+            remove_entry(core, entry);
+}
+
+void core_observe(struct core *core, const struct fact *fact)
+{
+    struct table *table = &core->tables[fact->kind];
+    outbox_clear(core);
+    core->sequence += table->listed;
+    if (fact->object && table->listed && version_order(fact->object->version, table->horizon) > 0)
+        str_set(&table->horizon, fact->object->version);
+
+    switch (fact->type) {
+    case FACT_SEEN:
+        take_object(core, fact->object);
+        break;
+    case FACT_GONE:
+        take_deletion(core, fact->object);
+        break;
+    case FACT_LISTING:
+        core->sequence++;
+        table->listing++;
+        table->listed = false;
+        break;
+    case FACT_LISTED:
+        sweep(core, table, fact->version);
+        str_set(&table->horizon, fact->version);
+        table->listed = true;
+        table->interrupted = false;
+        break;
+    case FACT_INTERRUPTED:
+    case FACT_RESUMED:
+        table->interrupted = fact->type == FACT_INTERRUPTED;
+        break;
+    }
+    if (!table->listed || table->interrupted)
+        core->synced_ms = 0;
+}
+
+static void drop_evidence(struct brood *brood)
+{
+    size_t kept = 0;
+    VEC_EACH(struct worker, worker, &brood->workers) {
+        if (worker->gone && !brood->in_use)
+            entry_free(&worker->entry);
+        else
+            brood->workers.at[kept++] = worker;
+    }
+    brood->workers.len = kept;
+}
+
+void model_tidy(struct core *core)
+{
+    MAP_EACH(struct brood, brood, &core->broods) {
+        drop_evidence(brood);
+        if (brood->in_use || brood->workers.len || brood->children.len) {
+            brood->in_use = false;
+            continue;
+        }
+        map_remove(&core->broods, brood->job_uid);
+        vec_fini(&brood->workers);
+        vec_fini(&brood->children);
+        free(brood->job_uid);
+        free(brood->jobset_uid);
+        free(brood);
+    }
+}
+
+void model_fini(struct core *core)
+{
+    for (struct table *table = core->tables; table < core->tables + KIND_COUNT; table++) {
+        MAP_EACH(struct entry, entry, &table->entries)
+            remove_entry(core, entry);
+        free(table->horizon);
+    }
+    model_tidy(core);
+}

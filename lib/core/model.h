@@ -1,0 +1,269 @@
+/* The core's state, shared by its parts and by nobody else.
+ *
+ * Tables own entries, and entries own the last observed object. Fields marked "each step" are derived anew
+ * by core_step() and may dangle outside it. */
+#pragma once
+
+#include "core/core.h"
+#include "core/fleet/shape.h"
+#include "util/map.h"
+#include "util/str.h"
+#include "util/timefmt.h"
+#include "util/vec.h"
+
+/* Keeps one write in flight, and paces the next after a failure. */
+struct gate {
+    bool busy;
+    bool behind;      /* the server has a version that the watch has not delivered yet */
+    bool refused;     /* the last failure was a definite no */
+    int failures;     /* in a row */
+    int64_t pause_ms; /* starts at the next step, since outcomes carry no time */
+    int64_t opens_ms;
+    char *error; /* the last failure's message */
+};
+
+struct entry {
+    struct object *object;
+    struct gate gate;
+    unsigned listing; /* the last list during which it was seen */
+    bool doomed;      /* its deletion is confirmed */
+};
+
+struct table {
+    struct map entries;
+    char *horizon; /* the watch has delivered everything up to this version */
+    unsigned listing;
+    bool listed, interrupted;
+};
+
+struct host {
+    struct entry entry;
+    const struct node *node;
+    struct slice *slice;
+    uint64_t identity; /* of its name, UID and boot ID */
+    uint64_t traits;   /* of what templates can select */
+    int64_t not_ready_ms;
+    bool seen_ready;
+    uint64_t read_for; /* the last verification that read it past the watch */
+};
+
+/* What a slice's hosts say, kept until one of them or of their pods changes. */
+struct survey {
+    struct arena *arena;
+    struct shape shape;
+    const char *accelerator_label, *pool, *zone, *digest, *flavor;
+    enum capacity capacity;
+    bool custom_flavor; /* it is a TpuFlavor, not a built-in one */
+    int64_t ready_hosts, ends_ms; /* the next maintenance or expiry */
+    const char *flaw;             /* why nothing may be admitted onto it */
+    struct fault {
+        enum cause cause;
+        const char *host, *what;
+    } fault;                      /* why an attempt on it must end */
+    const struct host *silent;    /* the host that has been NotReady longest */
+    bool has_no_execute;
+    bool labelled; /* every host says `free`, or `claimed` from a direct hand-over */
+    struct vec occupants; /* of struct worker: TPU pods that have not stopped */
+};
+
+enum { LOSSES_FOR_QUARANTINE = 3 };
+
+/* It may have no hosts, while a job, an administrator's hold or its bad record still refers to it. */
+struct slice {
+    char *name;
+    struct vec hosts; /* by name */
+    bool dirty;
+    struct survey survey;
+    char *changed_host; /* the first host to come or go under the current claim */
+    const char *changed_how;
+    uint64_t marked_as; /* the digest of the marks that all its hosts were last found to carry */
+
+    struct gate creation; /* of its TpuSlice */
+
+    bool recalled; /* its record has been read back from the TpuSlice */
+    int64_t quarantined_until_ms, losses_ms[LOSSES_FOR_QUARANTINE]; /* newest first */
+    char *quarantine_reason, *accuser;
+
+    /* Each step. */
+    struct entry *published; /* its TpuSlice */
+    struct job *holder, *reserver;
+    struct job *leaver;   /* another job whose claim may still stand on the server */
+    struct job *taker;    /* a job that will have it in a moment */
+    struct saving *saving;
+    struct job *promised; /* to a waiting job, while estimating */
+};
+
+/* When something happened to a pod: by the order of the watch, and within one list by the clock. */
+struct moment {
+    uint64_t sequence; /* 0: it has not happened */
+    int64_t time_ms;
+};
+
+struct worker {
+    struct entry entry;
+    const struct pod *pod;
+    struct moment failed, succeeded, deleted;
+    uint64_t host_identity; /* when it was first seen on its host */
+    bool gone;              /* no longer on the server, but kept as evidence */
+    bool is_tenant; /* it is listed under its node */
+    bool adopted, forced;   /* those writes are confirmed */
+    bool stuck;
+};
+
+/* What carries one job's UID. It exists whether or not the job does. */
+struct brood {
+    char *job_uid;
+    struct vec workers;  /* owns those that are gone */
+    struct vec children; /* of struct entry: JobSets and Jobs */
+    int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
+    char *jobset_uid;
+    bool in_use; /* each step */
+};
+
+/* A record in an arena of its own. */
+struct saved_record {
+    struct arena *arena;
+    const struct record *record;
+};
+
+struct problem {
+    const char *reason, *message;
+};
+
+/* A job's spec resolved, kept until the spec or the fleet changes. */
+struct request {
+    struct arena *arena;
+    uint64_t fleet_epoch, names_epoch;
+    struct shape shape;
+    const char *jobset_name, *demand_key;
+    struct problem problem;
+    char *conflict;
+};
+
+/* The state of the server-side dry runs. */
+struct checker {
+    struct gate gate;
+    int64_t generation; /* of the last answer; 0 without one */
+    const char *reason;
+    char *message;
+    int64_t jobset_passed; /* the generation whose JobSet has passed, while its pod is still to be tried */
+    int64_t passed_ms;
+    size_t pods_when_refused;
+    int refusals, probes;
+    bool wanted; /* each step */
+};
+
+/* Reports that may not have reached the status yet. */
+struct inbox {
+    struct progress heard; /* owns its checkpoint */
+    int64_t flushed_ms, checkpoint_credit_ms;
+    bool prompt;
+};
+
+struct job {
+    struct entry entry;
+    const struct tpu_job *spec;
+    /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
+     * stored one it is copied into `draft`, which is written next. */
+    struct record record;
+    struct saved_record draft;
+    struct vec sent; /* of struct saved_record: writes under the current version that may yet land */
+
+    struct request request;
+    struct checker checker;
+    struct inbox inbox;
+    struct gate errand;      /* creating the JobSet and reading past the watches */
+    int64_t untried_attempt; /* no JobSet can exist under this number, so it may be used again */
+    int64_t read_attempt;  /* a read showed whether this attempt has a JobSet */
+    int64_t counted_attempt; /* a read showed that this attempt's pods have stopped */
+    uint64_t verification;
+    int64_t first_seen_ms, explained_ms, estimate_ms, jobset_failed_ms;
+    uint64_t explained_epoch;
+
+    /* Each step. */
+    struct brood *brood;
+    const struct namespace *namespace;
+    struct branch *queue; /* NULL if it does not exist */
+    struct account *charged;
+    struct problem problem;
+    struct job *evictor; /* whose confirmed reservation names it as a victim */
+    bool wanted;         /* any reservation does */
+    bool overlapped;     /* another job has the better claim to one of its slices */
+    bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
+    bool verifying;
+};
+
+enum urgency { URGENCY_ATTEMPT, URGENCY_LABELS, URGENCY_DETAIL, URGENCY_COUNT };
+
+struct outbox {
+    struct vec lines[URGENCY_COUNT]; /* each step */
+    size_t next[URGENCY_COUNT];
+    struct vec flights, events, bills;
+    size_t bulk_flights;
+    uint64_t last_id;
+};
+
+struct core {
+    struct core_options options;
+    bool leading;
+    struct table tables[KIND_COUNT];
+    struct map slices, broods;
+    struct map tenants; /* node name to a vec of its TPU pods */
+    struct map demands;
+    struct outbox outbox;
+
+    uint64_t sequence;    /* counts facts; the items of one list share a number */
+    uint64_t fleet_epoch; /* moves when any template might fit other slices */
+    uint64_t names_epoch; /* moves when a JobSet, Job or Service comes or goes */
+    uint64_t demands_epoch, verifications, estimated_epoch;
+    int64_t synced_ms; /* since when the view has been live */
+    int64_t estimated_ms;
+
+    /* Each step. */
+    struct arena *scratch;
+    int64_t now_ms, deadline_ms;
+    struct map queues, cohorts; /* of struct branch */
+    struct vec savings;
+    size_t waiting_jobs;
+    bool heartbeats_suspect;
+};
+
+#define JOBS(core) (&(core)->tables[KIND_JOB].entries)
+
+void model_fini(struct core *core);
+
+/* Takes over an object from a reply, unless the watch has already told more. */
+void model_take_reply(struct core *core, struct object *object);
+
+/* Drops evidence that no attempt needs any more. */
+void model_tidy(struct core *core);
+
+struct brood *model_brood(struct core *core, const char *job_uid) NEVER_NULL;
+void brood_saw_jobset(struct brood *brood, const struct child *jobset);
+
+static inline void *model_entry(const struct core *core, enum kind kind, const char *key)
+{
+    return map_get(&core->tables[kind].entries, key);
+}
+
+/* The object, of the kind's own type, or NULL. */
+const void *model_object(const struct core *core, enum kind kind, const char *key);
+
+/* Whether that time has come. If not, the next step is due no later. */
+static inline bool core_due(struct core *core, int64_t time_ms)
+{
+    if (time_ms > core->now_ms)
+        core->deadline_ms = MIN(core->deadline_ms, time_ms);
+    return time_ms <= core->now_ms;
+}
+
+/* Text that lasts until the next step. */
+#define say(core, ...) arena_printf((core)->scratch, __VA_ARGS__)
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
+/* Whether nothing of the pod can still be running, as far as Kubernetes will ever tell. */
+static inline bool worker_has_stopped(const struct worker *worker)
+{
+    const struct pod *pod = worker->pod;
+    return worker->gone || pod->phase >= POD_SUCCEEDED || (pod->object.deleted_ms && !pod->grace_ms);
+}
