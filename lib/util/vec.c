@@ -14,6 +14,16 @@ void vec_push(struct vec *vec, void *item)
     vec->at[vec->len++] = item;
 }
 
+void vec_push_in(struct arena *arena, struct vec *vec, void *item)
+{
+    if (vec->len == vec->cap) {
+        vec->cap = MAX(vec->cap * 2, 4);
+        void **grown = arena_alloc(arena, vec->cap, sizeof *grown);
+        vec->at = vec->len ? memcpy(grown, vec->at, vec->len * sizeof *grown) : grown;
+    }
+    vec->at[vec->len++] = item;
+}
+
 void vec_insert_sorted(struct vec *vec, void *item, vec_order_fn *order)
 {
     size_t low = 0, high = vec->len;

@@ -13,6 +13,11 @@ struct vec {
 typedef int vec_order_fn(const void *a, const void *b);
 
 void vec_push(struct vec *vec, void *item);
+
+/* For a list that lives in the arena, and so takes neither vec_push() nor vec_fini(). */
+struct arena;
+void vec_push_in(struct arena *arena, struct vec *vec, void *item);
+
 void vec_insert_sorted(struct vec *vec, void *item, vec_order_fn *order);
 void vec_remove(struct vec *vec, const void *item); /* keeps the order; the item may be absent */
 bool vec_has(const struct vec *vec, const void *item);
