@@ -1,0 +1,200 @@
+#include "controller.h"
+
+#include <stdlib.h>
+
+#include "api/report.h"
+#include "kube/timer.h"
+#include "util/clock.h"
+#include "util/str.h"
+#include "util/timefmt.h"
+
+enum {
+    DRAIN_MS = SECOND_MS,              /* for writes under way at SIGTERM */
+    RELEASE_MS = 1500,                 /* and then for handing the Lease back */
+    REFUSAL_LASTS_MS = 10 * SECOND_MS, /* longer than the pause between two tries for the Lease */
+};
+#define LEASE_NAME "slicegate"
+
+static void drop_core(struct controller *controller)
+{
+    watches_stop(controller);
+    writes_cancel(controller);
+    ev_timer_stop(controller->loop, &controller->deadline);
+    if (controller->core)
+        core_free(controller->core);
+    controller->core = NULL;
+    controller->leading = controller->synced = false;
+    routes_release_reports(controller);
+}
+
+static void stand_by(struct controller *controller)
+{
+    drop_core(controller);
+    controller->core = core_new(&controller->options.core);
+    watches_start(controller);
+}
+
+static void lead(void *user)
+{
+    struct controller *controller = user;
+    if (controller->stopping)
+        return;
+    log_line(LOG_INFO, "leading", NULL);
+    controller->leading = true;
+    controller->synced = false;
+    controller->lease_refused_until_ms = 0;
+    core_lead(controller->core);
+    watches_start(controller);
+}
+
+static void on_lease_lost(void *user)
+{
+    log_line(LOG_WARNING, "lost the Lease; standing by", NULL);
+    stand_by(user);
+}
+
+static void on_lease_failed(void *user, const struct kube_response *why)
+{
+    struct controller *controller = user;
+    if (why->code == 403)
+        controller->lease_refused_until_ms = clock_now_ms() + REFUSAL_LASTS_MS;
+    if (why->code != 410)
+        free(complain(&controller->complaints, "get, list, watch, create or update", "leases", NULL, why));
+}
+
+void controller_prepared(struct controller *controller)
+{
+    stand_by(controller);
+    if (!controller->options.leader_elect) {
+        lead(controller);
+        return;
+    }
+    struct kube_lease_options options = {
+        .namespace = controller->options.namespace,
+        .name = LEASE_NAME,
+        .user = controller,
+        .acquired = lead,
+        .lost = on_lease_lost,
+        .failed = on_lease_failed,
+    };
+    identity_choose(controller->arena, &controller->listener, &options);
+    LOG(LOG_INFO, "standing by", {"identity", json_string(options.identity)});
+    controller->lease = kube_lease_new(controller->client, &options);
+}
+
+bool controller_may_write(const struct controller *controller)
+{
+    return controller->leading && (!controller->lease || kube_lease_held(controller->lease));
+}
+
+const char *controller_why_unready(const struct controller *controller)
+{
+    if (controller->stopping)
+        return "stopping";
+    if (!controller->core)
+        return str_or(controller->preparation.trouble, "starting");
+    if (!controller->leading && clock_now_ms() < controller->lease_refused_until_ms)
+        return "forbidden to use the Lease";
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (controller->watches[kind].trouble)
+            return controller->watches[kind].trouble;
+    return core_is_synced(controller->core) ? NULL : "listing objects";
+}
+
+static void end_loop(void *user)
+{
+    ev_break(((struct controller *)user)->loop, EVBREAK_ALL);
+}
+
+static void on_release_overdue(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    end_loop(timer->data);
+}
+
+static void on_drained(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    struct controller *controller = timer->data;
+    drop_core(controller);
+    if (controller->lease)
+        kube_lease_release(controller->lease, end_loop);
+    ev_set_cb(timer, on_release_overdue);
+    kube_timer_set(loop, timer, controller->lease ? RELEASE_MS : 0);
+}
+
+void controller_stop(struct controller *controller)
+{
+    if (controller->stopping)
+        return;
+    log_line(LOG_INFO, "stopping", NULL);
+    controller->stopping = controller->stale = true;
+    prepare_stop(controller);
+    kube_timer_set(controller->loop, &controller->stop_timer, controller->core ? DRAIN_MS : 0);
+}
+
+static void note_sync(struct controller *controller)
+{
+    bool synced = core_is_synced(controller->core);
+    if (synced && !controller->synced)
+        LOG(LOG_INFO, "in step with the cluster", {"leading", json_bool(controller->leading)});
+    controller->synced = synced;
+}
+
+/* Runs just before the loop waits, so that one step covers all that a turn has brought. */
+static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
+{
+    (void)events;
+    struct controller *controller = stepper->data;
+    if (!controller->core || !controller->stale)
+        return;
+    controller->stale = false;
+    int64_t deadline_ms = core_step(controller->core, clock_now_ms());
+    note_sync(controller);
+    writes_send(controller);
+    routes_release_reports(controller);
+
+    if (controller->stale) /* a write had its outcome at once */
+        kube_timer_set(loop, &controller->deadline, 0);
+    else if (deadline_ms == NEVER_MS)
+        ev_timer_stop(loop, &controller->deadline);
+    else
+        kube_timer_set(loop, &controller->deadline, deadline_ms - clock_now_ms());
+    if (controller->stopping && !controller->stale && !controller->flights.len &&
+        !controller->held_reports.len)
+        kube_timer_set(loop, &controller->stop_timer, 0);
+}
+
+static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    ((struct controller *)timer->data)->stale = true;
+}
+
+bool controller_start(struct controller *controller)
+{
+    controller->event_log = (struct log_budget){.burst = 500, .interval_ms = 20};
+    controller->failure_log = (struct log_budget){.burst = 10, .interval_ms = 5 * SECOND_MS};
+    kube_timer_init(&controller->deadline, on_deadline, controller);
+    kube_timer_init(&controller->stop_timer, on_drained, controller);
+    ev_prepare_init(&controller->stepper, step);
+    controller->stepper.data = controller;
+    ev_prepare_start(controller->loop, &controller->stepper);
+    routes_init(controller);
+    prepare_start(controller);
+    controller->server =
+        server_new(controller->loop, controller->listener.fd, MOST_REPORT_BYTES, routes_serve, controller);
+    return controller->server != NULL;
+}
+
+void controller_fini(struct controller *controller)
+{
+    prepare_stop(controller);
+    drop_core(controller);
+    kube_lease_free(controller->lease);
+    server_free(controller->server);
+    kube_client_free(controller->client);
+    ev_prepare_stop(controller->loop, &controller->stepper);
+    ev_timer_stop(controller->loop, &controller->stop_timer);
+    complaints_fini(&controller->complaints);
+}

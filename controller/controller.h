@@ -1,0 +1,90 @@
+/* The state that the controller's parts share, and what each offers the others. Loop thread only.
+ *
+ * It prepares, then stands by with a core that knows only jobs, then leads. On losing the Lease it stands
+ * by again with a fresh core. */
+#pragma once
+
+#include "api/request.h"
+#include "kube/lease.h"
+#include "kube/reflector.h"
+#include "listener.h"
+#include "logs.h"
+#include "options.h"
+#include "server.h"
+#include "util/vec.h"
+
+struct watch {
+    struct controller *controller;
+    enum kind kind;
+    struct kube_reflector *reflector; /* NULL unless it runs */
+    char *trouble;                    /* why it is interrupted */
+};
+
+struct preparation {
+    size_t chore;
+    struct kube_call *call;
+    ev_timer retry;
+    int64_t pause_ms;
+    char *trouble;
+};
+
+struct controller {
+    struct ev_loop *loop;
+    struct arena *arena; /* lasts as long as the process */
+    struct options options;
+    struct api_settings settings;
+    struct listener listener;
+    struct kube_client *client;
+    struct server *server;
+    struct preparation preparation;
+
+    struct kube_lease *lease; /* NULL without an election */
+    int64_t lease_refused_until_ms;
+    bool leading, stopping;
+    ev_timer stop_timer;
+
+    struct core *core; /* NULL while preparing, and once stopped */
+    bool stale;        /* the core has heard something since its last step */
+    bool synced;       /* as of that step */
+    ev_prepare stepper;
+    ev_timer deadline;
+    struct watch watches[KIND_COUNT];
+    struct vec flights;      /* writes under way */
+    struct vec held_reports; /* whose checkpoints are being stored; oldest first */
+    ev_timer hold_timer;
+
+    struct complaints complaints;
+    struct log_budget event_log, failure_log;
+};
+
+/* controller.c: the life of the core. Fill in the fields up to `client` first. */
+bool controller_start(struct controller *controller);
+void controller_prepared(struct controller *controller);
+void controller_stop(struct controller *controller); /* ends the loop, soon */
+void controller_fini(struct controller *controller);
+bool controller_may_write(const struct controller *controller);
+
+/* NULL if it is ready. Borrowed until the next turn of the loop. */
+const char *controller_why_unready(const struct controller *controller);
+
+/* prepare.c: what must be found or made before a core can run. It tries until it succeeds. */
+void prepare_start(struct controller *controller);
+void prepare_stop(struct controller *controller);
+
+/* identity.c: this process's name in the Lease, and that of any earlier one in its place. */
+void identity_choose(struct arena *arena, const struct listener *listener, struct kube_lease_options *lease);
+const char *identity_hostname(struct arena *arena) NEVER_NULL;
+const char *identity_random(struct arena *arena, size_t bytes) NEVER_NULL; /* in hexadecimal */
+
+/* watches.c */
+void watches_start(struct controller *controller); /* afresh, for its present role */
+void watches_stop(struct controller *controller);
+
+/* writes.c */
+void writes_send(struct controller *controller); /* all that the last step wants */
+void writes_cancel(struct controller *controller);
+
+/* routes.c */
+void routes_init(struct controller *controller);
+server_route_fn routes_serve;
+void routes_release_reports(struct controller *controller); /* after each step, and when the core has gone */

@@ -1,0 +1,100 @@
+/* A reflector for each kind, whose news become facts. */
+#include <stdlib.h>
+
+#include "api/decode.h"
+#include "api/kinds.h"
+#include "controller.h"
+#include "util/str.h"
+
+static void tell(struct watch *watch, struct fact fact)
+{
+    fact.kind = watch->kind;
+    core_observe(watch->controller->core, &fact);
+    watch->controller->stale = true;
+}
+
+static void on_listing(void *user)
+{
+    tell(user, (struct fact){.type = FACT_LISTING});
+}
+
+static void on_object(void *user, const cJSON *json, bool deleted)
+{
+    struct watch *watch = user;
+    struct object *object = api_decode(watch->kind, json);
+    if (!object)
+        return;
+    if (object->invalid && !deleted)
+        log_within(&watch->controller->failure_log, LOG_WARNING, "part of an object cannot be read",
+                   JSON_OBJECT({"kind", json_string(api_kinds[watch->kind].name)},
+                               {"object", json_string(object->key)},
+                               {"error", json_string(object->invalid)}));
+    tell(watch, (struct fact){.type = deleted ? FACT_GONE : FACT_SEEN, .object = object});
+}
+
+static void on_listed(void *user, const char *version)
+{
+    str_set(&((struct watch *)user)->trouble, NULL);
+    tell(user, (struct fact){.type = FACT_LISTED, .version = version});
+}
+
+static void on_interrupted(void *user, const struct kube_response *why)
+{
+    struct watch *watch = user;
+    const struct api_kind *api = &api_kinds[watch->kind];
+    bool selected = watch->kind == KIND_NODE && watch->controller->options.node_selector && why->code == 400;
+    if (why->code != 410) { /* only a call to list again */
+        free(watch->trouble);
+        watch->trouble =
+            complain(&watch->controller->complaints, "list and watch",
+                     selected ? "nodes by this --node-selector" : api->resource, api->api_version, why);
+    }
+    tell(watch, (struct fact){.type = FACT_INTERRUPTED});
+}
+
+static void on_resumed(void *user)
+{
+    str_set(&((struct watch *)user)->trouble, NULL);
+    tell(user, (struct fact){.type = FACT_RESUMED});
+}
+
+static void start(struct controller *controller, enum kind kind)
+{
+    struct arena *arena = arena_new();
+    struct watch *watch = &controller->watches[kind];
+    const char *selector = api_kinds[kind].selector;
+    if (kind == KIND_NODE && controller->options.node_selector)
+        selector = arena_printf(arena, "%s,%s", selector, controller->options.node_selector);
+    struct kube_reflector_options options = {
+        .path = api_path(arena, kind, NULL, NULL),
+        .label_selector = selector,
+        .metadata_only = api_kinds[kind].metadata_only,
+        .user = watch,
+        .listing = on_listing,
+        .object = on_object,
+        .listed = on_listed,
+        .interrupted = on_interrupted,
+        .resumed = on_resumed,
+    };
+    *watch = (struct watch){.controller = controller,
+                            .kind = kind,
+                            .reflector = kube_reflector_new(controller->client, &options)};
+    arena_free(arena);
+}
+
+void watches_start(struct controller *controller)
+{
+    watches_stop(controller);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (controller->leading || kind == KIND_JOB)
+            start(controller, kind);
+}
+
+void watches_stop(struct controller *controller)
+{
+    for (struct watch *watch = controller->watches; watch < controller->watches + KIND_COUNT; watch++) {
+        kube_reflector_free(watch->reflector);
+        free(watch->trouble);
+        *watch = (struct watch){0};
+    }
+}

@@ -1,0 +1,373 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tpuslicejobs.slicegate.dev
+spec:
+  group: slicegate.dev
+  scope: Namespaced
+  names:
+    kind: TpuSliceJob
+    plural: tpuslicejobs
+    singular: tpuslicejob
+    shortNames: [tsj]
+    categories: [tpu]
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Phase, type: string, jsonPath: .status.phase}
+    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Admitted")].reason'}
+    - {name: Queue, type: string, jsonPath: .status.queue}
+    - {name: Accelerator, type: string, jsonPath: .status.accelerator}
+    - {name: Topology, type: string, jsonPath: .status.topology}
+    - {name: Slices, type: integer, jsonPath: .spec.slices}
+    - {name: Attempt, type: integer, jsonPath: .status.attempt}
+    - {name: Step, type: integer, jsonPath: .status.progress.step}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Flavor, type: string, priority: 1, jsonPath: .status.flavor}
+    - {name: Priority, type: integer, priority: 1, jsonPath: .status.priority}
+    - {name: Position, type: integer, priority: 1, jsonPath: .status.queuePosition}
+    - {name: Restarts, type: integer, priority: 1, jsonPath: .status.restarts}
+    - {name: Disruptions, type: integer, priority: 1, jsonPath: .status.disruptions}
+    - name: Message
+      type: string
+      priority: 1
+      jsonPath: '.status.conditions[?(@.type=="Admitted")].message'
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: >-
+          A program that runs on one or more whole TPU slices. It waits in a queue, gets all of its
+          slices or none, runs as one JobSet, and restarts as a whole when any part of it is lost.
+        required: [spec]
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 63
+          message: the name must have at most 63 characters, because pods carry it as a label
+        - rule: >-
+            !has(oldSelf.status) || !has(oldSelf.status.flavor) ||
+            (self.spec.accelerator == oldSelf.spec.accelerator &&
+            self.spec.slices == oldSelf.spec.slices &&
+            self.spec.replicatedJobName == oldSelf.spec.replicatedJobName &&
+            has(self.spec.topology) == has(oldSelf.spec.topology) &&
+            (!has(self.spec.topology) || self.spec.topology == oldSelf.spec.topology) &&
+            has(self.spec.queue) == has(oldSelf.spec.queue) &&
+            (!has(self.spec.queue) || self.spec.queue == oldSelf.spec.queue) &&
+            has(self.spec.flavors) == has(oldSelf.spec.flavors) &&
+            (!has(self.spec.flavors) || self.spec.flavors == oldSelf.spec.flavors))
+          fieldPath: .spec
+          reason: FieldValueForbidden
+          message: >-
+            accelerator, topology, slices, queue, flavors and replicatedJobName cannot change while
+            the job holds slices; set spec.suspend and wait for the phase Suspended first
+        properties:
+          spec:
+            type: object
+            description: >-
+              What to run, and on what. The shape, slices, queue, flavors and replicatedJobName cannot
+              change while the job holds slices. The template can, and takes effect at the next attempt.
+            required: [accelerator, template]
+            properties:
+              accelerator:
+                type: string
+                minLength: 1
+                maxLength: 63
+                description: >-
+                  A generation (v5e, v6e, tpu7x, trillium, ironwood), GKE's label value
+                  (tpu-v5-lite-podslice) or a sized name (v5litepod-16, v5p-128), in any letter case.
+              topology:
+                type: string
+                maxLength: 32
+                description: >-
+                  The shape of one slice, such as 4x4 or 2x2x4. It may be left out with a sized name,
+                  and must otherwise have as many chips as that name.
+              slices:
+                type: integer
+                minimum: 1
+                maximum: 1024
+                default: 1
+                description: How many slices, at most 1024. More than one needs a multi-host shape.
+              queue:
+                type: string
+                maxLength: 253
+                description: >-
+                  The TpuQueue to wait in. The default is the namespace's slicegate.dev/default-queue
+                  annotation, else "default".
+              flavors:
+                type: array
+                maxItems: 64
+                items: {type: string, minLength: 1, maxLength: 253}
+                description: The flavors to try, in order. The default is the queue's, in its order.
+                x-kubernetes-validations:
+                - rule: self.all(a, self.exists_one(b, a == b))
+                  message: each flavor may be listed only once
+              priorityClassName:
+                type: string
+                maxLength: 253
+                description: >-
+                  The PriorityClass that orders the job in its queue and decides preemption. The default
+                  is the template's, else the cluster's. It is not added to the pods.
+              suspend:
+                type: boolean
+                default: false
+                description: True stops the job gracefully and frees its slices; false queues it again.
+              restartRequest:
+                type: string
+                maxLength: 253
+                description: >-
+                  Any text. Changing it restarts a running job on its slices, or queues a failed one
+                  again with a fresh budget.
+              queueTimeoutSeconds:
+                type: integer
+                minimum: 1
+                description: The job fails if it has not been admitted for the first time by then.
+              maxRunSeconds:
+                type: integer
+                minimum: 1
+                description: >-
+                  A limit on admitted time over all attempts. It lets the job run on slices that are
+                  being saved up for a larger one.
+              ttlSecondsAfterFinished:
+                type: integer
+                minimum: 0
+                description: The job is deleted this long after it has succeeded or failed.
+              checkpoint:
+                type: object
+                description: Where the program keeps its checkpoints.
+                properties:
+                  dir:
+                    type: string
+                    maxLength: 1024
+                    description: Handed unchanged to every attempt, as SLICEGATE_CHECKPOINT_DIR.
+              restart:
+                type: object
+                default: {}
+                description: When an attempt counts as failed, and how often another follows.
+                properties:
+                  maxRestarts:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                    default: 4
+                    description: Restarts after the job's own failures. Disruptions are free.
+                  fatalExitCodes:
+                    type: object
+                    description: >-
+                      Own failures that end the job at once. Only the earliest failed container is
+                      tested, and a tie favours a restart.
+                    required: [operator, values]
+                    properties:
+                      operator:
+                        type: string
+                        enum: [In, NotIn]
+                        description: Whether the listed codes are fatal, or all others.
+                      values:
+                        type: array
+                        minItems: 1
+                        maxItems: 256
+                        items: {type: integer, minimum: 0, maximum: 255}
+                        description: Exit codes.
+                      containerName:
+                        type: string
+                        maxLength: 63
+                        description: Only this container's codes can be fatal. The default is any.
+                  startTimeoutSeconds:
+                    type: integer
+                    minimum: 1
+                    default: 1800
+                    description: The longest time from the JobSet's creation until every worker is ready.
+                  firstProgressTimeoutSeconds:
+                    type: integer
+                    minimum: 1
+                    description: >-
+                      The longest time from then until the attempt's first reported step, which catches
+                      a hang at initialisation. The default is progressTimeoutSeconds.
+                  progressTimeoutSeconds:
+                    type: integer
+                    minimum: 1
+                    description: The longest time without a higher reported step. The default is no limit.
+              template:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  The pod template of every worker (see "kubectl explain podtemplate.template"), of at
+                  most 256 KiB. Without a google.com/tpu request its first container gets 4 chips, or all
+                  of a smaller slice; a request of 8 picks the one-host 2x4. Leave out nodeName, hostname,
+                  subdomain and restartPolicy. The condition Accepted reports any mistake in it.
+              replicatedJobName:
+                type: string
+                maxLength: 30
+                pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                default: slice
+                description: Part of each worker's host name, which is JOBSET-THIS-SLICE-WORKER.JOBSET.
+          status:
+            type: object
+            description: What the job holds and has done. It is the controller's only record of both.
+            properties:
+              observedGeneration: {type: integer, description: The generation of the spec that this describes.}
+              phase:
+                type: string
+                enum: [Queued, Starting, Running, Restarting, Suspended, Succeeded, Failed]
+                description: Where the job stands.
+              conditions:
+                type: array
+                description: >-
+                  Accepted: the spec can run. Admitted: it has its slices, or why not. Running: every
+                  worker is ready. Succeeded and Failed are present only when true.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [type]
+                items:
+                  type: object
+                  required: [type]
+                  properties:
+                    type: {type: string, description: What the condition is about.}
+                    status: {type: string, description: True or False.}
+                    reason: {type: string, description: 'Why, in one word.'}
+                    message: {type: string, description: 'Why, in full.'}
+                    lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+                    observedGeneration: {type: integer, description: The generation of the spec that it describes.}
+              accelerator: {type: string, description: The generation that the spec resolves to.}
+              topology: {type: string, description: The topology that the spec resolves to.}
+              chips: {type: integer, description: The chips of all its slices together.}
+              queue: {type: string, description: The queue that the spec resolves to.}
+              priority: {type: integer, description: The value of its PriorityClass.}
+              flavor: {type: string, description: The flavor that it is admitted in. Absent when it holds nothing.}
+              zone: {type: string, description: The zone of its slices.}
+              slices:
+                type: array
+                description: The slices that it holds now.
+                items:
+                  type: object
+                  properties:
+                    index: {type: integer, description: Its workers' SLICEGATE_SLICE_INDEX.}
+                    name: {type: string, description: The TpuSlice.}
+                    pool: {type: string, description: The node pool.}
+                    hostDigest: {type: string, description: 'A digest of its hosts'' names, UIDs and boot IDs when claimed.'}
+                    lost: {type: boolean, description: One of its hosts was at fault in this attempt.}
+              reservation:
+                type: object
+                description: What is being freed for the job. No other job can take it.
+                properties:
+                  flavor: {type: string, description: The flavor in which it reserves quota.}
+                  slices: {type: array, items: {type: string}, description: The TpuSlices that it will get.}
+                  victims:
+                    type: array
+                    description: The attempts that are being preempted for it.
+                    items:
+                      type: object
+                      properties:
+                        uid: {type: string, description: The UID of the preempted job.}
+                        attempt: {type: integer, description: The number of its attempt.}
+              jobSetName: {type: string, description: The JobSet's name. It is the job's own whenever that fits.}
+              attempt: {type: integer, description: 'The number of the latest JobSet, from 1.'}
+              restarts: {type: integer, description: How many attempts ended by the job's own failure.}
+              disruptions: {type: integer, description: How many attempts were cut short by anything else.}
+              history:
+                type: array
+                description: The last 10 attempts, oldest first.
+                items:
+                  type: object
+                  properties:
+                    attempt: {type: integer, description: Its number.}
+                    slices: {type: array, items: {type: string}, description: The TpuSlices that it ran on.}
+                    startedAt: {type: string, format: date-time, description: When its JobSet was created.}
+                    readyAt: {type: string, format: date-time, description: When every worker was ready.}
+                    firstStepAt: {type: string, format: date-time, description: When it first reported a step.}
+                    endedAt: {type: string, format: date-time, description: When it ended.}
+                    cause:
+                      type: string
+                      description: >-
+                        Why it ended. The job's own: Crashed, StartTimeout, Stalled. Others: SliceLost,
+                        Maintenance, Evicted, Unplaced, Preempted, Suspended, Requested, RunTimeExceeded,
+                        Completed.
+                    message:
+                      type: string
+                      description: The first pod and host at fault, with the exit code and termination message.
+              queuePosition: {type: integer, description: 'Its place among the waiting jobs of its queue, from 1.'}
+              estimatedStartTime:
+                type: string
+                format: date-time
+                description: When it should start, where other jobs' time limits tell.
+              progress:
+                type: object
+                description: What the workers have reported.
+                properties:
+                  attempt: {type: integer, description: The attempt that reported the step.}
+                  step: {type: integer, description: The highest step of that attempt.}
+                  firstStepTime: {type: string, format: date-time, description: When that attempt first reported a step.}
+                  stepTime: {type: string, format: date-time, description: When the step last rose.}
+                  checkpoint: {type: string, description: 'The last committed checkpoint, handed on as SLICEGATE_RESUME_FROM.'}
+                  checkpointAttempt: {type: integer, description: The attempt that reported it.}
+                  checkpointStep: {type: integer, description: The step at which it was reported.}
+                  checkpointTime: {type: string, format: date-time, description: When it was reported.}
+              accounting:
+                type: object
+                description: Where the time and money went.
+                properties:
+                  queuedSeconds: {type: number, description: Time spent waiting for admission.}
+                  startingSeconds: {type: number, description: Time from admission until every worker was ready.}
+                  runningSeconds: {type: number, description: Time with every worker ready.}
+                  recoveringSeconds: {type: number, description: Time from the end of an attempt until the next was ready.}
+                  rolledBackSeconds: {type: number, description: Running time that no reported checkpoint had saved.}
+                  byFlavor:
+                    type: array
+                    description: Use and cost in each flavor.
+                    items:
+                      type: object
+                      properties:
+                        flavor: {type: string, description: The flavor.}
+                        chipSeconds: {type: number, description: Chips times the seconds for which they were held.}
+                        cost: {type: number, description: At the flavor's pricePerChipHour. Absent without one.}
+                  availabilityPercent: {type: number, description: 'Running time as a share of starting, running and recovering.'}
+                  goodputPercent:
+                    type: number
+                    description: The share that made progress which was kept. Only where steps are reported.
+                  asOf: {type: string, format: date-time, description: The figures count up to this time.}
+              record:
+                type: object
+                description: The controller's own notes, from which it resumes. They may change in any release.
+                properties:
+                  stage: {type: string, description: 'Claimed, Started, Ending or Holding. Absent when it holds nothing.'}
+                  since: {type: string, format: date-time, description: 'When it claimed, began holding, joined the queue or finished.'}
+                  workers: {type: integer, description: The pods of the current attempt.}
+                  jobSetUID: {type: string, description: The current attempt's JobSet.}
+                  jobSetTime: {type: string, format: date-time, description: When that JobSet was first seen.}
+                  readyTime: {type: string, format: date-time, description: When its workers were all ready.}
+                  ending:
+                    type: object
+                    description: Why the current attempt is ending, so far.
+                    properties:
+                      cause: {type: string, description: As in history.}
+                      message: {type: string, description: As in history.}
+                      since: {type: string, format: date-time, description: When it began to end.}
+                      failureTime: {type: string, format: date-time, description: When the earliest failed container ended.}
+                      fatal: {type: boolean, description: That container's exit code is fatal.}
+                      slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
+                  check:
+                    type: object
+                    description: What the API server last said of the job's JobSet and pods.
+                    properties:
+                      generation: {type: integer, description: The generation that was checked.}
+                      reason: {type: string, description: Absent if it accepts them.}
+                      message: {type: string, description: The server's words.}
+                  meter:
+                    type: object
+                    description: How time and chips have been running since accounting.asOf.
+                    properties:
+                      spentAs: {type: string, description: 'Queued, Starting, Running or Recovering.'}
+                      flavor: {type: string, description: The flavor that is charged.}
+                      chips: {type: integer, description: The chips that are charged.}
+                      pricePerChipHour: {type: number, description: Their price.}
+                      unbilledChipSeconds: {type: number, description: Use since the last usage record.}
+                      unbilledCost: {type: number, description: Cost since the last usage record.}
+                  restartRequest: {type: string, description: The last spec.restartRequest that was acted on.}
+                  budgetSpent: {type: integer, description: Own failures since the last fresh budget.}
+                  admittedSeconds: {type: number, description: The time of ended attempts since the last fresh budget.}
+                  shortAttempts: {type: integer, description: How many attempts in a row ended early.}
+                  notBefore: {type: string, format: date-time, description: The end of a back-off.}
+                  backfillUntil:
+                    type: string
+                    format: date-time
+                    description: From then on, the job that its slices are saved up for may preempt it.
+                  suspectSlice: {type: string, description: The slice on which it last crashed first.}

@@ -1,0 +1,248 @@
+#include "api/decode.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/kinds.h"
+#include "api/read.h"
+#include "core/keys.h"
+#include "util/layout_json.h"
+#include "util/str.h"
+
+enum { MOST_PROBLEM_BYTES = 500 };
+#define LARGEST_AMOUNT 1e9 /* of chips, weight or money: keeps sums and products in range */
+
+static const char *const stop_policies[] = {"None", "Hold", "HoldAndDrain"};
+
+static void read_status(struct json_reader *reader, const cJSON *json, const struct layout *layout,
+                        void *status)
+{
+    const char *before = reader->error;
+    layout_from_json(layout, status, reader, json_get(json, "status"));
+    read_locate(reader, before, "status");
+}
+
+/* Kueue would take the JobSet for its own, and the rest we set ourselves. */
+static bool stays_on_job(const char *key)
+{
+    return str_contains(key, "kueue.x-k8s.io/") || str_starts(key, "kubectl.kubernetes.io/") ||
+           str_eq(key, ANNOTATION_EXCLUSIVE) || str_eq(key, ANNOTATION_PINNED);
+}
+
+static void read_finalizers(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
+{
+    text_list all = read_texts(reader, json, "metadata.finalizers");
+    LIST_EACH(const char *, finalizer, all) {
+        if (str_eq(*finalizer, FINALIZER))
+            job->has_finalizer = true;
+        else
+            *(const char **)LIST_GROW(reader->arena, job->other_finalizers) = *finalizer;
+    }
+}
+
+static void read_restart(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
+{
+    job->max_restarts = json_read_int(reader, json, "spec.restart.maxRestarts", 0);
+    job->start_timeout_ms = read_seconds_as_ms(reader, json, "spec.restart.startTimeoutSeconds", 0);
+    job->progress_timeout_ms = read_seconds_as_ms(reader, json, "spec.restart.progressTimeoutSeconds", 0);
+    job->first_progress_timeout_ms = read_seconds_as_ms(
+        reader, json, "spec.restart.firstProgressTimeoutSeconds", job->progress_timeout_ms);
+
+    struct fatal_codes *codes = &job->fatal_codes;
+    codes->not_in = str_eq(json_text_at(json, "spec.restart.fatalExitCodes.operator"), "NotIn");
+    codes->container = read_name(reader, json, "spec.restart.fatalExitCodes.containerName");
+    const cJSON *values = json_read_array(reader, json, "spec.restart.fatalExitCodes.values"), *value;
+    LIST_RESERVE(reader, codes->values, values);
+    cJSON_ArrayForEach(value, values)
+        *LIST_ADD(int64_t, codes->values) = json_read_int(reader, value, "", 0);
+}
+
+static void read_job(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct tpu_job *job = (struct tpu_job *)object;
+    job->labels = read_labels(reader, json, "metadata.labels", stays_on_job);
+    job->annotations = read_labels(reader, json, "metadata.annotations", stays_on_job);
+    read_finalizers(reader, json, job);
+
+    job->accelerator = read_name(reader, json, "spec.accelerator");
+    job->topology = read_name(reader, json, "spec.topology");
+    job->queue = read_name(reader, json, "spec.queue");
+    job->priority_class = read_name(reader, json, "spec.priorityClassName");
+    job->replicated_job = str_or(read_name(reader, json, "spec.replicatedJobName"), "");
+    job->slices = json_read_int(reader, json, "spec.slices", 0);
+    if (job->slices < 1 || job->slices > MOST_SLICES || !*job->replicated_job) {
+        json_complain(reader, "spec.slices or spec.replicatedJobName was not checked by the server; apply "
+                              "the CRDs of this version");
+        job->slices = 1;
+    }
+    job->flavors = read_texts(reader, json, "spec.flavors");
+    job->suspend = json_read_bool(reader, json, "spec.suspend");
+    job->restart_request = read_name(reader, json, "spec.restartRequest");
+    job->checkpoint_dir = read_name(reader, json, "spec.checkpoint.dir");
+    job->queue_timeout_ms = read_seconds_as_ms(reader, json, "spec.queueTimeoutSeconds", 0);
+    job->max_run_ms = read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0);
+    job->ttl_ms = read_seconds_as_ms(reader, json, "spec.ttlSecondsAfterFinished", UNSET);
+    read_restart(reader, json, job);
+    read_template(reader->arena, json_at(json, "spec.template"), &job->template);
+    read_status(reader, json, &record_layout, &job->status);
+}
+
+static int64_t scale_amount(struct json_reader *reader, const char *path, double amount, double scale)
+{
+    if (amount >= 0 && amount <= LARGEST_AMOUNT)
+        return llround(amount * scale);
+    json_complain(reader, "%s must be a number from 0 to %.0f", path, LARGEST_AMOUNT);
+    return 0;
+}
+
+static int64_t read_amount(struct json_reader *reader, const cJSON *json, const char *path, double scale,
+                           int64_t fallback)
+{
+    return json_at(json, path) ? scale_amount(reader, path, json_read_number(reader, json, path, 0), scale)
+                               : fallback;
+}
+
+static void read_quota_node(struct json_reader *reader, const cJSON *json, struct tpu_queue *node,
+                            const char *parent_path)
+{
+    node->parent = read_name(reader, json, parent_path);
+    node->weight_milli = read_amount(reader, json, "spec.weight", 1000, 0);
+    const cJSON *quotas = json_read_array(reader, json, "spec.quotas"), *item;
+    LIST_RESERVE(reader, node->quotas, quotas);
+    cJSON_ArrayForEach(item, quotas) {
+        const char *before = reader->error;
+        struct quota *quota = LIST_ADD(struct quota, node->quotas);
+        quota->flavor = str_or(json_read_string(reader, item, "flavor"), "");
+        quota->nominal = read_amount(reader, item, "nominalQuota", 1, 0);
+        quota->borrowing_limit = read_amount(reader, item, "borrowingLimit", 1, UNSET);
+        quota->lending_limit = read_amount(reader, item, "lendingLimit", 1, UNSET);
+        read_locate(reader, before, "spec.quotas[%zu]", node->quotas.len - 1);
+    }
+    read_status(reader, json, &quota_status_layout, &node->status);
+}
+
+static void read_cohort(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    read_quota_node(reader, json, (struct tpu_queue *)object, "spec.parentName");
+}
+
+static requirement_list read_namespace_selector(struct json_reader *reader, const cJSON *json)
+{
+    requirement_list selector = read_requirements(reader, json, "spec.namespaceSelector.matchExpressions");
+    label_list labels = read_labels(reader, json, "spec.namespaceSelector.matchLabels", NULL);
+    LIST_EACH(struct label, label, labels)
+        *(struct requirement *)LIST_GROW(reader->arena, selector) =
+            (struct requirement){label->key, OP_IN, {&label->value, 1}};
+    return selector;
+}
+
+static void read_queue(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    static const char *const strategies[] = {"Backfill", "StrictFIFO", "BestEffortFIFO"};
+    static const char *const policies[] = {"Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"};
+    struct tpu_queue *queue = (struct tpu_queue *)object;
+    read_quota_node(reader, json, queue, "spec.cohortName");
+    queue->namespace_selector = read_namespace_selector(reader, json);
+    queue->unlimited = json_read_bool(reader, json, "spec.unlimited");
+    queue->strategy = (enum strategy)READ_CHOICE(reader, json, "spec.queueingStrategy", strategies);
+    queue->stop_policy = (enum stop_policy)READ_CHOICE(reader, json, "spec.stopPolicy", stop_policies);
+    queue->within_queue =
+        (enum preempt_policy)READ_CHOICE(reader, json, "spec.preemption.withinQueue", policies);
+    queue->reclaim =
+        (enum preempt_policy)READ_CHOICE(reader, json, "spec.preemption.reclaimWithinCohort", policies);
+    queue->borrow_policy =
+        (enum preempt_policy)READ_CHOICE(reader, json, "spec.preemption.borrowWithinCohort.policy", policies);
+    queue->borrow_threshold =
+        json_read_int(reader, json, "spec.preemption.borrowWithinCohort.maxPriorityThreshold", INT64_MAX);
+    queue->reserve_after_ms = read_seconds_as_ms(reader, json, "spec.reserveAfterSeconds", 0);
+    queue->min_run_ms = read_seconds_as_ms(reader, json, "spec.minRunSeconds", 0);
+    queue->hold_ms = read_seconds_as_ms(reader, json, "spec.holdSeconds", 0);
+}
+
+static int64_t read_price_micros(struct json_reader *reader, const cJSON *json, const char *path)
+{
+    const char *text = read_name(reader, json, path);
+    if (!text)
+        return UNSET;
+    char *end;
+    double price = strtod(text, &end);
+    return scale_amount(reader, path, *end ? NAN : price, 1e6);
+}
+
+static void read_flavor(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    static const char *const capacities[CAPACITY_COUNT] = {"Standard", "Spot", "Flex"};
+    struct tpu_flavor *flavor = (struct tpu_flavor *)object;
+    flavor->capacity = (enum capacity)READ_CHOICE(reader, json, "spec.capacity", capacities);
+    flavor->node_labels = read_labels(reader, json, "spec.nodeLabels", NULL);
+    flavor->tolerations = read_tolerations(reader, json, "spec.tolerations");
+    flavor->tolerations_text = read_as_text(reader, json_read_array(reader, json, "spec.tolerations"));
+    flavor->price_micros = read_price_micros(reader, json, "spec.pricePerChipHour");
+    flavor->available_until_ms = json_read_time(reader, json, "spec.availableUntil");
+    read_status(reader, json, &flavor_status_layout, &flavor->status);
+}
+
+static void read_slice(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct tpu_slice *slice = (struct tpu_slice *)object;
+    slice->hold = (enum stop_policy)READ_CHOICE(reader, json, "spec.hold", stop_policies);
+    read_status(reader, json, &slice_status_layout, &slice->status);
+}
+
+static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct child *child = (struct child *)object;
+    child->lineage = read_lineage(reader, json);
+    child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
+}
+
+static void read_namespace(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct namespace *namespace = (struct namespace *)object;
+    namespace->labels = read_labels(reader, json, "metadata.labels", NULL);
+    const char *queue = str_or(find_annotation(json, ANNOTATION_DEFAULT_QUEUE), NULL);
+    namespace->default_queue = queue ? str_tidy(reader->arena, queue, 253) : NULL;
+}
+
+static void read_priority_class(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct priority_class *class = (struct priority_class *)object;
+    class->value = json_read_int(reader, json, "value", 0);
+    class->is_default = json_read_bool(reader, json, "globalDefault");
+}
+
+static void (*const decoders[KIND_COUNT])(struct json_reader *, const cJSON *, struct object *) = {
+    [KIND_JOB] = read_job,
+    [KIND_QUEUE] = read_queue,
+    [KIND_COHORT] = read_cohort,
+    [KIND_FLAVOR] = read_flavor,
+    [KIND_SLICE] = read_slice,
+    [KIND_NODE] = read_node,
+    [KIND_POD] = read_pod,
+    [KIND_JOBSET] = read_child,
+    [KIND_BATCH_JOB] = read_child,
+    [KIND_SERVICE] = read_child,
+    [KIND_NAMESPACE] = read_namespace,
+    [KIND_PRIORITY_CLASS] = read_priority_class,
+};
+
+struct object *api_decode(enum kind kind, const cJSON *json)
+{
+    const cJSON *metadata = json_get(json, "metadata");
+    const char *name = str_or(json_text_at(metadata, "name"), NULL);
+    if (!name || (kind == KIND_POD && !pod_matters(json)))
+        return NULL;
+    const char *namespace =
+        api_kinds[kind].namespaced ? str_or(json_text_at(metadata, "namespace"), "default") : NULL;
+    struct object *object = object_new(kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
+                                       str_or(json_text_at(metadata, "resourceVersion"), ""));
+
+    struct json_reader reader = {.arena = object->arena};
+    object->generation = json_read_int(&reader, json, "metadata.generation", 0);
+    object->created_ms = json_read_time(&reader, json, "metadata.creationTimestamp");
+    object->deleted_ms = json_read_time(&reader, json, "metadata.deletionTimestamp");
+    decoders[kind](&reader, json, object);
+    if (reader.error)
+        object->invalid = str_tidy(object->arena, reader.error, MOST_PROBLEM_BYTES);
+    return object;
+}

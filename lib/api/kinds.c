@@ -1,0 +1,62 @@
+#include "api/kinds.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "core/keys.h"
+#include "util/buf.h"
+
+const struct api_kind api_kinds[KIND_COUNT] = {
+    [KIND_JOB] = {OUR_API, "TpuSliceJob", "tpuslicejobs", .namespaced = true},
+    [KIND_QUEUE] = {OUR_API, "TpuQueue", "tpuqueues", .namespaced = false},
+    [KIND_COHORT] = {OUR_API, "TpuCohort", "tpucohorts", .namespaced = false},
+    [KIND_FLAVOR] = {OUR_API, "TpuFlavor", "tpuflavors", .namespaced = false},
+    [KIND_SLICE] = {OUR_API, "TpuSlice", "tpuslices", .namespaced = false},
+    [KIND_NODE] = {"v1", "Node", "nodes", .selector = LABEL_ACCELERATOR},
+    [KIND_POD] = {"v1", "Pod", "pods", .namespaced = true},
+    [KIND_JOBSET] = {JOBSET_API, "JobSet", "jobsets", .namespaced = true},
+    [KIND_BATCH_JOB] = {"batch/v1", "Job", "jobs", .namespaced = true, .metadata_only = true},
+    [KIND_SERVICE] = {"v1", "Service", "services", .namespaced = true, .metadata_only = true},
+    [KIND_NAMESPACE] = {"v1", "Namespace", "namespaces", .metadata_only = true},
+    [KIND_PRIORITY_CLASS] = {"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", .namespaced = false},
+};
+
+/* A name may come from a status, which nothing has validated. */
+static void add_name(struct buf *path, const char *name)
+{
+    buf_puts(path, "/");
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+        bool plain = isalnum(*c) || *c == '-' || (*c == '.' && *name != '.');
+        buf_printf(path, plain ? "%c" : "%%%02X", *c);
+    }
+}
+
+const char *api_path(struct arena *arena, enum kind kind, const char *namespace, const char *name)
+{
+    const struct api_kind *api = &api_kinds[kind];
+    struct buf path = {0};
+    buf_printf(&path, "/%s/%s", strchr(api->api_version, '/') ? "apis" : "api", api->api_version);
+    if (namespace) {
+        buf_puts(&path, "/namespaces");
+        add_name(&path, namespace);
+    }
+    buf_printf(&path, "/%s", api->resource);
+    if (name)
+        add_name(&path, name);
+    return buf_move_to(&path, arena);
+}
+
+cJSON *api_object(enum kind kind, cJSON *metadata, cJSON *spec)
+{
+    return JSON_OBJECT({"apiVersion", json_string(api_kinds[kind].api_version)},
+                       {"kind", json_string(api_kinds[kind].name)}, {"metadata", metadata}, {"spec", spec});
+}
+
+cJSON *api_owned_by(const struct object *owner)
+{
+    const struct api_kind *api = &api_kinds[owner->kind];
+    cJSON *reference = JSON_OBJECT({"apiVersion", json_string(api->api_version)},
+                                   {"kind", json_string(api->name)}, {"name", json_string(owner->name)},
+                                   {"uid", json_string(owner->uid)}, {"controller", json_bool(true)});
+    return JSON_ARRAY(reference);
+}

@@ -1,0 +1,26 @@
+/* Where each kind of object lives in the Kubernetes API. */
+#pragma once
+
+#include "core/objects.h"
+#include "util/json.h"
+
+#define OUR_API "slicegate.dev/v1alpha1"
+#define JOBSET_API "jobset.x-k8s.io/v1alpha2"
+
+struct api_kind {
+    const char *api_version, *name, *resource;
+    bool namespaced;
+    bool metadata_only;   /* its decoder reads nothing else */
+    const char *selector; /* of the objects that matter; NULL for all */
+};
+
+extern const struct api_kind api_kinds[KIND_COUNT];
+
+/* The path of an object, or without a name of its collection, or without either of all namespaces'. */
+const char *api_path(struct arena *arena, enum kind kind, const char *namespace, const char *name) NEVER_NULL;
+
+/* Takes over the parts, of which `spec` may be NULL. The caller deletes the result. */
+cJSON *api_object(enum kind kind, cJSON *metadata, cJSON *spec) NEVER_NULL;
+
+/* The ownerReferences of something that `owner` controls. */
+cJSON *api_owned_by(const struct object *owner) NEVER_NULL;

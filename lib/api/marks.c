@@ -1,0 +1,52 @@
+#include "api/marks.h"
+
+#include "api/read.h"
+#include "core/keys.h"
+
+const char *const guard_names[] = {NULL, "slicegate", "another"};
+
+static cJSON *or_remove(cJSON *value)
+{
+    return value ? value : json_null();
+}
+
+static cJSON *taint_json(const struct taint *taint)
+{
+    return JSON_OBJECT({"key", json_string(taint->key)}, {"value", json_string(taint->value)},
+                       {"effect", json_string(effect_names[taint->effect])},
+                       {"timeAdded", json_string(taint->added)});
+}
+
+/* A merge patch replaces a list whole. */
+static cJSON *all_taints(const struct node *node, bool pinned)
+{
+    cJSON *taints = json_array();
+    LIST_EACH(struct taint, taint, node->taints)
+        json_push(taints, taint_json(taint));
+    if (pinned)
+        json_push(taints, taint_json(&(struct taint){
+                              .key = TAINT_PIN, .value = "true", .effect = EFFECT_NO_SCHEDULE}));
+    return taints;
+}
+
+static cJSON *scale_down_change(enum guard old, enum guard new)
+{
+    if (new == GUARD_OURS)
+        return json_string("true");
+    return old == GUARD_OURS && new == GUARD_NONE ? json_null() : NULL;
+}
+
+cJSON *marks_patch(const struct node *node, const struct marks *marks)
+{
+    cJSON *labels = JSON_OBJECT({LABEL_STATE, or_remove(json_string(marks->state))},
+                                {LABEL_CLAIM, or_remove(json_string(marks->claim))},
+                                {LABEL_PIN, or_remove(json_string(marks->pin))});
+    cJSON *annotations =
+        JSON_OBJECT({ANNOTATION_NO_SCALE_DOWN, scale_down_change(node->marks.guard, marks->guard)},
+                    {ANNOTATION_SCALE_DOWN_OWNER, or_remove(json_string(guard_names[marks->guard]))},
+                    {ANNOTATION_QUARANTINE, or_remove(json_time(marks->quarantined_until_ms))});
+    cJSON *patch = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})});
+    if (marks->tainted != node->marks.tainted)
+        json_set(patch, "spec", JSON_OBJECT({"taints", all_taints(node, marks->tainted)}));
+    return patch;
+}

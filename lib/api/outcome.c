@@ -1,0 +1,86 @@
+#include <string.h>
+
+#include "api/decode.h"
+#include "api/request.h"
+#include "util/str.h"
+
+enum { MOST_MESSAGE_BYTES = 1500 };
+#define WEBHOOK "admission webhook \""
+
+/* Webhooks and policies may deny with any code, so their words decide. One that could not be reached reads
+ * "failed calling webhook", and has denied nothing. */
+static enum result result_of_failure(const struct api_request *request, const struct api_reply *reply)
+{
+    const char *message = reply->message;
+    if (reply->maybe_applied)
+        return RESULT_UNKNOWN;
+    if (str_starts(message, WEBHOOK "vjobset.kb.io\" denied") ||
+        str_starts(message, WEBHOOK "mjobset.kb.io\" denied"))
+        return RESULT_INVALID;
+    if (str_starts(message, WEBHOOK) ||
+        (str_contains(message, "ValidatingAdmissionPolicy '") && str_contains(message, "denied request")))
+        return RESULT_REFUSED;
+    switch (reply->code) {
+    case 409:
+        return RESULT_CONFLICT;
+    case 404:
+        return RESULT_GONE;
+    case 400:
+    case 413:
+    case 422:
+        return request->type == WRITE_KEEP_POD && str_contains(message, "metadata.uid") ? RESULT_CONFLICT
+                                                                                        : RESULT_INVALID;
+    case 401:
+    case 403:
+        return RESULT_REFUSED;
+    default:
+        return RESULT_RETRY;
+    }
+}
+
+/* The server may quote what it was sent. */
+static const char *safe_message(struct arena *arena, const char *message, const char *token)
+{
+    char *copy = arena_strdup(arena, str_or(message, ""));
+    for (char *found = copy; token && (found = strstr(found, token));)
+        memset(found, '*', strlen(token));
+    return str_tidy(arena, copy, MOST_MESSAGE_BYTES);
+}
+
+static bool has_stopped(const cJSON *json)
+{
+    struct object *object = api_decode(KIND_POD, json);
+    const struct pod *pod = (const struct pod *)object;
+    bool stopped = pod && (pod->phase >= POD_SUCCEEDED || (object->deleted_ms && !pod->grace_ms));
+    object_free(object);
+    return stopped;
+}
+
+static struct outcome count_pods(const cJSON *list)
+{
+    const cJSON *pods = json_get(list, "items"), *pod;
+    if (!json_at(list, "metadata.resourceVersion"))
+        return (struct outcome){.result = RESULT_RETRY, .message = "the reply is not a list of pods"};
+    cJSON_ArrayForEach(pod, pods)
+        if (!has_stopped(pod))
+            return (struct outcome){.result = RESULT_CONFLICT, .message = "a pod has not stopped"};
+    return (struct outcome){.result = RESULT_APPLIED};
+}
+
+struct outcome api_outcome(struct arena *arena, const struct api_request *request,
+                           const struct api_reply *reply)
+{
+    if (reply->code < 200 || reply->code >= 300)
+        return (struct outcome){
+            .result = result_of_failure(request, reply),
+            .message = safe_message(arena, reply->message, request->token),
+            .retry_after_ms = reply->retry_after_ms,
+        };
+    if (request->type == WRITE_COUNT_PODS)
+        return count_pods(reply->body);
+    if (request->type > WRITE_CREATE_SLICE && request->type != WRITE_READ)
+        return (struct outcome){.result = RESULT_APPLIED};
+    if (!json_text_at(reply->body, "metadata.name"))
+        return (struct outcome){.result = RESULT_UNKNOWN, .message = "the reply is not a Kubernetes object"};
+    return (struct outcome){.result = RESULT_APPLIED, .object = api_decode(request->kind, reply->body)};
+}

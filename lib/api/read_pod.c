@@ -1,0 +1,120 @@
+#include "api/read.h"
+#include "core/keys.h"
+#include "util/str.h"
+
+enum { MOST_MESSAGE_BYTES = 1024 };
+#define FUSE_SIDECAR "gke-gcsfuse-sidecar"
+
+static bool wants_chips(const cJSON *spec)
+{
+    return any_container_wants_chips(json_get(spec, "containers")) ||
+           any_container_wants_chips(json_get(spec, "initContainers"));
+}
+
+/* One without a spec is the outline of a deleted pod, which may have mattered. */
+bool pod_matters(const cJSON *json)
+{
+    const cJSON *spec = json_get(json, "spec");
+    return !spec || find_label(json, LABEL_JOB_UID) || wants_chips(spec);
+}
+
+/* "reason: message" of a status, condition or container state, or whichever it has, or NULL. */
+static const char *describe(struct arena *arena, const cJSON *json)
+{
+    const char *reason = str_or(json_text_at(json, "reason"), NULL);
+    const char *message = str_or(json_text_at(json, "message"), NULL);
+    if (str_eq(reason, "Error")) /* says no more than an exit code does */
+        reason = NULL;
+    if (!reason || !message)
+        return reason || message ? str_tidy(arena, str_or(reason, message), MOST_MESSAGE_BYTES) : NULL;
+    return arena_printf(arena, "%s: %s", str_tidy(arena, reason, 64),
+                        str_tidy(arena, message, MOST_MESSAGE_BYTES));
+}
+
+static bool kubelet_disrupted(const cJSON *status)
+{
+    static const char *const reasons[] = {"Terminated",
+                                          "NodeShutdown",
+                                          "Shutdown",
+                                          "NodeLost",
+                                          "Preempting",
+                                          "NodeAffinity",
+                                          "UnexpectedAdmissionError"};
+    const char *reason = json_text_at(status, "reason"), *message = json_text_at(status, "message");
+    /* A pod that passes its own storage limit is evicted too, and would be again wherever it ran. */
+    if (str_eq(reason, "Evicted"))
+        return !str_contains(message, " exceeds the ") && !str_contains(message, " exceeded its local ");
+    return str_index(reason, reasons, ARRAY_LEN(reasons)) >= 0 || str_starts(reason, "OutOf") ||
+           str_starts(message, "Pod was rejected");
+}
+
+static const char *disruption_of(struct arena *arena, const cJSON *json, enum pod_phase phase)
+{
+    const cJSON *target = find_condition(json, "DisruptionTarget"), *status = json_get(json, "status");
+    if (condition_says(target, "True"))
+        return str_or(describe(arena, target), "DisruptionTarget");
+    return phase == POD_FAILED && kubelet_disrupted(status) ? describe(arena, status) : NULL;
+}
+
+static void read_ended(struct json_reader *reader, const cJSON *ended, const char *name, struct pod *pod)
+{
+    /* A container that was deleted before it started has an exit code but no time. */
+    int64_t finished_ms = json_read_time(reader, ended, "finishedAt");
+    finished_ms = finished_ms ? finished_ms : pod->object.deleted_ms;
+    pod->finished_ms = MAX(pod->finished_ms, finished_ms);
+    int64_t exit_code = json_read_int(reader, ended, "exitCode", 0);
+    if (exit_code)
+        *(struct failure *)LIST_GROW(reader->arena, pod->failures) = (struct failure){
+            .container = str_tidy(reader->arena, name, 63),
+            .message = describe(reader->arena, ended),
+            .exit_code = exit_code,
+            .finished_ms = finished_ms,
+        };
+}
+
+static void read_containers(struct json_reader *reader, const cJSON *json, const char *path, struct pod *pod)
+{
+    const cJSON *statuses = json_read_array(reader, json, path), *status;
+    cJSON_ArrayForEach(status, statuses) {
+        const char *name = json_text_at(status, "name");
+        const cJSON *waiting = json_at(status, "state.waiting"), *ended = json_at(status, "state.terminated");
+        const char *reason = json_text_at(waiting, "reason");
+        bool routine = !reason || str_eq(reason, "PodInitializing") || str_eq(reason, "ContainerCreating");
+        if (!routine && !pod->obstacle)
+            pod->obstacle = describe(reader->arena, waiting);
+        if (ended && !str_eq(name, FUSE_SIDECAR) &&
+            !container_is_sidecar(find_named(json_at(json, "spec.initContainers"), name)))
+            read_ended(reader, ended, name, pod);
+    }
+}
+
+static void read_worker(struct json_reader *reader, const cJSON *json, struct pod *pod)
+{
+    const cJSON *scheduled = find_condition(json, "PodScheduled");
+    pod->ready = condition_says(find_condition(json, "Ready"), "True");
+    pod->disruption = disruption_of(reader->arena, json, pod->phase);
+    if (pod->phase == POD_FAILED)
+        pod->obstacle = describe(reader->arena, json_get(json, "status"));
+    else if (condition_says(scheduled, "False"))
+        pod->obstacle = describe(reader->arena, scheduled);
+    read_containers(reader, json, "status.initContainerStatuses", pod);
+    read_containers(reader, json, "status.containerStatuses", pod);
+}
+
+void read_pod(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    static const char *const phases[] = {"Pending", "Running", "Succeeded", "Failed"};
+    struct pod *pod = (struct pod *)object;
+    pod->lineage = read_lineage(reader, json);
+    pod->node = read_name(reader, json, "spec.nodeName");
+    pod->wants_chips = wants_chips(json_get(json, "spec"));
+    pod->grace_ms = read_seconds_as_ms(reader, json, "metadata.deletionGracePeriodSeconds", 0);
+    if (str_to_int(find_label(json, LABEL_JOB_INDEX), &pod->slice_index) < 0 || pod->slice_index < 0)
+        pod->slice_index = UNSET;
+
+    /* Of a pod whose phase is Unknown, something may still be running. */
+    bool unknown = str_eq(json_text_at(json, "status.phase"), "Unknown");
+    pod->phase = unknown ? POD_RUNNING : (enum pod_phase)READ_CHOICE(reader, json, "status.phase", phases);
+    if (pod->lineage.job_uid)
+        read_worker(reader, json, pod);
+}

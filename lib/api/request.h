@@ -1,0 +1,40 @@
+/* The core's writes as HTTP requests, and the replies as outcomes. */
+#pragma once
+
+#include "core/core.h"
+#include "util/json.h"
+
+struct api_settings {
+    const char *progress_url; /* the base, without a final slash */
+    const char *token_key;
+    bool tpu_env; /* set TPU_WORKER_* and MEGASCALE_* */
+};
+
+/* Borrows nothing from the write. */
+struct api_request {
+    enum write_type type;
+    enum kind kind;
+    const char *method, *path;
+    const char *content_type; /* NULL: JSON */
+    const char *body;         /* NULL: none */
+    const char *token;        /* in the body, and to be kept out of messages; or NULL */
+};
+
+/* For every type but WRITE_USAGE. The result lives in `arena`. */
+struct api_request api_render(struct arena *arena, const struct api_settings *settings,
+                              const struct write *write, int64_t now_ms);
+
+/* The fields of a WRITE_USAGE for the log. The caller deletes the result. */
+cJSON *api_usage_record(const struct write *write) NEVER_NULL;
+
+struct api_reply {
+    int code; /* 0: none came */
+    bool maybe_applied;
+    const char *message;
+    int64_t retry_after_ms;
+    const cJSON *body;
+};
+
+/* The outcome's message lives in `arena`, and the caller owns its object. */
+struct outcome api_outcome(struct arena *arena, const struct api_request *request,
+                           const struct api_reply *reply);

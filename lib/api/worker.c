@@ -1,0 +1,148 @@
+#include "api/worker.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/read.h"
+#include "core/fleet/match.h"
+#include "core/keys.h"
+#include "util/str.h"
+
+static cJSON *edit(cJSON *parent, const char *key, cJSON_bool (*is_right)(const cJSON *),
+                   cJSON *(*make)(void))
+{
+    cJSON *member = json_get(parent, key);
+    if (!is_right(member)) {
+        member = make();
+        json_set(parent, key, member);
+    }
+    return member;
+}
+
+cJSON *edit_map(cJSON *parent, const char *key)
+{
+    return edit(parent, key, cJSON_IsObject, json_object);
+}
+
+cJSON *edit_list(cJSON *parent, const char *key)
+{
+    return edit(parent, key, cJSON_IsArray, json_array);
+}
+
+static void add_if_absent(cJSON *map, const char *key, const char *value)
+{
+    if (!json_get(map, key))
+        json_set(map, key, json_string(value));
+}
+
+void worker_add_lineage(const struct rendering *rendering, cJSON *labels)
+{
+    const struct launch *launch = rendering->launch;
+    json_set(labels, LABEL_JOB, json_string(launch->job->object.name));
+    json_set(labels, LABEL_JOB_UID, json_string(launch->job->object.uid));
+    json_set(labels, LABEL_ATTEMPT, json_string(arena_printf(rendering->arena, "%" PRId64, launch->attempt)));
+}
+
+/* Takes over `toleration`. */
+static void add_toleration(cJSON *pod_spec, cJSON *toleration)
+{
+    cJSON *tolerations = edit_list(pod_spec, "tolerations"), *present;
+    cJSON_ArrayForEach(present, tolerations) {
+        if (cJSON_Compare(present, toleration, true)) {
+            cJSON_Delete(toleration);
+            return;
+        }
+    }
+    json_push(tolerations, toleration);
+}
+
+void worker_tolerate(cJSON *pod_spec, const char *taint_key)
+{
+    add_toleration(pod_spec, JSON_OBJECT({"key", json_string(taint_key)}, {"operator", json_string("Exists")},
+                                         {"effect", json_string("NoSchedule")}));
+}
+
+static cJSON *parse(const char *text)
+{
+    return text ? json_parse(text, strlen(text)) : NULL;
+}
+
+static void add_placement(const struct launch *launch, cJSON *spec)
+{
+    cJSON *selector = edit_map(spec, "nodeSelector");
+    add_if_absent(selector, LABEL_ACCELERATOR, launch->accelerator_label);
+    add_if_absent(selector, LABEL_TOPOLOGY, launch->topology);
+    json_set(selector, LABEL_CLAIM, json_string(launch->claim));
+
+    for (const char *const *key = capacity_taints(launch->capacity); *key; key++)
+        worker_tolerate(spec, *key);
+    if (!launch->pinned) /* otherwise JobSet adds it */
+        worker_tolerate(spec, TAINT_PIN);
+    cJSON *flavor_tolerations = parse(launch->flavor ? launch->flavor->tolerations_text : NULL), *toleration;
+    cJSON_ArrayForEach(toleration, flavor_tolerations)
+        add_toleration(spec, json_copy(toleration));
+    cJSON_Delete(flavor_tolerations);
+}
+
+static void add_chips(const struct rendering *rendering, cJSON *containers)
+{
+    cJSON *first = cJSON_GetArrayItem(containers, 0);
+    if (!cJSON_IsObject(first) || any_container_wants_chips(containers))
+        return;
+    const char *chips = arena_printf(rendering->arena, "%" PRId64, rendering->launch->chips);
+    cJSON *resources = edit_map(first, "resources");
+    json_set(edit_map(resources, "limits"), RESOURCE_TPU, json_string(chips));
+    json_set(edit_map(resources, "requests"), RESOURCE_TPU, json_string(chips));
+}
+
+/* A pod may say `cpu: 0.5`, but JobSet's schema takes only whole numbers and strings. */
+static void quote_fractions(cJSON *owner)
+{
+    cJSON *resources = json_get(owner, "resources"), *amounts;
+    cJSON_ArrayForEach(amounts, resources) {
+        for (cJSON *amount = cJSON_IsObject(amounts) ? amounts->child : NULL, *next; amount; amount = next) {
+            next = amount->next;
+            if (!cJSON_IsNumber(amount) || amount->valuedouble == floor(amount->valuedouble))
+                continue;
+            char *key = xstrdup(amount->string), *text = json_print(amount);
+            cJSON_Delete(cJSON_DetachItemViaPointer(amounts, amount));
+            cJSON_AddStringToObject(amounts, key, text);
+            free(key);
+            free(text);
+        }
+    }
+}
+
+static void finish_containers(const struct rendering *rendering, cJSON *containers)
+{
+    cJSON *container;
+    cJSON_ArrayForEach(container, containers) {
+        if (cJSON_IsObject(container)) {
+            worker_add_variables(rendering, container);
+            quote_fractions(container);
+        }
+    }
+}
+
+cJSON *worker_template(const struct rendering *rendering)
+{
+    cJSON *template = parse(rendering->launch->job->template.text);
+    if (!cJSON_IsObject(template)) {
+        cJSON_Delete(template);
+        template = json_object();
+    }
+    cJSON *metadata = edit_map(template, "metadata"), *spec = edit_map(template, "spec");
+    /* Tools that print Go structs write it as null, and JobSet's schema does not know it. */
+    cJSON_DeleteItemFromObjectCaseSensitive(metadata, "creationTimestamp");
+    worker_add_lineage(rendering, edit_map(metadata, "labels"));
+
+    json_set(spec, "restartPolicy", json_string("Never"));
+    add_placement(rendering->launch, spec);
+    add_chips(rendering, json_get(spec, "containers"));
+    finish_containers(rendering, json_get(spec, "initContainers"));
+    finish_containers(rendering, json_get(spec, "containers"));
+    quote_fractions(spec);
+    return template;
+}
