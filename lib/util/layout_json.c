@@ -94,6 +94,8 @@ static int64_t read_number(const struct field *field, struct json_reader *reader
 static int read_enum(const struct field *field, struct json_reader *reader, const cJSON *json)
 {
     const char *name = json_text_at(json, field->path);
+    if (!name) /* only to complain of another type; a name is not worth copying */
+        json_read_string(reader, json, field->path);
     int index = name ? str_index(name, field->names, field->name_count) : 0;
     if (index < 0)
         json_complain(reader, "%s has the unknown value \"%s\"", field->path,

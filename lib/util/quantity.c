@@ -26,7 +26,8 @@ static int read_suffix(const char *text, int64_t *tens, int *twos)
             return 0;
         }
     }
-    if (tolower((unsigned char)text[0]) != 'e' || str_to_int(text + 1 + (text[1] == '+'), tens) < 0)
+    if (tolower((unsigned char)*text++) != 'e' || str_starts(text, "+-") ||
+        str_to_int(text + (*text == '+'), tens) < 0)
         return -EINVAL;
     *tens = MAX(MIN(*tens, 1000), -1000);
     return 0;

@@ -42,18 +42,42 @@ static int64_t read_fraction(const char **text, int64_t unit_ms)
     return millionths * unit_ms / 1000000;
 }
 
+/* A 0 in `shape` stands for any digit. strptime() alone would take spaces and short numbers. */
+static bool starts_like(const char *text, const char *shape)
+{
+    for (; *shape; text++, shape++)
+        if (*shape == '0' ? !isdigit((unsigned char)*text) : toupper((unsigned char)*text) != *shape)
+            return false;
+    return true;
+}
+
+static bool read_offset(const char *text, int64_t *offset_ms)
+{
+    struct tm parts = {0};
+    if (strcasecmp(text, "Z") == 0)
+        return true;
+    bool shaped = starts_like(text, "+00:00") || starts_like(text, "-00:00");
+    const char *rest = shaped ? strptime(text + 1, "%H:%M", &parts) : NULL;
+    *offset_ms = (parts.tm_hour * HOUR_MS + parts.tm_min * MINUTE_MS) * (*text == '-' ? -1 : 1);
+    return rest && !*rest;
+}
+
 int time_parse(const char *text, int64_t *time_ms)
 {
-    struct tm parts = {0}, offset = {0};
-    const char *rest = text ? strptime(text, "%Y-%m-%d", &parts) : NULL;
-    rest = rest && toupper((unsigned char)*rest) == 'T' ? strptime(rest + 1, "%H:%M:%S", &parts) : NULL;
-    if (!rest)
+    static const char shape[] = "0000-00-00T00:00:00";
+    struct tm parts = {0};
+    if (!text || !starts_like(text, shape))
         return -EINVAL;
-    int64_t fraction_ms = read_fraction(&rest, SECOND_MS);
-    rest = *rest == 'z' ? rest + 1 : strptime(rest, "%z", &offset);
-    if (!rest || *rest)
+    const char *rest = strptime(text, "%Y-%m-%d", &parts);
+    rest = rest ? strptime(rest + 1, "%H:%M:%S", &parts) : NULL;
+    if (rest != text + strlen(shape) || (*rest == '.' && !starts_like(rest, ".0")))
         return -EINVAL;
-    *time_ms = ((int64_t)timegm(&parts) - offset.tm_gmtoff) * SECOND_MS + fraction_ms;
+
+    int day = parts.tm_mday; /* timegm() turns 30 February into March */
+    int64_t local_ms = (int64_t)timegm(&parts) * SECOND_MS + read_fraction(&rest, SECOND_MS), offset_ms = 0;
+    if (parts.tm_mday != day || !read_offset(rest, &offset_ms))
+        return -EINVAL;
+    *time_ms = local_ms - offset_ms;
     return 0;
 }
 
@@ -75,6 +99,8 @@ struct time_text duration_text(int64_t duration_ms)
 int duration_parse(const char *text, int64_t *duration_ms)
 {
     int64_t total_ms = 0;
+    if (!text)
+        return -EINVAL;
     if (str_eq(text, "0")) {
         *duration_ms = 0;
         return 0;
@@ -85,7 +111,7 @@ int duration_parse(const char *text, int64_t *duration_ms)
         const struct unit *unit = units;
         while (unit < units + ARRAY_LEN(units) && !str_starts(suffix, unit->name))
             unit++;
-        if (digits == 0 || digits > 12 || unit == units + ARRAY_LEN(units))
+        if ((digits == 0 && !starts_like(text, ".0")) || digits > 12 || unit == units + ARRAY_LEN(units))
             return -EINVAL;
         int64_t count = 0;
         while (digits--)

@@ -138,28 +138,34 @@ static void mapping_set(struct mapping *mapping, const char *key, cJSON *value)
         must(NULL);
 }
 
-static void merge(struct reader *reader, struct mapping *mapping, const cJSON *source)
+static void merge(struct reader *reader, struct mapping *mapping, const cJSON *source, struct map *merged)
 {
-    const cJSON *member;
+    cJSON *member;
     if (!cJSON_IsObject(source)) {
         complain(reader, "<< takes a map or a list of maps");
         return;
     }
-    cJSON_ArrayForEach(member, source)
-        if (!map_get(&mapping->members, member->string))
+    cJSON_ArrayForEach(member, source) {
+        if (!map_get(merged, member->string)) {
+            map_put(merged, member->string, member);
             mapping_set(mapping, member->string, json_copy(member));
+        }
+    }
 }
 
+/* Earlier maps of a list win. Against YAML's own rule, kubectl lets them replace the keys above the <<. */
 static void read_merge(struct reader *reader, struct mapping *mapping, size_t depth)
 {
     cJSON *sources = next_before(reader, YAML_NO_EVENT) ? read_value(reader, depth) : NULL;
     const cJSON *source;
+    struct map merged = {0};
     if (cJSON_IsArray(sources)) {
         cJSON_ArrayForEach(source, sources)
-            merge(reader, mapping, source);
+            merge(reader, mapping, source, &merged);
     } else {
-        merge(reader, mapping, sources);
+        merge(reader, mapping, sources, &merged);
     }
+    map_fini(&merged);
     cJSON_Delete(sources);
 }
 
@@ -280,9 +286,24 @@ static cJSON *read_documents(struct reader *reader)
     return documents;
 }
 
+/* libyaml takes quadratic time over these, before any of our limits can apply. */
+static void refuse_tag_directives(struct reader *reader, size_t length)
+{
+    static const char directive[] = "%TAG";
+    const char *text = reader->text, *end = text + length;
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), directive, strlen(directive))); at++) {
+        if (at == text || at[-1] == '\n' || at[-1] == '\r') {
+            json_complain(&reader->problems, "line %zu: %s directives are not supported",
+                          line_at(text, (size_t)(at - text)), directive);
+            return;
+        }
+    }
+}
+
 static cJSON *read_yaml(const char *text, size_t length, char **error)
 {
     struct reader reader = {.text = text, .problems.arena = arena_new()};
+    refuse_tag_directives(&reader, length);
     if (!yaml_parser_initialize(&reader.parser))
         must(NULL);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);

@@ -29,8 +29,11 @@ static cJSON *read_integer(const char *text)
         const char *prefix, *digits;
         int base;
     } forms[] = {
-        {"0x", DIGITS "abcdefABCDEF", 16}, {"0o", "01234567", 8}, {"0b", "01", 2},
-        {"0", "01234567", 8},              {"", DIGITS, 10},
+        {"0x", DIGITS "abcdefABCDEF", 16},
+        {"0o", "01234567", 8},
+        {"0b", "01", 2},
+        {"0", "01234567", 8},
+        {"", DIGITS, 10},
     };
     const char *digits = after_sign(text);
     size_t form = 0;
