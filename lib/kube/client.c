@@ -113,7 +113,8 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
     struct kube_call *call = timer->data;
     const char *message = call->failure ? call->failure : describe_timeout(call);
     kube_transfer_distrust_connections(&call->transfer);
-    finish(call, (struct kube_response){.maybe_applied = call->transfer.sends > 0, .reason = "", .message = message});
+    finish(call, (struct kube_response){
+                     .maybe_applied = call->transfer.sends > 0, .reason = "", .message = message});
 }
 
 static void transmit(struct kube_call *call)
@@ -149,8 +150,8 @@ static void on_refreshed(void *user, const char *error)
     }
 }
 
-struct kube_call *kube_stream(struct kube_client *client, const struct kube_request *request, kube_data_fn *data,
-                              kube_reply_fn *reply, void *user)
+struct kube_call *kube_stream(struct kube_client *client, const struct kube_request *request,
+                              kube_data_fn *data, kube_reply_fn *reply, void *user)
 {
     struct arena *arena = arena_new();
     struct kube_call *call = xcalloc(1, sizeof *call);
@@ -170,8 +171,8 @@ struct kube_call *kube_stream(struct kube_client *client, const struct kube_requ
     return call;
 }
 
-struct kube_call *kube_send(struct kube_client *client, const struct kube_request *request, kube_reply_fn *reply,
-                            void *user)
+struct kube_call *kube_send(struct kube_client *client, const struct kube_request *request,
+                            kube_reply_fn *reply, void *user)
 {
     return kube_stream(client, request, NULL, reply, user);
 }

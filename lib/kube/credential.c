@@ -78,7 +78,8 @@ static void read_authority(struct json_reader *reader, const struct kube_config 
     if (first)
         str_set(&credential->authority, pem);
     else if (pem)
-        json_complain(reader, "the certificate authority in %s is not in PEM form", origin(config->authority));
+        json_complain(reader, "the certificate authority in %s is not in PEM form",
+                      origin(config->authority));
     X509_free(first);
 }
 

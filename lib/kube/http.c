@@ -75,8 +75,8 @@ static void add_header(struct kube_transfer *transfer, const char *name, const c
     free(line);
 }
 
-void kube_http_prepare(struct kube_transfer *transfer, const struct kube_config *config, const char *user_agent,
-                       const struct kube_request *request)
+void kube_http_prepare(struct kube_transfer *transfer, const struct kube_config *config,
+                       const char *user_agent, const struct kube_request *request)
 {
     CURL *easy = transfer->easy = must(curl_easy_init());
     set_connection(easy, config);

@@ -232,7 +232,8 @@ static void read_user(struct json_reader *reader, const struct entry *user, cons
     if (name && is_set(config->token))
         json_complain(reader, "a token and a username are both set; keep one");
     if (name)
-        config->basic_auth = base64_encode(reader->arena, arena_printf(reader->arena, "%s:%s", name, password));
+        config->basic_auth =
+            base64_encode(reader->arena, arena_printf(reader->arena, "%s:%s", name, password));
 
     bool has_static = name || is_set(config->token) || is_set(config->certificate);
     if (json_read_object(reader, user->body, "exec") && !has_static)

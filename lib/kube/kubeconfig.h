@@ -9,7 +9,8 @@ struct kubeconfig;
 struct kubeconfig *kubeconfig_new(void) NEVER_NULL;
 void kubeconfig_free(struct kubeconfig *merged);
 
-/* Adds the text of the file at `path`; earlier files win. Returns NULL, or a message that the caller frees. */
+/* Adds the text of the file at `path`; earlier files win. Returns NULL, or a message that the caller frees.
+ */
 char *kubeconfig_add(struct kubeconfig *merged, const char *path, const char *text, size_t length);
 
 /* Fills in a new `config` from a context, or from the current one if that is NULL. Files that it names are

@@ -29,12 +29,12 @@ struct kube_lease {
     struct periods periods;
     const char *collection_path, *path;
 
-    cJSON *record;    /* the Lease as last seen; NULL if there is none */
-    char *holder;     /* outlives a deleted record, since its holder may not know yet */
-    int64_t term_ms;  /* the duration that the holder asked for */
-    int64_t seen_ms;  /* when the record last changed, on our clock */
-    bool must_read;   /* the record may be out of date */
-    bool write_open;  /* a write may have landed without our knowing */
+    cJSON *record;   /* the Lease as last seen; NULL if there is none */
+    char *holder;    /* outlives a deleted record, since its holder may not know yet */
+    int64_t term_ms; /* the duration that the holder asked for */
+    int64_t seen_ms; /* when the record last changed, on our clock */
+    bool must_read;  /* the record may be out of date */
+    bool write_open; /* a write may have landed without our knowing */
     bool in_list;    /* the present list has shown the Lease */
 
     struct kube_reflector *reflector;
@@ -105,7 +105,8 @@ static void handle_failure(struct kube_lease *lease, const struct kube_response 
     if (kube_succeeded(why))
         described.message = "the reply is not a Lease";
     int64_t pause_ms = lease->leading ? lease->periods.retry_ms : lease->periods.renew_ms;
-    lease->paused_until_ms = clock_now_ms() + MAX(pause_ms, MIN(why->retry_after_ms, lease->periods.renew_ms));
+    lease->paused_until_ms =
+        clock_now_ms() + MAX(pause_ms, MIN(why->retry_after_ms, lease->periods.renew_ms));
     report_failure(lease, &described);
 }
 

@@ -64,8 +64,9 @@ static void set_variable(struct vec *variables, const char *assignment)
 
 static char **build_environment(struct arena *arena, const struct kube_config *config)
 {
-    cJSON *spec = JSON_OBJECT({"interactive", json_bool(false)},
-                              {"cluster", config->exec->wants_cluster ? describe_cluster(arena, config) : NULL});
+    cJSON *spec =
+        JSON_OBJECT({"interactive", json_bool(false)},
+                    {"cluster", config->exec->wants_cluster ? describe_cluster(arena, config) : NULL});
     char *info = json_finish(JSON_OBJECT({"apiVersion", json_string(config->exec->api_version)},
                                          {"kind", json_string("ExecCredential")}, {"spec", spec}));
     struct vec variables = {0};
@@ -214,7 +215,8 @@ static int spawn(struct kube_plugin *plugin, char **environment, int out, int er
     posix_spawnattr_t attributes;
     sigset_t signals;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigaddset(&signals, SIGPIPE);
@@ -232,7 +234,8 @@ static int spawn(struct kube_plugin *plugin, char **environment, int out, int er
 static int start(struct kube_plugin *plugin, const struct kube_config *config)
 {
     int out = open_output(plugin, &plugin->out), err = open_output(plugin, &plugin->err);
-    int error = out < 0 || err < 0 ? EMFILE : spawn(plugin, build_environment(plugin->arena, config), out, err);
+    int error =
+        out < 0 || err < 0 ? EMFILE : spawn(plugin, build_environment(plugin->arena, config), out, err);
     if (out >= 0)
         close(out);
     if (err >= 0)
@@ -248,12 +251,13 @@ static int start(struct kube_plugin *plugin, const struct kube_config *config)
     return 0;
 }
 
-struct kube_plugin *kube_plugin_run(struct ev_loop *loop, const struct kube_config *config, int64_t timeout_ms,
-                                    kube_plugin_fn *done, void *user)
+struct kube_plugin *kube_plugin_run(struct ev_loop *loop, const struct kube_config *config,
+                                    int64_t timeout_ms, kube_plugin_fn *done, void *user)
 {
     struct kube_plugin *plugin = xcalloc(1, sizeof *plugin);
     struct arena *arena = arena_new();
-    *plugin = (struct kube_plugin){.loop = loop, .arena = arena, .exec = config->exec, .done = done, .user = user};
+    *plugin =
+        (struct kube_plugin){.loop = loop, .arena = arena, .exec = config->exec, .done = done, .user = user};
     kube_timer_init(&plugin->exit_poll, on_exit_poll, plugin);
     kube_timer_init(&plugin->deadline, on_deadline, plugin);
 

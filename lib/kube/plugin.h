@@ -12,8 +12,8 @@ struct kube_plugin;
 typedef void kube_plugin_fn(void *user, const cJSON *reply, const char *error);
 
 /* `done` runs once, later. The result frees itself before that; until then kube_plugin_cancel() does. */
-struct kube_plugin *kube_plugin_run(struct ev_loop *loop, const struct kube_config *config, int64_t timeout_ms,
-                                    kube_plugin_fn *done, void *user) NEVER_NULL;
+struct kube_plugin *kube_plugin_run(struct ev_loop *loop, const struct kube_config *config,
+                                    int64_t timeout_ms, kube_plugin_fn *done, void *user) NEVER_NULL;
 
 /* Kills it and its children. Accepts NULL. */
 void kube_plugin_cancel(struct kube_plugin *plugin);

@@ -18,7 +18,7 @@ enum {
     DEFAULT_WATCH_TIMEOUT_MS = MINUTE_MS,
     FIRST_BACKOFF_MS = 100,
     LAST_BACKOFF_MS = 5 * SECOND_MS,
-    SHORTEST_WATCH_MS = 500,           /* one that ends sooner and brought nothing has failed */
+    SHORTEST_WATCH_MS = 500,          /* one that ends sooner and brought nothing has failed */
     HEALTHY_WATCH_MS = 2 * SECOND_MS, /* one that lasts this long resets the back-off */
 
     /* A server says 200 first, and only then that our version is too old, or what we have missed. */
@@ -150,24 +150,31 @@ static cJSON *parse(const struct buf *text)
     return json_parse(buf_text(text), text->len);
 }
 
-static void log_skipped(const struct kube_reflector *reflector, const cJSON *outline)
+/* An object that is too deep for cJSON is cut short rather than skipped: to the consumer, an object that is
+ * left out of a list has been deleted. */
+static cJSON *parse_piece(const struct kube_reflector *reflector)
 {
-    LOG(LOG_WARNING, "skipping an object that is malformed, too large or nested too deeply",
-        {"resource", json_string(reflector->options.path)},
-        {"namespace", json_string(json_text_at(outline, "metadata.namespace"))},
-        {"name", json_string(json_text_at(outline, "metadata.name"))});
+    cJSON *whole = parse(&reflector->splitter.piece);
+    if (whole)
+        return whole;
+    cJSON *outline = kube_split_outline(&reflector->splitter.piece);
+    const cJSON *object = reflector->version ? json_get(outline, "object") : outline;
+    if (outline)
+        LOG(LOG_WARNING, "ignoring the deepest levels of an object that is nested too deeply",
+            {"resource", json_string(reflector->options.path)},
+            {"namespace", json_string(json_text_at(object, "metadata.namespace"))},
+            {"name", json_string(json_text_at(object, "metadata.name"))});
+    return outline;
 }
 
 static void handle_item(struct kube_reflector *reflector)
 {
-    cJSON *item = parse(&reflector->splitter.piece);
-    if (cJSON_IsObject(item)) {
+    cJSON *item = parse_piece(reflector);
+    if (cJSON_IsObject(item))
         reflector->options.object(reflector->options.user, item, false);
-    } else {
-        cJSON *outline = kube_split_outline(&reflector->splitter.piece);
-        log_skipped(reflector, outline);
-        cJSON_Delete(outline);
-    }
+    else
+        LOG(LOG_WARNING, "skipping an item that is malformed or larger than 16 MiB",
+            {"resource", json_string(reflector->options.path)});
     cJSON_Delete(item);
 }
 
@@ -183,7 +190,8 @@ static void on_page_data(void *user, const char *bytes, size_t count)
 static void finish_page(struct kube_reflector *reflector, const cJSON *envelope)
 {
     const char *version = str_or(json_text_at(envelope, "metadata.resourceVersion"), NULL);
-    if (!version || !cJSON_GetObjectItemCaseSensitive(envelope, "items")) {
+    const cJSON *items = cJSON_GetObjectItemCaseSensitive(envelope, "items");
+    if (!version || !(cJSON_IsArray(items) || cJSON_IsNull(items))) {
         fail_with(reflector, "the reply is not a Kubernetes list");
         return;
     }
@@ -214,7 +222,8 @@ static void handle_error_event(struct kube_reflector *reflector, const cJSON *st
 {
     struct json_reader reader = {.arena = arena_new()};
     int64_t code = json_read_int(&reader, status, "code", 500);
-    struct kube_response why = kube_http_failure(reader.arena, code >= 400 && code < 600 ? (int)code : 500, status);
+    struct kube_response why =
+        kube_http_failure(reader.arena, code >= 400 && code < 600 ? (int)code : 500, status);
     if (why.code != 429) /* the same version could bring the same error for ever */
         forget_position(reflector);
     fail(reflector, &why);
@@ -232,21 +241,21 @@ static void advance(struct kube_reflector *reflector, const cJSON *object)
 
 static void handle_event(struct kube_reflector *reflector)
 {
-    cJSON *whole = parse(&reflector->splitter.piece);
-    cJSON *event = whole ? whole : kube_split_outline(&reflector->splitter.piece);
+    cJSON *event = parse_piece(reflector);
     const cJSON *object = json_get(event, "object");
     const char *type = json_text_at(event, "type");
-    bool changed = str_eq(type, "ADDED") || str_eq(type, "MODIFIED"), deleted = str_eq(type, "DELETED");
+    bool deleted = str_eq(type, "DELETED");
+    bool changed = deleted || str_eq(type, "ADDED") || str_eq(type, "MODIFIED");
 
     if (str_eq(type, "ERROR")) {
         handle_error_event(reflector, object);
-    } else {
+    } else if (cJSON_IsObject(object) && (changed || str_eq(type, "BOOKMARK"))) {
         advance(reflector, object);
-        /* An outline is enough to say what is gone. */
-        if (cJSON_IsObject(object) && (deleted || (changed && whole)))
+        if (changed)
             reflector->options.object(reflector->options.user, object, deleted);
-        else if (!str_eq(type, "BOOKMARK"))
-            log_skipped(reflector, object);
+    } else { /* only a list can tell what it would have said */
+        forget_position(reflector);
+        fail_with(reflector, "a watch event is malformed or larger than 16 MiB");
     }
     cJSON_Delete(event);
 }
@@ -332,8 +341,8 @@ static void request_watch(struct kube_reflector *reflector)
     int64_t limit_ms = reflector->options.watch_timeout_ms;
     int64_t seconds = random_between(limit_ms * 2 / 3, limit_ms * 5 / 6) / SECOND_MS;
     struct buf path = {0};
-    buf_printf(&path, "%s?watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64, reflector->options.path,
-               MAX(seconds, 1));
+    buf_printf(&path, "%s?watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64,
+               reflector->options.path, MAX(seconds, 1));
     add_parameter(&path, "resourceVersion", reflector->version);
     request(reflector, &path, AS_METADATA("PartialObjectMetadata"), on_watch_data, on_watch_end);
 }
@@ -355,7 +364,8 @@ static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
     leave(reflector);
 }
 
-struct kube_reflector *kube_reflector_new(struct kube_client *client, const struct kube_reflector_options *options)
+struct kube_reflector *kube_reflector_new(struct kube_client *client,
+                                          const struct kube_reflector_options *options)
 {
     struct kube_reflector *reflector = xcalloc(1, sizeof *reflector);
     reflector->client = client;

@@ -107,7 +107,8 @@ static const char *plan_proxy(struct kube_config *config, const struct url *serv
     } else if (bypasses_proxy(config->arena, server)) {
         proxy = "";
     } else {
-        proxy = config->route.tls ? variable("HTTPS_PROXY", "https_proxy") : variable("HTTP_PROXY", "http_proxy");
+        proxy =
+            config->route.tls ? variable("HTTPS_PROXY", "https_proxy") : variable("HTTP_PROXY", "http_proxy");
     }
     /* Go lets a SOCKS proxy resolve the name, which libcurl spells differently. */
     if (str_starts(proxy, "socks5:"))
@@ -131,7 +132,8 @@ const char *kube_route_plan(struct kube_config *config)
     /* libcurl checks the certificate against the name in the URL, so that is where this name must go. */
     const char *host = server.host;
     if (route->tls && config->tls_server_name) {
-        host = arena_printf(arena, strchr(config->tls_server_name, ':') ? "[%s]" : "%s", config->tls_server_name);
+        host = arena_printf(arena, strchr(config->tls_server_name, ':') ? "[%s]" : "%s",
+                            config->tls_server_name);
         if (strpbrk(host, "/@?#") || !parse_url(arena, arena_printf(arena, "https://%s", host), &named))
             return "tls-server-name must be a host name or an address";
         route->connect_to = arena_printf(arena, "::%s:%s", server.host, server.port);

@@ -4,7 +4,7 @@
 
 enum {
     ITEMS_DEPTH = 2,    /* inside {"items":[ */
-    OUTLINE_DEPTH = 32, /* beyond any metadata that is read, and far short of cJSON's limit */
+    OUTLINE_DEPTH = 64, /* beyond any field of a real schema, and far short of cJSON's limit */
     KEPT_BYTES = 64 << 10,
 };
 
@@ -68,7 +68,8 @@ static const char *scan_item(struct json_scan *state, const char *at, const char
 {
     struct json_scan scan = *state; /* a local stays in registers, and this loop sees every byte of a list */
     for (; at < end; at++)
-        if (json_scan_step(&scan, *at) && (scan.depth < ITEMS_DEPTH || (scan.depth == ITEMS_DEPTH && *at == ',')))
+        if (json_scan_step(&scan, *at) &&
+            (scan.depth < ITEMS_DEPTH || (scan.depth == ITEMS_DEPTH && *at == ',')))
             break;
     *state = scan;
     return at;

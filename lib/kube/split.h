@@ -23,8 +23,8 @@ struct kube_splitter {
 bool kube_split_line(struct kube_splitter *splitter, const char **bytes, const char *end);
 bool kube_split_item(struct kube_splitter *splitter, const char **bytes, const char *end);
 
-/* For a piece that cannot be parsed: its top levels, with null for everything deeper, so that it can at
- * least be named. NULL if even that fails. The caller deletes the result. */
+/* For a piece that cJSON refuses: its top levels, with null for everything deeper. NULL if even that fails.
+ * The caller deletes the result. */
 cJSON *kube_split_outline(const struct buf *piece);
 
 void kube_splitter_fini(struct kube_splitter *splitter); /* leaves it zeroed */

@@ -17,7 +17,8 @@ struct kube_transfer {
     struct curl_slist *headers, *connect_to;
     void *user;
 
-    /* Optional. Gets the body of a 200 as it arrives; the first call, after the headers, may bring nothing. */
+    /* Optional. Gets the body of a 200 as it arrives; the first call, after the headers, may bring nothing.
+     */
     void (*received)(void *user, const char *bytes, size_t count);
     void (*finished)(void *user);
 
