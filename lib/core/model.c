@@ -56,7 +56,8 @@ static int64_t earliest_failure_ms(const struct pod *pod)
 static void worker_changed(struct core *core, struct worker *worker, const struct pod *old)
 {
     const struct pod *pod = worker->pod = (const struct pod *)worker->entry.object;
-    note(&worker->failed, pod->failures.len || pod->phase == POD_FAILED, core->sequence, earliest_failure_ms(pod));
+    note(&worker->failed, pod->failures.len || pod->phase == POD_FAILED, core->sequence,
+         earliest_failure_ms(pod));
     note(&worker->succeeded, pod->phase == POD_SUCCEEDED, core->sequence, pod->finished_ms);
     note(&worker->deleted, pod->object.deleted_ms, core->sequence, pod->object.deleted_ms - pod->grace_ms);
     if (!old && pod->lineage.job_uid)
@@ -155,7 +156,8 @@ static void take_object(struct core *core, struct object *object)
         object_free(object);
         return;
     }
-    if (entry && !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)))) {
+    if (entry &&
+        !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)))) {
         remove_entry(core, entry);
         entry = NULL;
     }
@@ -174,7 +176,7 @@ static void take_object(struct core *core, struct object *object)
 
 void model_take_reply(struct core *core, struct object *object)
 {
-    core->sequence++;
+    core->sequence += object->kind == KIND_POD && core->tables[KIND_POD].listed;
     if (version_order(object->version, core->tables[object->kind].horizon) > 0)
         take_object(core, object);
     else
@@ -212,7 +214,8 @@ void core_observe(struct core *core, const struct fact *fact)
 {
     struct table *table = &core->tables[fact->kind];
     outbox_clear(core);
-    core->sequence += table->listed;
+    core->epoch++;
+    core->sequence += fact->kind == KIND_POD && table->listed;
     if (fact->object && table->listed && version_order(fact->object->version, table->horizon) > 0)
         str_set(&table->horizon, fact->object->version);
 
@@ -224,7 +227,7 @@ void core_observe(struct core *core, const struct fact *fact)
         take_deletion(core, fact->object);
         break;
     case FACT_LISTING:
-        core->sequence++;
+        core->sequence += fact->kind == KIND_POD;
         table->listing++;
         table->listed = false;
         break;

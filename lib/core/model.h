@@ -53,16 +53,16 @@ struct survey {
     struct shape shape;
     const char *accelerator_label, *pool, *zone, *digest, *flavor;
     enum capacity capacity;
-    bool custom_flavor; /* it is a TpuFlavor, not a built-in one */
+    bool custom_flavor;           /* it is a TpuFlavor, not a built-in one */
     int64_t ready_hosts, ends_ms; /* the next maintenance or expiry */
     const char *flaw;             /* why nothing may be admitted onto it */
     struct fault {
         enum cause cause;
         const char *host, *what;
-    } fault;                      /* why an attempt on it must end */
-    const struct host *silent;    /* the host that has been NotReady longest */
+    } fault;                   /* why an attempt on it must end */
+    const struct host *silent; /* the host that has been NotReady longest */
     bool has_no_execute;
-    bool labelled; /* every host says `free`, or `claimed` from a direct hand-over */
+    bool labelled;        /* every host says `free`, or `claimed` from a direct hand-over */
     struct vec occupants; /* of struct worker: TPU pods that have not stopped */
 };
 
@@ -87,10 +87,10 @@ struct slice {
     /* Each step. */
     struct entry *published; /* its TpuSlice */
     struct job *holder, *reserver;
-    struct job *leaver;   /* another job whose claim may still stand on the server */
-    struct job *taker;    /* a job that will have it in a moment */
+    struct job *leaver; /* another job whose claim may still stand on the server */
+    struct job *taker;  /* a job that will have it in a moment */
     struct saving *saving;
-    struct job *promised; /* to a waiting job, while estimating */
+    int64_t free_at_ms; /* while estimating */
 };
 
 /* When something happened to a pod: by the order of the watch, and within one list by the clock. */
@@ -103,18 +103,16 @@ struct worker {
     struct entry entry;
     const struct pod *pod;
     struct moment failed, succeeded, deleted;
-    uint64_t host_identity; /* when it was first seen on its host */
-    bool gone;              /* no longer on the server, but kept as evidence */
-    bool is_tenant; /* it is listed under its node */
-    bool adopted, forced;   /* those writes are confirmed */
-    bool stuck;
+    bool gone;            /* no longer on the server, but kept as evidence */
+    bool is_tenant;       /* it is listed under its node */
+    bool adopted, forced; /* those writes are confirmed */
 };
 
 /* What carries one job's UID. It exists whether or not the job does. */
 struct brood {
     char *job_uid;
-    struct vec workers;  /* owns those that are gone */
-    struct vec children; /* of struct entry: JobSets and Jobs */
+    struct vec workers;     /* owns those that are gone */
+    struct vec children;    /* of struct entry: JobSets and Jobs */
     int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
     char *jobset_uid;
     bool in_use; /* each step */
@@ -133,7 +131,8 @@ struct problem {
 /* A job's spec resolved, kept until the spec or the fleet changes. */
 struct request {
     struct arena *arena;
-    uint64_t fleet_epoch, names_epoch;
+    int64_t generation;
+    uint64_t fleet_epoch, names_epoch; /* one more than the epoch that it holds for, or 0 */
     struct shape shape;
     const char *jobset_name, *demand_key;
     struct problem problem;
@@ -143,21 +142,50 @@ struct request {
 /* The state of the server-side dry runs. */
 struct checker {
     struct gate gate;
-    int64_t generation; /* of the last answer; 0 without one */
+    int64_t generation; /* of the last verdict; 0 without one */
     const char *reason;
     char *message;
     int64_t jobset_passed; /* the generation whose JobSet has passed, while its pod is still to be tried */
-    int64_t passed_ms;
-    size_t pods_when_refused;
-    int refusals, probes;
-    bool wanted; /* each step */
+    int64_t passed_ms;     /* UNSET until the next step, since outcomes carry no time */
+
+    /* Probes ask why an attempt's pods are missing. */
+    struct probe {
+        int64_t attempt, pods;
+        int passes, refusals; /* the latter in a row, while the number of pods stood still */
+    } probe;
 };
 
 /* Reports that may not have reached the status yet. */
 struct inbox {
-    struct progress heard; /* owns its checkpoint */
-    int64_t flushed_ms, checkpoint_credit_ms;
-    bool prompt;
+    struct progress heard;
+    char *checkpoint;        /* owns heard.checkpoint, until the status has it */
+    char *awaited;           /* a checkpoint whose reporter waits for it to be stored */
+    int64_t credit_spent_ms; /* a token bucket for those */
+};
+
+/* Why a job is not admitted. Of the last five, a later one is nearer to starting. */
+enum wait {
+    WAIT_NONE,
+    WAIT_NOT_ACCEPTED,
+    WAIT_SUSPENDED,
+    WAIT_NO_QUEUE,
+    WAIT_QUEUE_STOPPED,
+    WAIT_NAMESPACE,
+    WAIT_BACK_OFF,
+    WAIT_VICTIMS,
+    WAIT_NO_HARDWARE,
+    WAIT_CEILING,
+    WAIT_QUOTA,
+    WAIT_SLICES,
+    WAIT_TURN,
+    WAIT_COUNT
+};
+
+struct obstacle {
+    enum wait wait;
+    const char *flavor;         /* the one in which it came nearest */
+    const struct job *ahead;    /* whose turn it is */
+    int64_t protected_until_ms; /* when minRunSeconds will let it preempt */
 };
 
 struct job {
@@ -174,10 +202,10 @@ struct job {
     struct inbox inbox;
     struct gate errand;      /* creating the JobSet and reading past the watches */
     int64_t untried_attempt; /* no JobSet can exist under this number, so it may be used again */
-    int64_t read_attempt;  /* a read showed whether this attempt has a JobSet */
+    int64_t read_attempt;    /* a read showed whether this attempt has a JobSet */
     int64_t counted_attempt; /* a read showed that this attempt's pods have stopped */
     uint64_t verification;
-    int64_t first_seen_ms, explained_ms, estimate_ms, jobset_failed_ms;
+    int64_t explained_ms, estimate_ms, jobset_failed_ms;
     uint64_t explained_epoch;
 
     /* Each step. */
@@ -185,12 +213,15 @@ struct job {
     const struct namespace *namespace;
     struct branch *queue; /* NULL if it does not exist */
     struct account *charged;
+    struct candidate *candidate; /* in the search for victims that is under way */
+    bool charged_off;            /* that search has taken it out of the books */
     struct problem problem;
+    struct obstacle obstacle;
     struct job *evictor; /* whose confirmed reservation names it as a victim */
     bool wanted;         /* any reservation does */
     bool overlapped;     /* another job has the better claim to one of its slices */
     bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
-    bool verifying;
+    bool unchecked;      /* its status waits for the verdict of a dry run */
 };
 
 enum urgency { URGENCY_ATTEMPT, URGENCY_LABELS, URGENCY_DETAIL, URGENCY_COUNT };
@@ -212,20 +243,22 @@ struct core {
     struct map demands;
     struct outbox outbox;
 
-    uint64_t sequence;    /* counts facts; the items of one list share a number */
+    uint64_t epoch;       /* counts facts and outcomes */
+    uint64_t sequence;    /* counts news of pods; the items of one list share a number */
     uint64_t fleet_epoch; /* moves when any template might fit other slices */
     uint64_t names_epoch; /* moves when a JobSet, Job or Service comes or goes */
     uint64_t demands_epoch, verifications, estimated_epoch;
     int64_t synced_ms; /* since when the view has been live */
     int64_t estimated_ms;
+    int64_t trust_silence_ms; /* before then, the control plane may be to blame for silent hosts */
 
     /* Each step. */
     struct arena *scratch;
     int64_t now_ms, deadline_ms;
-    struct map queues, cohorts; /* of struct branch */
-    struct vec savings;
+    struct map queues, cohorts;  /* of struct branch */
+    struct vec holders;          /* the jobs that were not idle when claims were last bound */
+    struct vec overdue, savings; /* of struct job and struct saving, for Backfill */
     size_t waiting_jobs;
-    bool heartbeats_suspect;
 };
 
 #define JOBS(core) (&(core)->tables[KIND_JOB].entries)
@@ -257,8 +290,9 @@ static inline bool core_due(struct core *core, int64_t time_ms)
     return time_ms <= core->now_ms;
 }
 
-/* Text that lasts until the next step. */
+/* Text and lists that last until the next step. */
 #define say(core, ...) arena_printf((core)->scratch, __VA_ARGS__)
+#define keep(core, vec, item) vec_push_in((core)->scratch, vec, item)
 #define PLURAL(count) ((count) == 1 ? "" : "s")
 
 /* Whether nothing of the pod can still be running, as far as Kubernetes will ever tell. */

@@ -61,7 +61,8 @@ const char *names_jobset(struct arena *arena, const struct tpu_job *job, int64_t
     int room = LONGEST_LABEL - batch_job_suffix_length(job) - 1 - digits(hosts - 1) - POD_SUFFIX_LENGTH;
     if (room_in_pin(job) >= SHORTEST_HASHED)
         room = MIN(room, room_in_pin(job));
-    return valid && length <= room ? arena_strdup(arena, name) : hashed(arena, name, MAX(room, SHORTEST_HASHED));
+    return valid && length <= room ? arena_strdup(arena, name)
+                                   : hashed(arena, name, MAX(room, SHORTEST_HASHED));
 }
 
 const char *names_batch_job(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index)
@@ -80,7 +81,8 @@ const char *names_claim_prefix(struct arena *arena, const struct object *job)
 {
     int room = LONGEST_LABEL - 3 - HASH_LENGTH - ATTEMPT_DIGITS;
     int namespace_room = MIN((int)strlen(job->namespace), MAX(room - (int)strlen(job->name), room / 3));
-    return arena_printf(arena, "%.*s_%.*s_%08" PRIx32 "_", namespace_room, job->namespace, room - namespace_room, job->name, short_hash(job->uid));
+    return arena_printf(arena, "%.*s_%.*s_%08" PRIx32 "_", namespace_room, job->namespace,
+                        room - namespace_room, job->name, short_hash(job->uid));
 }
 
 const char *names_claim(struct arena *arena, const struct object *job, int64_t attempt)
@@ -92,7 +94,8 @@ const char *names_object(struct arena *arena, const char *name)
 {
     for (const char *c = name; *c; c++) {
         bool inside = c > name && c[1];
-        bool fits = is_plain(*c) || (inside && (*c == '-' || (*c == '.' && is_plain(c[-1]) && is_plain(c[1]))));
+        bool fits =
+            is_plain(*c) || (inside && (*c == '-' || (*c == '.' && is_plain(c[-1]) && is_plain(c[1]))));
         if (!fits)
             return hashed(arena, name, LONGEST_LABEL);
     }

@@ -7,7 +7,8 @@
 const char *names_jobset(struct arena *arena, const struct tpu_job *job, int64_t hosts);
 
 /* The name of the Job for one slice. */
-const char *names_batch_job(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index);
+const char *names_batch_job(struct arena *arena, const struct tpu_job *job, const char *jobset,
+                            int64_t index);
 
 /* The label that pins that Job to its hosts, or NULL if the labels of this JobSet would be too long. */
 const char *names_pin(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index);

@@ -28,6 +28,7 @@ struct wish {
 struct flight {
     struct arena *arena;
     uint64_t id, token;
+    int64_t generation;
     enum write_type type;
     enum kind kind, entry_kind;
     const char *key, *uid, *version;
@@ -53,7 +54,8 @@ static const struct {
 
 static bool has_status(const struct object *object, const void *status)
 {
-    return layout_equal(statuses[object->kind].layout, (const char *)object + statuses[object->kind].offset, status);
+    return layout_equal(statuses[object->kind].layout, (const char *)object + statuses[object->kind].offset,
+                        status);
 }
 
 bool gate_is_open(struct core *core, struct gate *gate)
@@ -85,15 +87,24 @@ static void gate_fail(struct gate *gate, const struct outcome *outcome)
 struct write write_to(const struct entry *entry, enum write_type type)
 {
     const struct object *object = entry->object;
-    return (struct write){.type = type, .kind = object->kind, .namespace = object->namespace, .name = object->name, .uid = object->uid, .version = object->version};
+    return (struct write){.type = type,
+                          .kind = object->kind,
+                          .namespace = object->namespace,
+                          .name = object->name,
+                          .uid = object->uid,
+                          .version = object->version};
+}
+
+bool outbox_is_full(const struct core *core, enum urgency urgency)
+{
+    return core->outbox.lines[urgency].len >= MOST_IN_FLIGHT;
 }
 
 static void add(struct core *core, enum urgency urgency, struct wish wish)
 {
-    struct vec *line = &core->outbox.lines[urgency];
     /* What would not fit in flight can wait: every outcome brings another step. */
-    if (gate_is_open(core, wish.gate) && line->len < MOST_IN_FLIGHT)
-        vec_push(line, arena_copy(core->scratch, &wish, 1, sizeof wish));
+    if (gate_is_open(core, wish.gate) && !outbox_is_full(core, urgency))
+        vec_push(&core->outbox.lines[urgency], arena_copy(core->scratch, &wish, 1, sizeof wish));
 }
 
 void outbox_add(struct core *core, enum urgency urgency, struct entry *entry, struct write write)
@@ -106,17 +117,28 @@ void outbox_add(struct core *core, enum urgency urgency, struct entry *entry, st
 void outbox_add_errand(struct core *core, enum urgency urgency, struct job *job, struct write write)
 {
     bool is_check = write.type == WRITE_DRY_RUN;
-    add(core, urgency, (struct wish){.write = write, .entry = &job->entry, .gate = is_check ? &job->checker.gate : &job->errand, .token = (uint64_t)(is_check ? job->spec->object.generation : job->record.attempt)});
+    add(core, urgency,
+        (struct wish){.write = write,
+                      .entry = &job->entry,
+                      .gate = is_check ? &job->checker.gate : &job->errand,
+                      .token = (uint64_t)job->record.attempt});
 }
 
 void outbox_add_read(struct core *core, struct host *host, uint64_t verification)
 {
-    add(core, URGENCY_ATTEMPT, (struct wish){.write = write_to(&host->entry, WRITE_READ), .entry = &host->entry, .gate = &host->entry.gate, .token = verification});
+    add(core, URGENCY_ATTEMPT,
+        (struct wish){.write = write_to(&host->entry, WRITE_READ),
+                      .entry = &host->entry,
+                      .gate = &host->entry.gate,
+                      .token = verification});
 }
 
 void outbox_add_slice_creation(struct core *core, struct slice *slice)
 {
-    add(core, URGENCY_DETAIL, (struct wish){.write = {.type = WRITE_CREATE_SLICE, .kind = KIND_SLICE, .name = slice->name}, .slice = slice, .gate = &slice->creation});
+    add(core, URGENCY_DETAIL,
+        (struct wish){.write = {.type = WRITE_CREATE_SLICE, .kind = KIND_SLICE, .name = slice->name},
+                      .slice = slice,
+                      .gate = &slice->creation});
 }
 
 void outbox_add_status(struct core *core, struct entry *entry, const void *status)
@@ -133,7 +155,11 @@ static struct notice *add_notice(struct core *core, enum write_type type, const 
     struct arena *arena = arena_new();
     struct notice *notice = arena_alloc(arena, 1, sizeof *notice);
     notice->arena = arena;
-    notice->write = (struct write){.type = type, .kind = about->kind, .namespace = arena_strdup(arena, about->namespace), .name = arena_strdup(arena, about->name), .uid = arena_strdup(arena, about->uid)};
+    notice->write = (struct write){.type = type,
+                                   .kind = about->kind,
+                                   .namespace = arena_strdup(arena, about->namespace),
+                                   .name = arena_strdup(arena, about->name),
+                                   .uid = arena_strdup(arena, about->uid)};
     vec_push(type == WRITE_USAGE ? &core->outbox.bills : &core->outbox.events, notice);
     return notice;
 }
@@ -143,7 +169,8 @@ void outbox_notify(struct core *core, const struct object *about, struct event e
     if (core->outbox.events.len >= MOST_EVENTS)
         return;
     struct notice *notice = add_notice(core, WRITE_EVENT, about);
-    notice->write.event = (struct event){event.warning, arena_strdup(notice->arena, event.reason), arena_strdup(notice->arena, event.message)};
+    notice->write.event = (struct event){event.warning, arena_strdup(notice->arena, event.reason),
+                                         arena_strdup(notice->arena, event.message)};
 }
 
 void outbox_bill(struct core *core, const struct object *job, struct usage usage)
@@ -161,7 +188,8 @@ static struct flight *take_off(struct outbox *outbox, struct arena *arena, struc
 {
     struct flight *flight = arena_alloc(arena, 1, sizeof *flight);
     write->id = ++outbox->last_id;
-    *flight = (struct flight){.arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .bulk = bulk};
+    *flight = (struct flight){
+        .arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .bulk = bulk};
     vec_push(&outbox->flights, flight);
     outbox->bulk_flights += bulk;
     return flight;
@@ -197,6 +225,7 @@ static bool send_wish(struct outbox *outbox, enum urgency urgency, struct write 
         const struct object *object = wish->entry->object;
         flight->errand = wish->gate != &wish->entry->gate;
         flight->entry_kind = object->kind;
+        flight->generation = object->generation;
         flight->uid = arena_strdup(flight->arena, object->uid);
         flight->version = arena_strdup(flight->arena, object->version);
     }
@@ -216,15 +245,19 @@ bool core_next_write(struct core *core, struct write *out)
         return false;
     if (send_wish(outbox, URGENCY_ATTEMPT, out))
         return true;
-    return outbox->bulk_flights < MOST_BULK_IN_FLIGHT && (send_wish(outbox, URGENCY_LABELS, out) || send_wish(outbox, URGENCY_DETAIL, out) || send_notice(outbox, &outbox->events, out));
+    return outbox->bulk_flights < MOST_BULK_IN_FLIGHT &&
+           (send_wish(outbox, URGENCY_LABELS, out) || send_wish(outbox, URGENCY_DETAIL, out) ||
+            send_notice(outbox, &outbox->events, out));
 }
 
-static void land_errand(struct core *core, struct job *job, const struct flight *flight, const struct outcome *outcome)
+static void land_errand(struct core *core, struct job *job, const struct flight *flight,
+                        const struct outcome *outcome)
 {
     enum result result = outcome->result;
     int64_t attempt = (int64_t)flight->token;
     struct gate *gate = flight->type == WRITE_DRY_RUN ? &job->checker.gate : &job->errand;
-    bool done = result == RESULT_APPLIED || (flight->type == WRITE_READ && result == RESULT_GONE) || (flight->type == WRITE_DRY_RUN && result == RESULT_CONFLICT);
+    bool done = result == RESULT_APPLIED || (flight->type == WRITE_READ && result == RESULT_GONE) ||
+                (flight->type == WRITE_DRY_RUN && result == RESULT_CONFLICT);
     gate->busy = false;
     if (done)
         gate_reset(gate);
@@ -232,13 +265,13 @@ static void land_errand(struct core *core, struct job *job, const struct flight 
         gate_fail(gate, outcome);
 
     if (flight->type == WRITE_DRY_RUN) {
-        check_answered(core, job, flight->kind, (int64_t)flight->token, done, outcome);
+        check_answered(job, flight->kind, flight->generation, done, outcome);
     } else if (flight->type == WRITE_COUNT_PODS) {
         job->counted_attempt = done ? attempt : 0;
     } else if (flight->type == WRITE_READ) {
         job->read_attempt = done ? attempt : 0;
     } else if (gate->refused) {
-        check_refused(job, job->spec->object.generation, outcome);
+        check_refused(job, flight->generation, outcome);
     } else if (result != RESULT_RETRY) {
         job->untried_attempt = 0;
     }
@@ -250,7 +283,8 @@ static void land_errand(struct core *core, struct job *job, const struct flight 
 static void note_success(struct entry *entry, const struct flight *flight, const struct outcome *outcome)
 {
     if (flight->status && outcome->object && !has_status(outcome->object, flight->status)) {
-        gate_fail(&entry->gate, &(struct outcome){.result = RESULT_REFUSED, .message = "the status was not stored whole"});
+        gate_fail(&entry->gate,
+                  &(struct outcome){.result = RESULT_REFUSED, .message = "the status was not stored whole"});
         return;
     }
     gate_reset(&entry->gate);
@@ -271,7 +305,8 @@ static void land(struct entry *entry, const struct flight *flight, const struct 
     bool outdated = result == RESULT_CONFLICT || result == RESULT_GONE;
     entry->gate.busy = false;
     /* Without the right to read a node, its watch has to do. */
-    if (result == RESULT_APPLIED || (outdated && flight->type == WRITE_DELETE) || (result == RESULT_REFUSED && flight->type == WRITE_READ)) {
+    if (result == RESULT_APPLIED || (outdated && flight->type == WRITE_DELETE) ||
+        (result == RESULT_REFUSED && flight->type == WRITE_READ)) {
         note_success(entry, flight, outcome);
     } else if (!outdated) {
         gate_fail(&entry->gate, outcome);
@@ -281,6 +316,9 @@ static void land(struct entry *entry, const struct flight *flight, const struct 
     }
     if (flight->kind == KIND_NODE)
         ((struct host *)entry)->slice->dirty = true;
+    bool not_applied = result == RESULT_RETRY || result == RESULT_REFUSED || result == RESULT_INVALID;
+    if (flight->kind == KIND_JOB && flight->type == WRITE_STATUS && not_applied)
+        record_not_applied((struct job *)entry);
     if (flight->kind == KIND_JOB && entry->gate.refused)
         record_drop_draft((struct job *)entry);
 }
@@ -310,6 +348,7 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
 {
     struct flight *flight = take_flight(&core->outbox, id);
     outbox_clear(core);
+    core->epoch++;
     struct entry *entry = flight->uid ? model_entry(core, flight->entry_kind, flight->key) : NULL;
     struct slice *slice = flight->type == WRITE_CREATE_SLICE ? map_get(&core->slices, flight->key) : NULL;
     if (entry && !str_eq(entry->object->uid, flight->uid))

@@ -12,6 +12,9 @@ void gate_reset(struct gate *gate);
 /* A write with the entry as its target. */
 struct write write_to(const struct entry *entry, enum write_type type);
 
+/* Whether more writes of that urgency would have to wait for another step anyway. */
+bool outbox_is_full(const struct core *core, enum urgency urgency);
+
 /* Both do nothing while the gate is shut. An errand is a write for `job` that has no entry as its target. */
 void outbox_add(struct core *core, enum urgency urgency, struct entry *entry, struct write write);
 void outbox_add_errand(struct core *core, enum urgency urgency, struct job *job, struct write write);

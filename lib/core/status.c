@@ -106,6 +106,7 @@ static const struct field record_fields[] = {
     RECORD(accounting.goodput, "accounting.goodputPercent", PERCENT),
     RECORD(accounting.through_ms, "accounting.asOf", FIELD_TIME),
 
+    RECORD(arrival, "record.arrival", FIELD_TEXT),
     RECORD(stage, "record.stage", ENUM_OF(stage_names)),
     RECORD(since_ms, "record.since", FIELD_TIME),
     RECORD(workers, "record.workers", FIELD_NUMBER),

@@ -171,6 +171,7 @@ struct record {
     struct accounting accounting;
 
     /* The controller's own notes, under status.record. */
+    const char *arrival; /* its first resource version, which orders jobs that were created in one second */
     enum stage stage;
     int64_t since_ms; /* when the attempt was claimed, or holding began, or the job joined the queue or
                          finished */
@@ -197,7 +198,7 @@ struct slice_status {
     text_list holders;
     int64_t available_until_ms, quarantined_until_ms;
     LIST_OF(int64_t) losses; /* when it was lost, within the last hour */
-    const char *accuser; /* the UID of a job that crashed here first and then ran well elsewhere */
+    const char *accuser;     /* the UID of a job that crashed here first and then ran well elsewhere */
 };
 
 struct flavor_usage {
@@ -216,5 +217,5 @@ struct flavor_status {
     int64_t slices, free_slices, chips;
 };
 
-extern const struct layout record_layout, progress_layout, attempt_layout, slice_status_layout, quota_status_layout,
-    flavor_status_layout;
+extern const struct layout record_layout, progress_layout, attempt_layout, slice_status_layout,
+    quota_status_layout, flavor_status_layout;

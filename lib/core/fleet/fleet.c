@@ -23,7 +23,8 @@ struct slice *fleet_slice(struct core *core, const char *name)
 
 static int host_order(const void *a, const void *b)
 {
-    return str_order((*(struct host *const *)a)->node->object.name, (*(struct host *const *)b)->node->object.name);
+    return str_order((*(struct host *const *)a)->node->object.name,
+                     (*(struct host *const *)b)->node->object.name);
 }
 
 static struct slice *slice_for(struct core *core, const struct node *node)
@@ -39,7 +40,8 @@ static struct slice *slice_for(struct core *core, const struct node *node)
 
 static uint64_t traits_of(const struct node *node)
 {
-    uint64_t hash = (uint64_t)node->cpu_milli * 31 + (uint64_t)node->memory_milli * 7 + (uint64_t)node->chip_capacity;
+    uint64_t hash =
+        (uint64_t)node->cpu_milli * 31 + (uint64_t)node->memory_milli * 7 + (uint64_t)node->chip_capacity;
     LIST_EACH(struct label, label, node->labels)
         hash = str_hash(str_hash(hash, label->key), label->value);
     LIST_EACH(struct taint, taint, node->taints)
@@ -118,10 +120,6 @@ void fleet_pod_changed(struct core *core, struct worker *worker, const struct po
     if (is_tenant != worker->is_tenant)
         set_tenant(core, is_tenant || !old ? pod->node : old->node, worker, is_tenant);
     worker->is_tenant = is_tenant;
-
-    const struct host *host = model_entry(core, KIND_NODE, pod->node);
-    if (host && !worker->host_identity)
-        worker->host_identity = host->identity;
 }
 
 void fleet_flavors_changed(struct core *core, bool in_spec)
@@ -141,11 +139,11 @@ void fleet_refresh(struct core *core)
         if (slice->dirty)
             survey_slice(core, slice);
         slice->published = model_entry(core, KIND_SLICE, slice->name);
-        slice->taker = slice->promised = NULL;
+        slice->taker = NULL;
         slice->saving = NULL;
         health_review(core, slice);
     }
-    core->heartbeats_suspect = health_suspects_control_plane(core);
+    health_review_heartbeats(core);
 }
 
 static void slice_free(struct core *core, struct slice *slice)
@@ -167,7 +165,8 @@ void fleet_tidy(struct core *core)
         bool held = slice->holder || slice->leaver || slice->reserver;
         if (!held)
             str_set(&slice->changed_host, NULL);
-        if (!held && !slice->hosts.len && !slice->published && !slice->creation.busy && !health_remembers(slice))
+        if (!held && !slice->hosts.len && !slice->published && !slice->creation.busy &&
+            !health_remembers(slice))
             slice_free(core, slice);
     }
 }

@@ -43,7 +43,8 @@ struct verdict health_state(struct core *core, const struct slice *slice)
     if (slice->holder || slice->leaver)
         verdict.state = STATE_CLAIMED;
     else if (verdict.state == STATE_FREE && occupant)
-        verdict = (struct verdict){STATE_OCCUPIED, say(core, "pod %s is on %s", occupant->pod->object.key, occupant->pod->node)};
+        verdict = (struct verdict){
+            STATE_OCCUPIED, say(core, "pod %s is on %s", occupant->pod->object.key, occupant->pod->node)};
     return verdict;
 }
 
@@ -90,7 +91,8 @@ static bool is_lifted(const struct slice *slice)
 {
     VEC_EACH(struct host, host, &slice->hosts) {
         const struct marks *marks = &host->node->marks;
-        if (marks->quarantined_until_ms == slice->quarantined_until_ms && str_eq(marks->state, state_names[STATE_FREE]))
+        if (marks->quarantined_until_ms == slice->quarantined_until_ms &&
+            str_eq(marks->state, state_names[STATE_FREE]))
             return true;
     }
     return false;
@@ -117,15 +119,37 @@ bool health_remembers(const struct slice *slice)
     return slice->quarantined_until_ms || slice->losses_ms[0];
 }
 
-bool health_suspects_control_plane(struct core *core)
+void health_review_heartbeats(struct core *core)
 {
     size_t slices = 0, hosts = 0;
     MAP_EACH(struct slice, slice, &core->slices) {
         const struct host *silent = slice->survey.silent;
-        if (silent && !slice->survey.fault.cause && !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
+        if (silent && !slice->survey.fault.cause &&
+            !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
             slices++;
             hosts += slice->hosts.len - (size_t)slice->survey.ready_hosts;
         }
     }
-    return slices > 1 && hosts * 2 > map_len(&core->tables[KIND_NODE].entries);
+    /* Hosts come back one by one, so the last ones get a fresh grace period. */
+    if (slices > 1 && hosts * 2 > map_len(&core->tables[KIND_NODE].entries))
+        core->trust_silence_ms = NEVER_MS;
+    else if (core->trust_silence_ms == NEVER_MS)
+        core->trust_silence_ms = core->now_ms + core->options.host_grace_ms;
+}
+
+bool health_is_silent(struct core *core, const struct slice *slice)
+{
+    if (!slice->survey.silent)
+        return false;
+    int64_t since_ms = slice->survey.silent->not_ready_ms;
+    int64_t trusted_ms = MIN(core->trust_silence_ms, since_ms + core->options.fence_timeout_ms);
+    return core_due(core, MAX(since_ms + core->options.host_grace_ms, trusted_ms));
+}
+
+const struct pod *health_stranger(const struct slice *slice, const struct job *job)
+{
+    VEC_EACH(struct worker, occupant, &slice->survey.occupants)
+        if (!job || !str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid))
+            return occupant->pod;
+    return NULL;
 }

@@ -34,5 +34,11 @@ void health_review(struct core *core, struct slice *slice);
 /* Whether it has a record that should outlast its hosts. */
 bool health_remembers(const struct slice *slice);
 
-/* Whether most hosts, of several slices, went silent within the fence timeout. */
-bool health_suspects_control_plane(struct core *core);
+/* Once a step: suspects the control plane if most hosts, of several slices, have just gone silent. */
+void health_review_heartbeats(struct core *core);
+
+/* Whether a host of the slice has been NotReady for too long to be a blip. */
+bool health_is_silent(struct core *core, const struct slice *slice);
+
+/* A TPU pod on the slice that belongs to another than `job`, or NULL. */
+const struct pod *health_stranger(const struct slice *slice, const struct job *job);

@@ -55,7 +55,8 @@ bool requirements_hold(requirement_list requirements, label_list labels)
 bool taint_is_health(const struct taint *taint)
 {
     static const char *const keys[] = {TAINT_TERMINATION, TAINT_MAINTENANCE, TAINT_SCALE_DOWN};
-    return str_starts(taint->key, TAINT_CONDITION_PREFIX) || str_index(taint->key, keys, ARRAY_LEN(keys)) >= 0;
+    return str_starts(taint->key, TAINT_CONDITION_PREFIX) ||
+           str_index(taint->key, keys, ARRAY_LEN(keys)) >= 0;
 }
 
 const char *const *capacity_taints(enum capacity capacity)
@@ -73,7 +74,8 @@ static bool tolerated(toleration_list tolerations, const struct taint *taint)
     LIST_EACH(struct toleration, toleration, tolerations) {
         bool key_matches = !str_or(toleration->key, NULL) || str_eq(toleration->key, taint->key);
         bool effect_matches = toleration->effect == EFFECT_ANY || toleration->effect == taint->effect;
-        if (key_matches && effect_matches && (toleration->any_value || str_eq(toleration->value, taint->value)))
+        if (key_matches && effect_matches &&
+            (toleration->any_value || str_eq(toleration->value, taint->value)))
             return true;
     }
     return false;
@@ -86,7 +88,8 @@ bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint)
     for (const char *const *key = capacity_taints(suitor->capacity); *key; key++)
         if (taint->effect == EFFECT_NO_SCHEDULE && str_eq(*key, taint->key))
             return true;
-    return tolerated(suitor->template->tolerations, taint) || (suitor->flavor && tolerated(suitor->flavor->tolerations, taint));
+    return tolerated(suitor->template->tolerations, taint) ||
+           (suitor->flavor && tolerated(suitor->flavor->tolerations, taint));
 }
 
 static bool term_holds(const struct node_term *term, const struct node *node)

@@ -25,7 +25,10 @@ static struct marks marks_for_host(struct marks wanted, const struct node *node)
 static bool carries(const struct node *node, const struct marks *marks)
 {
     const struct marks *have = &node->marks;
-    return str_eq(have->state, marks->state) && str_eq(have->claim, marks->claim) && str_eq(have->pin, marks->pin) && have->tainted == marks->tainted && have->guard == marks->guard && have->quarantined_until_ms == marks->quarantined_until_ms && (node->no_scale_down || !marks->guard);
+    return str_eq(have->state, marks->state) && str_eq(have->claim, marks->claim) &&
+           str_eq(have->pin, marks->pin) && have->tainted == marks->tainted && have->guard == marks->guard &&
+           have->quarantined_until_ms == marks->quarantined_until_ms &&
+           (node->no_scale_down || !marks->guard);
 }
 
 /* The holder's stored claim on the slice, once it is the only one and no change to it is under way. */
@@ -50,7 +53,9 @@ static void mark_hosts(struct core *core, struct slice *slice, enum slice_state 
 
     uint64_t digest = 1 + state + (uint64_t)wanted.quarantined_until_ms * STATE_COUNT;
     if (holding)
-        digest = str_hash(str_hash((uint64_t)stored->attempt << 32 | (uint32_t)holding->index, job->spec->object.uid), stored->jobset_name);
+        digest = str_hash(
+            str_hash((uint64_t)stored->attempt << 32 | (uint32_t)holding->index, job->spec->object.uid),
+            stored->jobset_name);
     if (digest == slice->marked_as)
         return;
     if (holding) {
@@ -93,7 +98,8 @@ static struct slice_status status_of(const struct slice *slice, struct verdict v
     status.quarantined_until_ms = slice->quarantined_until_ms;
     status.accuser = slice->accuser;
     status.losses.at = slice->losses_ms;
-    for (status.losses.len = 0; status.losses.len < ARRAY_LEN(slice->losses_ms) && slice->losses_ms[status.losses.len];)
+    for (status.losses.len = 0;
+         status.losses.len < ARRAY_LEN(slice->losses_ms) && slice->losses_ms[status.losses.len];)
         status.losses.len++;
     return status;
 }

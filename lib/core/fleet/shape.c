@@ -10,8 +10,10 @@
 
 enum { USUAL_HOST_CHIPS = 4, CUBE_SIDE = 4, CUBE_CHIPS = 64, LONGEST_CUBED_SIDE = 256, LONGEST_SIDE = 4096 };
 
-static const char *const v3_topologies[] = {"2x2", "4x4", "4x8", "8x8", "8x16", "16x16", "16x32", "32x32", NULL};
-static const char *const flat_topologies[] = {"1x1", "2x2", "2x4", "4x4", "4x8", "8x8", "8x16", "16x16", NULL};
+static const char *const v3_topologies[] = {"2x2",   "4x4",   "4x8",   "8x8", "8x16",
+                                            "16x16", "16x32", "32x32", NULL};
+static const char *const flat_topologies[] = {"1x1", "2x2",  "2x4",   "4x4", "4x8",
+                                              "8x8", "8x16", "16x16", NULL};
 static const char *const small_topologies[] = {"1x1x1", "2x2x1", "2x2x2", "2x2x4", "2x4x4", NULL};
 
 static const struct generation {
@@ -32,8 +34,10 @@ static const struct generation {
 
 static const struct generation *find_generation(const char *name)
 {
-    for (const struct generation *known = generations; known < generations + ARRAY_LEN(generations); known++) {
-        const char *names[] = {known->name, known->label, known->one_host_label, known->aliases[0], known->aliases[1]};
+    for (const struct generation *known = generations; known < generations + ARRAY_LEN(generations);
+         known++) {
+        const char *names[] = {known->name, known->label, known->one_host_label, known->aliases[0],
+                               known->aliases[1]};
         if (*name && str_index(name, names, ARRAY_LEN(names)) >= 0)
             return known;
     }
@@ -50,7 +54,8 @@ static char *lower_case(struct arena *arena, const char *text)
 
 bool shape_equal(const struct shape *a, const struct shape *b)
 {
-    return a->host_chips == b->host_chips && str_eq(a->topology, b->topology) && str_eq(a->generation, b->generation);
+    return a->host_chips == b->host_chips && str_eq(a->topology, b->topology) &&
+           str_eq(a->generation, b->generation);
 }
 
 const char *shape_generation(struct arena *arena, const char *name)
@@ -101,7 +106,8 @@ const char *shape_topology(struct arena *arena, const char *text, int64_t *chips
     return count ? arena_printf(arena, "%" PRId64 "x%" PRId64, sides[0], sides[1]) : NULL;
 }
 
-struct shape shape_of_host(struct arena *arena, const char *accelerator, const char *topology, int64_t stated_chips, int64_t chip_capacity)
+struct shape shape_of_host(struct arena *arena, const char *accelerator, const char *topology,
+                           int64_t stated_chips, int64_t chip_capacity)
 {
     struct shape shape = {.generation = shape_generation(arena, accelerator)};
     shape.topology = shape_topology(arena, topology, &shape.chips);
@@ -144,7 +150,8 @@ static const char *list_topologies(struct arena *arena, const struct generation 
     for (const char *const *listed = known->topologies; *listed; listed++)
         buf_printf(&list, "%s%s", list.len ? ", " : "", *listed);
     if (known->most_cubes)
-        buf_printf(&list, ", or three multiples of 4 with at most %d chips, such as 4x4x8", known->most_cubes * CUBE_CHIPS);
+        buf_printf(&list, ", or three multiples of 4 with at most %d chips, such as 4x4x8",
+                   known->most_cubes * CUBE_CHIPS);
     return buf_move_to(&list, arena);
 }
 
@@ -167,10 +174,14 @@ static const char *read_sized_name(struct arena *arena, const char *accelerator,
     }
     if (out->topology)
         return NULL;
-    return arena_printf(arena, "spec.accelerator: %s-%s is no size of %s, whose names count %s; its topologies are %s", name, dash + 1, known->name, known->cores == 1 ? "chips" : "2 cores for each chip", list_topologies(arena, known));
+    return arena_printf(
+        arena, "spec.accelerator: %s-%s is no size of %s, whose names count %s; its topologies are %s", name,
+        dash + 1, known->name, known->cores == 1 ? "chips" : "2 cores for each chip",
+        list_topologies(arena, known));
 }
 
-const char *shape_resolve(struct arena *arena, const char *accelerator, const char *topology, int64_t requested_chips, struct shape *out)
+const char *shape_resolve(struct arena *arena, const char *accelerator, const char *topology,
+                          int64_t requested_chips, struct shape *out)
 {
     *out = (struct shape){.generation = shape_generation(arena, accelerator)};
     const char *problem = read_sized_name(arena, accelerator, out);
@@ -180,13 +191,21 @@ const char *shape_resolve(struct arena *arena, const char *accelerator, const ch
     if (topology) {
         out->topology = shape_topology(arena, topology, &out->chips);
         if (!out->topology)
-            return arena_printf(arena, "spec.topology: \"%s\" is no topology; write one like 4x4 or 2x2x4", str_tidy(arena, topology, 64));
+            return arena_printf(arena, "spec.topology: \"%s\" is no topology; write one like 4x4 or 2x2x4",
+                                str_tidy(arena, topology, 64));
         if (sized.chips && sized.chips != out->chips)
-            return arena_printf(arena, "spec.topology: %s has %" PRId64 " chips, but spec.accelerator %s has %" PRId64 "; use %s or leave it out", out->topology, out->chips, lower_case(arena, accelerator), sized.chips, sized.topology);
+            return arena_printf(arena,
+                                "spec.topology: %s has %" PRId64
+                                " chips, but spec.accelerator %s has %" PRId64 "; use %s or leave it out",
+                                out->topology, out->chips, lower_case(arena, accelerator), sized.chips,
+                                sized.topology);
     }
     if (!out->topology) {
         const struct generation *known = find_generation(out->generation);
-        return known ? arena_printf(arena, "spec.topology: required unless spec.accelerator has a size; %s has %s", known->name, list_topologies(arena, known)) : shape_check(arena, out);
+        return known ? arena_printf(arena,
+                                    "spec.topology: required unless spec.accelerator has a size; %s has %s",
+                                    known->name, list_topologies(arena, known))
+                     : shape_check(arena, out);
     }
     out->host_chips = requested_chips ? requested_chips : MIN(out->chips, USUAL_HOST_CHIPS);
     return NULL;
@@ -210,14 +229,25 @@ const char *shape_check(struct arena *arena, const struct shape *shape)
 {
     const struct generation *known = find_generation(shape->generation);
     if (!known)
-        return arena_printf(arena, "spec.accelerator: \"%s\" is not known; use v3, v4, v5e, v5p, v6e, tpu7 or tpu7x, a sized name such as v5p-128, or the label and topology of a node in this cluster", shape->generation);
+        return arena_printf(
+            arena,
+            "spec.accelerator: \"%s\" is not known; use v3, v4, v5e, v5p, v6e, tpu7 or tpu7x, a sized name "
+            "such as v5p-128, or the label and topology of a node in this cluster",
+            shape->generation);
     if (!has_topology(known, shape)) {
         const char *near = topology_for(arena, known, shape->chips);
-        return arena_printf(arena, "spec.topology: %s has no %s; use %s", known->name, shape->topology, near ? arena_printf(arena, "%s for %" PRId64 " chips", near, shape->chips) : list_topologies(arena, known));
+        return arena_printf(arena, "spec.topology: %s has no %s; use %s", known->name, shape->topology,
+                            near ? arena_printf(arena, "%s for %" PRId64 " chips", near, shape->chips)
+                                 : list_topologies(arena, known));
     }
     int64_t usual = MIN(shape->chips, USUAL_HOST_CHIPS);
     bool may_be_one_host = str_eq(shape->topology, "2x4");
     if (shape->host_chips == usual || (may_be_one_host && shape->host_chips == shape->chips))
         return NULL;
-    return arena_printf(arena, "spec.template: its containers request %" PRId64 " google.com/tpu, but a worker takes a whole host, and a host of %s %s has %" PRId64 "%s; request that or leave it out", shape->host_chips, known->name, shape->topology, usual, may_be_one_host ? " or 8" : "");
+    return arena_printf(arena,
+                        "spec.template: its containers request %" PRId64
+                        " google.com/tpu, but a worker takes a whole host, and a host of %s %s has %" PRId64
+                        "%s; request that or leave it out",
+                        shape->host_chips, known->name, shape->topology, usual,
+                        may_be_one_host ? " or 8" : "");
 }

@@ -30,10 +30,12 @@ const char *shape_label(const struct shape *shape);
 const char *shape_topology(struct arena *arena, const char *text, int64_t *chips);
 
 /* The shape that a node shows. `stated_chips` is its chip count label, and either count may be 0. */
-struct shape shape_of_host(struct arena *arena, const char *accelerator, const char *topology, int64_t stated_chips, int64_t chip_capacity);
+struct shape shape_of_host(struct arena *arena, const char *accelerator, const char *topology,
+                           int64_t stated_chips, int64_t chip_capacity);
 
 /* Reads a job's fields, where `requested_chips` may be 0. Returns NULL, or what is wrong with them. */
-const char *shape_resolve(struct arena *arena, const char *accelerator, const char *topology, int64_t requested_chips, struct shape *out);
+const char *shape_resolve(struct arena *arena, const char *accelerator, const char *topology,
+                          int64_t requested_chips, struct shape *out);
 
 /* NULL if Google is known to offer this shape, else what would be right. */
 const char *shape_check(struct arena *arena, const struct shape *shape);

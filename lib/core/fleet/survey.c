@@ -11,13 +11,16 @@ struct shape survey_shape(struct arena *arena, const struct node *node)
 {
     int64_t stated_chips = 0;
     str_to_int(label_value(node->labels, LABEL_CHIP_COUNT), &stated_chips);
-    return shape_of_host(arena, label_value(node->labels, LABEL_ACCELERATOR), label_value(node->labels, LABEL_TOPOLOGY), stated_chips, node->chip_capacity);
+    return shape_of_host(arena, label_value(node->labels, LABEL_ACCELERATOR),
+                         label_value(node->labels, LABEL_TOPOLOGY), stated_chips, node->chip_capacity);
 }
 
-struct suitor survey_suitor(const struct core *core, const struct slice *slice, const struct template *template)
+struct suitor survey_suitor(const struct core *core, const struct slice *slice,
+                            const struct template *template)
 {
     const struct survey *survey = &slice->survey;
-    return (struct suitor){template, survey->capacity, survey->custom_flavor ? model_object(core, KIND_FLAVOR, survey->flavor) : NULL};
+    return (struct suitor){template, survey->capacity,
+                           survey->custom_flavor ? model_object(core, KIND_FLAVOR, survey->flavor) : NULL};
 }
 
 bool survey_state_is_foreign(const struct node *node)
@@ -38,9 +41,11 @@ static bool label_is(const struct node *node, const char *key, const char *value
 
 static enum capacity capacity_of(const struct node *node)
 {
-    if (label_is(node, LABEL_SPOT, "true") || label_is(node, LABEL_PREEMPTIBLE, "true") || label_is(node, LABEL_PROVISIONING, "spot") || label_is(node, LABEL_PROVISIONING, "preemptible"))
+    if (label_is(node, LABEL_SPOT, "true") || label_is(node, LABEL_PREEMPTIBLE, "true") ||
+        label_is(node, LABEL_PROVISIONING, "spot") || label_is(node, LABEL_PROVISIONING, "preemptible"))
         return CAPACITY_SPOT;
-    if (label_is(node, LABEL_FLEX, "true") || label_is(node, LABEL_QUEUED, "true") || label_is(node, LABEL_PROVISIONING, "flex-start"))
+    if (label_is(node, LABEL_FLEX, "true") || label_is(node, LABEL_QUEUED, "true") ||
+        label_is(node, LABEL_PROVISIONING, "flex-start"))
         return CAPACITY_FLEX;
     return CAPACITY_STANDARD;
 }
@@ -69,39 +74,48 @@ static void choose_flavor(const struct core *core, struct slice *slice)
     MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries) {
         const struct tpu_flavor *flavor = (const struct tpu_flavor *)entry->object;
         int order = best ? COMPARE(best->node_labels.len, flavor->node_labels.len) : -1;
-        if ((order < 0 || (order == 0 && str_order(flavor->object.name, best->object.name) < 0)) && flavor_covers(flavor, slice))
+        if ((order < 0 || (order == 0 && str_order(flavor->object.name, best->object.name) < 0)) &&
+            flavor_covers(flavor, slice))
             best = flavor;
     }
     survey->custom_flavor = best != NULL;
-    survey->flavor = best ? arena_strdup(survey->arena, best->object.name) : arena_printf(survey->arena, "%s%s", survey->shape.generation, suffixes[survey->capacity]);
+    survey->flavor =
+        best ? arena_strdup(survey->arena, best->object.name)
+             : arena_printf(survey->arena, "%s%s", survey->shape.generation, suffixes[survey->capacity]);
     note_end(survey, best ? best->available_until_ms : 0);
 }
 
 static struct fault fault_of(struct survey *survey, const struct node *node)
 {
     const char *name = node->object.name;
-    if (label_is(node, LABEL_MAINTENANCE_ACTIVE, "ongoing") || label_is(node, LABEL_MAINTENANCE_ACTIVE, "terminating"))
+    if (label_is(node, LABEL_MAINTENANCE_ACTIVE, "ongoing") ||
+        label_is(node, LABEL_MAINTENANCE_ACTIVE, "terminating"))
         return (struct fault){CAUSE_MAINTENANCE, name, "is under maintenance"};
     if (node->shutting_down)
         return (struct fault){CAUSE_SLICE_LOST, name, "is shutting down"};
     LIST_EACH(struct taint, taint, node->taints) {
         /* On Spot the same taint announces a preemption. */
         bool termination = str_eq(taint->key, TAINT_TERMINATION);
-        bool lost = str_eq(taint->key, TAINT_SCALE_DOWN) || (termination && survey->capacity == CAPACITY_SPOT);
+        bool lost =
+            str_eq(taint->key, TAINT_SCALE_DOWN) || (termination && survey->capacity == CAPACITY_SPOT);
         if (lost || termination || str_eq(taint->key, TAINT_MAINTENANCE))
-            return (struct fault){lost ? CAUSE_SLICE_LOST : CAUSE_MAINTENANCE, name, arena_printf(survey->arena, "has the taint %s", taint->key)};
+            return (struct fault){lost ? CAUSE_SLICE_LOST : CAUSE_MAINTENANCE, name,
+                                  arena_printf(survey->arena, "has the taint %s", taint->key)};
     }
     if (node->object.deleted_ms)
         return (struct fault){CAUSE_SLICE_LOST, name, "is being deleted"};
     if (node->chips < survey->shape.host_chips)
-        return (struct fault){CAUSE_SLICE_LOST, name, arena_printf(survey->arena, "has %" PRId64 " of %" PRId64 " chips allocatable", node->chips, survey->shape.host_chips)};
+        return (struct fault){CAUSE_SLICE_LOST, name,
+                              arena_printf(survey->arena, "has %" PRId64 " of %" PRId64 " chips allocatable",
+                                           node->chips, survey->shape.host_chips)};
     return (struct fault){0};
 }
 
 /* What is wrong with a host that has no fault. */
 static const char *flaw_of(struct survey *survey, const struct host *host, const struct node *first)
 {
-    static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY, LABEL_CHIP_COUNT, LABEL_ZONE, LABEL_POOL};
+    static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY, LABEL_CHIP_COUNT,
+                                                LABEL_ZONE, LABEL_POOL};
     const struct node *node = host->node;
     struct arena *arena = survey->arena;
     if (!node->ready)
@@ -111,10 +125,13 @@ static const char *flaw_of(struct survey *survey, const struct host *host, const
     if (node->object.invalid)
         return arena_printf(arena, "cannot be read: %s", node->object.invalid);
     for (size_t i = 0; i < ARRAY_LEN(shared_labels); i++)
-        if (!str_eq(label_value(node->labels, shared_labels[i]), label_value(first->labels, shared_labels[i])))
-            return arena_printf(arena, "differs from %s in the label %s", first->object.name, shared_labels[i]);
+        if (!str_eq(label_value(node->labels, shared_labels[i]),
+                    label_value(first->labels, shared_labels[i])))
+            return arena_printf(arena, "differs from %s in the label %s", first->object.name,
+                                shared_labels[i]);
     if (label_is(node, LABEL_TOPOLOGY_MODE, "PROVISION_ONLY"))
-        return "is in a dynamic-slicing pool (PROVISION_ONLY), whose interconnect is off until it is activated";
+        return "is in a dynamic-slicing pool (PROVISION_ONLY), whose interconnect is off until it is "
+               "activated";
     LIST_EACH(struct taint, taint, node->taints)
         if (taint_is_health(taint) && taint->effect != EFFECT_PREFER_NO_SCHEDULE)
             return arena_printf(arena, "has the taint %s", taint->key);
@@ -132,12 +149,15 @@ static void note_silence(const struct core *core, struct survey *survey, struct 
     const struct node *node = host->node;
     /* The node's own time stamp serves only where we did not see the change. It is rounded down. */
     if (!host->not_ready_ms)
-        host->not_ready_ms = host->seen_ready || !node->ready_changed_ms ? core->now_ms : MIN(core->now_ms, node->ready_changed_ms + SECOND_MS);
+        host->not_ready_ms = host->seen_ready || !node->ready_changed_ms
+                                 ? core->now_ms
+                                 : MIN(core->now_ms, node->ready_changed_ms + SECOND_MS);
     if (!survey->silent || host->not_ready_ms < survey->silent->not_ready_ms)
         survey->silent = host;
 }
 
-static void survey_host(const struct core *core, struct survey *survey, struct host *host, const struct node *first)
+static void survey_host(const struct core *core, struct survey *survey, struct host *host,
+                        const struct node *first)
 {
     const struct node *node = host->node;
     survey->ready_hosts += node->ready;
@@ -153,7 +173,8 @@ static void survey_host(const struct core *core, struct survey *survey, struct h
 
     int64_t maintenance_s = 0;
     str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
-    note_end(survey, maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100) ? maintenance_s * SECOND_MS : 0);
+    note_end(survey,
+             maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100) ? maintenance_s * SECOND_MS : 0);
     note_end(survey, node->expires_ms);
 
     LIST_EACH(struct taint, taint, node->taints)
@@ -173,11 +194,13 @@ static const char *flaw_of_whole(const struct slice *slice, const struct node *f
     if (!*survey->shape.generation)
         return arena_printf(survey->arena, "%s has no value for the label " LABEL_ACCELERATOR, name);
     if (!survey->shape.topology)
-        return arena_printf(survey->arena, "%s has no usable label " LABEL_TOPOLOGY " (\"%s\")", name, str_or(label_value(first->labels, LABEL_TOPOLOGY), ""));
+        return arena_printf(survey->arena, "%s has no usable label " LABEL_TOPOLOGY " (\"%s\")", name,
+                            str_or(label_value(first->labels, LABEL_TOPOLOGY), ""));
     if (!survey->pool && hosts > 1)
         return arena_printf(survey->arena, "%s has no label " LABEL_POOL, name);
     if ((int64_t)slice->hosts.len != hosts)
-        return arena_printf(survey->arena, "%s has %zu of %" PRId64 " hosts", slice->name, slice->hosts.len, hosts);
+        return arena_printf(survey->arena, "%s has %zu of %" PRId64 " hosts", slice->name, slice->hosts.len,
+                            hosts);
     return NULL;
 }
 

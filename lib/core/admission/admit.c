@@ -1,0 +1,296 @@
+#include "core/admission/admit.h"
+
+#include "core/admission/backfill.h"
+#include "core/admission/line.h"
+#include "core/admission/place.h"
+#include "core/admission/reservation.h"
+#include "core/fleet/fleet.h"
+#include "core/job/attempt.h"
+#include "core/job/check.h"
+#include "core/job/record.h"
+#include "core/outbox.h"
+
+struct pass {
+    struct core *core;
+    struct vec queues;  /* that have a line */
+    struct vec holders; /* that lack part of their set, in order */
+    uint64_t decisions;
+};
+
+static void move_charge(struct job *job, struct account *account)
+{
+    if (job->charged == account)
+        return;
+    quota_charge_view(job->charged, -job->record.chips, VIEW_DECIDED);
+    quota_charge(account, job->record.chips);
+    job->charged = account;
+}
+
+/* Keeps what the job will get from being given to those behind it in this pass. */
+static void defer(struct job *job, const struct plan *plan)
+{
+    job->deferred = true;
+    VEC_EACH(struct slice, slice, &plan->slices)
+        slice->taker = job;
+    if (!job->charged)
+        move_charge(job, plan->account);
+}
+
+static bool can_claim_now(const struct job *job, const struct plan *plan)
+{
+    VEC_EACH(struct slice, slice, &plan->slices)
+        if (!place_is_ready(job, slice))
+            return false;
+    if (job->record.stage == STAGE_HOLDING && job->charged == plan->account)
+        return true;
+    int64_t own = job->charged == plan->account ? job->record.chips : 0;
+    quota_charge(plan->account, -own);
+    bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
+    quota_charge(plan->account, own);
+    return confirmed;
+}
+
+static void claim(struct core *core, struct job *job, const struct plan *plan)
+{
+    if (!can_claim_now(job, plan)) {
+        defer(job, plan);
+        return;
+    }
+    struct record *record = &job->record;
+    if (!job->charged)
+        record->borrowed_until_ms = backfill_deadline_ms(core, job, plan);
+    if (record->stage == STAGE_IDLE && job->queue)
+        keep(core, &job->queue->root->tenants, job);
+    attempt_assign(core, job, plan->account ? plan->account->flavor : record->flavor, &plan->slices);
+    attempt_claim(core, job);
+    move_charge(job, plan->account);
+}
+
+static void carry_out(struct pass *pass, struct job *job, const struct plan *plan)
+{
+    struct core *core = pass->core;
+    if (plan->grade == GRADE_FIT) {
+        claim(core, job, plan);
+    } else if (check_is_fresh(core, job)) {
+        if (!job->charged)
+            job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
+        reservation_make(core, job, plan);
+        move_charge(job, plan->account);
+        job->obstacle.wait = WAIT_VICTIMS;
+    } else {
+        defer(job, plan);
+    }
+    pass->decisions++;
+    backfill_save(core);
+}
+
+static void serve_reserver(struct core *core, struct job *job)
+{
+    struct plan plan = reservation_plan(core, job);
+    if (plan.grade != GRADE_NO_FIT) {
+        job->obstacle.wait = WAIT_VICTIMS;
+        if (plan.grade == GRADE_FIT && !job->wanted)
+            claim(core, job, &plan);
+        return;
+    }
+    LIST_EACH(const char *, name, job->record.reservation.slices)
+        if (fleet_slice(core, *name)->reserver == job)
+            fleet_slice(core, *name)->reserver = NULL;
+    job->record.reservation = (struct reservation){0};
+    if (job->record.stage == STAGE_IDLE)
+        move_charge(job, NULL);
+}
+
+/* What it holds, and every vacancy beside it. */
+static struct plan plan_in_place(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    const struct group *group = demand_group(core, job, record->flavor, record->zone);
+    struct plan plan = {.account = job->charged};
+    LIST_EACH(struct holding, holding, record->slices)
+        keep(core, &plan.slices, fleet_slice(core, holding->name));
+    for (size_t i = 0; group && (int64_t)record->slices.len < job->spec->slices && i < group->slices.len;
+         i++) {
+        struct slice *slice = group->slices.at[i];
+        if (!slice->holder && place_is_open(core, job, slice))
+            keep(core, &plan.slices, slice);
+    }
+    place_choose(core, job, &plan.slices, (size_t)job->spec->slices);
+    plan.grade = (int64_t)plan.slices.len == job->spec->slices ? GRADE_FIT : GRADE_NO_FIT;
+    return plan;
+}
+
+/* Jobs that hold part of a set would otherwise wait for each other. */
+static bool take_from_behind(struct pass *pass, struct job *job, struct plan *plan)
+{
+    struct core *core = pass->core;
+    const struct group *group = demand_group(core, job, job->record.flavor, job->record.zone);
+    size_t missing = (size_t)job->spec->slices - plan->slices.len;
+    struct vec taken = {0};
+    for (size_t i = pass->holders.len; group && pass->holders.at[i - 1] != job; i--) {
+        VEC_EACH(struct slice, slice, &group->slices)
+            if (taken.len < missing && slice->holder == pass->holders.at[i - 1] &&
+                place_is_open(core, job, slice))
+                keep(core, &taken, slice);
+    }
+    if (taken.len < missing)
+        return false;
+    VEC_EACH(struct slice, slice, &taken) {
+        attempt_drop_slice(core, slice->holder, slice->name);
+        slice->leaver = slice->holder;
+        slice->holder = NULL;
+        keep(core, &plan->slices, slice);
+    }
+    plan->grade = GRADE_FIT;
+    return true;
+}
+
+static void keep_what_is_ready(struct core *core, struct job *job, const struct plan *plan)
+{
+    struct vec ready = {0};
+    VEC_EACH(struct slice, slice, &plan->slices) {
+        slice->taker = job;
+        if (place_is_ready(job, slice))
+            keep(core, &ready, slice);
+    }
+    if (ready.len > job->record.slices.len)
+        attempt_assign(core, job, job->record.flavor, &ready);
+}
+
+/* In order: vacancies beside its slices, a full set elsewhere, the slices of those behind it, a hot swap. */
+static void serve_holder(struct pass *pass, struct job *job)
+{
+    struct core *core = pass->core;
+    struct plan in_place = plan_in_place(core, job), anywhere = {0};
+    if (in_place.grade != GRADE_FIT && line_obstacle(core, job) == WAIT_NONE)
+        anywhere = plan_for(core, job);
+    if (in_place.grade == GRADE_FIT ||
+        (anywhere.grade != GRADE_FIT && take_from_behind(pass, job, &in_place))) {
+        carry_out(pass, job, &in_place);
+    } else if (anywhere.grade >= GRADE_PREEMPT) {
+        carry_out(pass, job, &anywhere);
+    } else {
+        keep_what_is_ready(core, job, &in_place);
+        job->obstacle =
+            (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, anywhere.obstacle.protected_until_ms};
+        pass->decisions++;
+    }
+}
+
+/* A job whose status cannot be written must not keep others from what it cannot take. */
+static bool is_writable(struct core *core, struct job *job)
+{
+    return !job->entry.gate.refused || gate_is_open(core, &job->entry.gate) || job->entry.gate.busy;
+}
+
+static void block_line(struct branch *queue, const struct job *blocker)
+{
+    for (struct job *job; (job = vec_get(&queue->line, queue->head->next)); queue->head->next++)
+        if (!job->charged)
+            job->obstacle = (struct obstacle){.wait = WAIT_TURN, .ahead = blocker};
+    queue->head->job = NULL;
+}
+
+/* Moves on to the next job for which something can be done. What fails now would fail later in the pass too.
+ */
+static void advance(struct pass *pass, struct branch *queue)
+{
+    struct head *head = queue->head;
+    bool strict = queue->spec->strategy == STRATEGY_STRICT_FIFO;
+    while ((head->job = vec_get(&queue->line, head->next))) {
+        struct job *job = head->job;
+        head->next++;
+        if (strict && job->record.reservation.flavor) {
+            block_line(queue, job);
+        } else if (!job->charged && is_writable(pass->core, job)) {
+            head->plan = plan_for(pass->core, job);
+            head->graded = pass->decisions;
+            job->obstacle = head->plan.obstacle;
+            if (head->plan.grade >= (strict ? GRADE_NO_VICTIMS : GRADE_PREEMPT))
+                return;
+            if (strict)
+                block_line(queue, job);
+        }
+    }
+}
+
+/* A stuck head that could not take its quota back from borrowers keeps them out instead. */
+static void hold_quota(const struct job *job, const struct plan *plan)
+{
+    const struct account *account = plan->account;
+    int64_t limit = account->quota ? account->quota->borrowing_limit : UNSET;
+    int64_t room = account->total - account->used[VIEW_DECIDED];
+    if (plan->level > 0)
+        room = limit == UNSET ? job->record.chips : room + limit;
+    if (job->queue->spec->reclaim != PREEMPT_ANY)
+        quota_charge(plan->account, MAX(MIN(job->record.chips, room), 0));
+}
+
+static void serve_head(struct pass *pass, struct head *head)
+{
+    struct job *job = head->job;
+    struct branch *queue = job->queue;
+    if (head->graded != pass->decisions) {
+        head->next--;
+    } else if (head->plan.grade == GRADE_NO_VICTIMS) {
+        hold_quota(job, &head->plan);
+        block_line(queue, job);
+        pass->decisions++;
+    } else {
+        job->obstacle = (struct obstacle){0};
+        carry_out(pass, job, &head->plan);
+        if (head->plan.grade != GRADE_FIT && queue->spec->strategy == STRATEGY_STRICT_FIFO)
+            block_line(queue, job);
+    }
+    advance(pass, queue);
+}
+
+/* Reservations and full sets are the jobs' own already, so their order does not matter. */
+static void serve_entitled(struct pass *pass)
+{
+    struct core *core = pass->core;
+    MAP_EACH(struct job, job, JOBS(core)) {
+        if (job->record.reservation.flavor)
+            serve_reserver(core, job);
+        if (job->record.stage != STAGE_HOLDING || job->record.reservation.flavor || job->wanted)
+            continue;
+        if ((int64_t)job->record.slices.len < job->spec->slices) {
+            keep(core, &pass->holders, job);
+        } else {
+            struct plan plan = plan_in_place(core, job);
+            claim(core, job, &plan);
+        }
+    }
+    vec_sort(&pass->holders, job_order);
+}
+
+void admit_pass(struct core *core)
+{
+    struct pass pass = {.core = core};
+    core->savings = (struct vec){0};
+    line_form(core);
+    serve_entitled(&pass);
+    backfill_find_overdue(core);
+    backfill_save(core);
+    MAP_EACH(struct branch, queue, &core->queues) {
+        if (!queue->line.len)
+            continue;
+        queue->head = arena_alloc(core->scratch, 1, sizeof *queue->head);
+        keep(core, &pass.queues, queue);
+        advance(&pass, queue);
+    }
+
+    for (size_t served = 0;;) {
+        struct head *head = line_next(core, &pass.queues);
+        struct job *holder = vec_get(&pass.holders, served);
+        if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
+            served++;
+            if (!holder->wanted)
+                serve_holder(&pass, holder);
+        } else if (head) {
+            serve_head(&pass, head);
+        } else {
+            break;
+        }
+    }
+}

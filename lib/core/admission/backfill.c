@@ -1,0 +1,281 @@
+#include "core/admission/backfill.h"
+
+#include "core/admission/line.h"
+#include "core/admission/place.h"
+#include "core/admission/preempt.h"
+#include "core/job/record.h"
+
+int64_t backfill_end_ms(const struct job *job)
+{
+    const struct record *record = &job->record;
+    int64_t grace_ms = job->spec->template.grace_ms, left_ms = job_time_left_ms(job);
+    if (record->stage == STAGE_ENDING && preempt_is_leaving(job))
+        return record->ending.since_ms + grace_ms;
+    int64_t end_ms =
+        left_ms == NEVER_MS || !record_is_open(record) ? NEVER_MS : record->since_ms + left_ms + grace_ms;
+    return record->borrowed_until_ms ? MIN(end_ms, record->borrowed_until_ms + grace_ms) : end_ms;
+}
+
+void backfill_find_overdue(struct core *core)
+{
+    core->overdue = (struct vec){0};
+    MAP_EACH(struct branch, queue, &core->queues)
+        VEC_EACH(struct job, job, &queue->line)
+            if (queue->spec->strategy == STRATEGY_BACKFILL &&
+                core_due(core, job->record.since_ms + queue->spec->reserve_after_ms))
+                keep(core, &core->overdue, job);
+    vec_sort(&core->overdue, job_order);
+}
+
+static int end_order(const void *left, const void *right)
+{
+    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
+    int order = COMPARE(backfill_end_ms(a), backfill_end_ms(b));
+    return order ? order : job_age_rank(a, b);
+}
+
+static void charge_all(const struct vec *jobs, int sign)
+{
+    VEC_EACH(struct job, job, jobs)
+        if (!job->charged_off)
+            quota_charge(job->charged, sign * job->record.chips);
+}
+
+static bool has_quota(const struct saving *saving)
+{
+    return saving->job->record.chips <= quota_available(saving->account, VIEW_DECIDED);
+}
+
+/* The jobs that end soonest and together free enough quota. */
+static bool await_quota(struct core *core, struct saving *saving)
+{
+    struct vec tenants = {0};
+    if (has_quota(saving))
+        return true;
+    VEC_EACH(struct job, tenant, &saving->account->branch->root->tenants)
+        if (str_eq(tenant->record.flavor, saving->account->flavor))
+            keep(core, &tenants, tenant);
+    vec_sort(&tenants, end_order);
+    for (size_t i = 0; i < tenants.len && !has_quota(saving); i++) {
+        struct job *tenant = tenants.at[i];
+        quota_charge(tenant->charged, -tenant->record.chips);
+        keep(core, &saving->awaited, tenant);
+    }
+    bool enough = has_quota(saving);
+    for (size_t i = saving->awaited.len; enough && i-- > 0;) {
+        struct job *tenant = saving->awaited.at[i];
+        quota_charge(tenant->charged, tenant->record.chips);
+        if (has_quota(saving))
+            vec_remove(&saving->awaited, tenant);
+        else
+            quota_charge(tenant->charged, -tenant->record.chips);
+    }
+    charge_all(&saving->awaited, 1);
+    return enough;
+}
+
+static struct job *occupier(const struct slice *slice)
+{
+    return slice->reserver ? slice->reserver : slice->taker ? slice->taker : slice->holder;
+}
+
+static int slice_end_order(const void *left, const void *right)
+{
+    const struct slice *a = *(struct slice *const *)left, *b = *(struct slice *const *)right;
+    struct job *job_a = occupier(a), *job_b = occupier(b);
+    int order = job_a && job_b ? end_order(&job_a, &job_b) : COMPARE(job_a != NULL, job_b != NULL);
+    return order ? order : str_order(a->name, b->name);
+}
+
+/* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
+static bool await_slices(struct core *core, struct saving *saving, const struct group *group)
+{
+    size_t needed = (size_t)saving->job->spec->slices;
+    struct vec others = {0};
+    VEC_EACH(struct slice, slice, &group->slices) {
+        if (slice->saving || !place_is_sound(core, saving->job, slice))
+            continue;
+        bool awaited =
+            saving->slices.len < needed && occupier(slice) && vec_has(&saving->awaited, occupier(slice));
+        keep(core, awaited ? &saving->slices : &others, slice);
+    }
+    vec_sort(&others, slice_end_order);
+    for (size_t i = 0; i < others.len && saving->slices.len < needed; i++) {
+        struct job *job = occupier(others.at[i]);
+        keep(core, &saving->slices, others.at[i]);
+        if (job && !vec_has(&saving->awaited, job))
+            keep(core, &saving->awaited, job);
+    }
+    return saving->slices.len == needed;
+}
+
+static size_t count_vacant(const struct saving *saving)
+{
+    size_t count = 0;
+    VEC_EACH(struct slice, slice, &saving->slices)
+        count += !occupier(slice);
+    return count;
+}
+
+static bool is_sooner(const struct saving *a, const struct saving *b)
+{
+    if (a->start_is_known != b->start_is_known)
+        return a->start_is_known;
+    return a->start_is_known ? a->start_ms < b->start_ms : count_vacant(a) > count_vacant(b);
+}
+
+static struct saving draft_saving(struct core *core, struct job *job, struct account *account,
+                                  const struct group *group)
+{
+    struct saving saving = {.job = job, .account = account, .start_is_known = true};
+    if (!await_quota(core, &saving) || !await_slices(core, &saving, group))
+        return (struct saving){0};
+    VEC_EACH(struct job, awaited, &saving.awaited) {
+        int64_t end_ms = backfill_end_ms(awaited);
+        saving.start_is_known &= end_ms != NEVER_MS;
+        saving.start_ms = end_ms == NEVER_MS ? saving.start_ms : MAX(saving.start_ms, end_ms);
+    }
+    return saving;
+}
+
+static bool is_spoken_for(const struct core *core, const struct job *job, const struct account *account)
+{
+    VEC_EACH(struct saving, saving, &core->savings)
+        if (str_eq(saving->account->flavor, account->flavor) &&
+            shape_equal(&saving->job->request.shape, &job->request.shape))
+            return true;
+    return false;
+}
+
+static void save_for(struct core *core, struct job *job, bool may_borrow)
+{
+    struct saving best = {0};
+    struct vec accounts = plan_accounts(core, job);
+    VEC_EACH(struct account, account, &accounts) {
+        int64_t chips = job->record.chips;
+        if (is_spoken_for(core, job, account) || chips > quota_ceiling(account) ||
+            (!may_borrow && quota_borrow_level(account, chips)))
+            continue;
+        VEC_EACH(struct group, group, &demand_of(core, job)->groups) {
+            if (!str_eq(group->flavor, account->flavor) || (int64_t)group->slices.len < job->spec->slices)
+                continue;
+            struct saving saving = draft_saving(core, job, account, group);
+            if (saving.job && (!best.job || is_sooner(&saving, &best)))
+                best = saving;
+        }
+    }
+    if (!best.job)
+        return;
+    best.borrows = may_borrow;
+    struct saving *saving = arena_copy(core->scratch, &best, 1, sizeof best);
+    keep(core, &core->savings, saving);
+    VEC_EACH(struct slice, slice, &saving->slices)
+        slice->saving = saving;
+}
+
+void backfill_save(struct core *core)
+{
+    VEC_EACH(struct saving, saving, &core->savings)
+        VEC_EACH(struct slice, slice, &saving->slices)
+            slice->saving = NULL;
+    core->savings = (struct vec){0};
+    /* A borrower's saving binds fewer jobs, so it must not crowd out that of a job within its quota. */
+    for (int may_borrow = 0; may_borrow < 2; may_borrow++)
+        VEC_EACH(struct job, job, &core->overdue)
+            if (!job->charged && !job->deferred && !backfill_is_saving_for(core, job))
+                save_for(core, job, may_borrow);
+}
+
+const struct saving *backfill_is_saving_for(const struct core *core, const struct job *job)
+{
+    VEC_EACH(struct saving, saving, &core->savings)
+        if (saving->job == job)
+            return saving;
+    return NULL;
+}
+
+static bool binds(struct core *core, const struct saving *saving, const struct job *job)
+{
+    if (job == saving->job ||
+        (job->record.stage == STAGE_HOLDING && job->record.priority >= saving->job->record.priority))
+        return false;
+    bool later = job_rank(saving->job, job) < 0;
+    bool borrows = job->queue && quota_borrow_level(quota_account(core, job->queue, saving->account->flavor),
+                                                    job->record.chips);
+    if (saving->borrows)
+        return later && borrows;
+    return later || (borrows && job->queue->root == saving->account->branch->root);
+}
+
+static bool ends_in_time(const struct core *core, const struct saving *saving, const struct job *job)
+{
+    int64_t left_ms = job_time_left_ms(job), min_run_ms = job->queue ? job->queue->spec->min_run_ms : 0;
+    return left_ms != NEVER_MS &&
+           core->now_ms + MAX(left_ms, min_run_ms) + job->spec->template.grace_ms <= saving->start_ms;
+}
+
+bool backfill_lends_slice(struct core *core, const struct job *job, const struct slice *slice)
+{
+    return !slice->saving || !binds(core, slice->saving, job) || ends_in_time(core, slice->saving, job);
+}
+
+const struct job *backfill_blocker(struct core *core, const struct job *job, const struct vec *groups)
+{
+    for (size_t i = 0; core->savings.len && i < groups->len; i++) {
+        const struct group *group = groups->at[i];
+        const struct job *owner = NULL;
+        int64_t vacant = 0;
+        VEC_EACH(struct slice, slice, &group->slices) {
+            if (occupier(slice) || !place_is_sound(core, job, slice))
+                continue;
+            vacant++;
+            owner = backfill_lends_slice(core, job, slice) ? owner : slice->saving->job;
+        }
+        if (vacant >= job->spec->slices)
+            return owner;
+    }
+    return NULL;
+}
+
+/* Whether the job would take quota that the saver is going to need. */
+static bool needs_saved_quota(struct core *core, const struct saving *saving, const struct job *job,
+                              struct account *account)
+{
+    if (account->branch->root != saving->account->branch->root ||
+        !str_eq(account->flavor, saving->account->flavor) || !binds(core, saving, job))
+        return false;
+    charge_all(&saving->awaited, -1);
+    quota_charge(account, job->record.chips);
+    bool short_of_quota = !has_quota(saving);
+    quota_charge(account, -job->record.chips);
+    charge_all(&saving->awaited, 1);
+    return short_of_quota;
+}
+
+const struct job *backfill_quota_owner(struct core *core, const struct job *job, struct account *account)
+{
+    VEC_EACH(struct saving, saving, &core->savings)
+        if (!ends_in_time(core, saving, job) && needs_saved_quota(core, saving, job, account))
+            return saving->job;
+    return NULL;
+}
+
+int64_t backfill_deadline_ms(struct core *core, const struct job *job, const struct plan *plan)
+{
+    int64_t start_ms = NEVER_MS;
+    VEC_EACH(struct saving, saving, &core->savings) {
+        bool borrows = needs_saved_quota(core, saving, job, plan->account);
+        VEC_EACH(struct slice, slice, &plan->slices)
+            borrows |= slice->saving == saving && slice->holder != job && binds(core, saving, job);
+        if (borrows && ends_in_time(core, saving, job))
+            start_ms = MIN(start_ms, saving->start_ms);
+    }
+    return start_ms == NEVER_MS ? 0 : start_ms - job->spec->template.grace_ms;
+}
+
+bool backfill_has_outstayed(struct core *core, const struct job *tenant, const struct job *job)
+{
+    int64_t until_ms = tenant->record.borrowed_until_ms;
+    return until_ms && backfill_is_saving_for(core, job) && job_rank(job, tenant) < 0 &&
+           core_due(core, until_ms);
+}

@@ -1,0 +1,38 @@
+/* Saves up slices and quota for jobs that have waited too long, and lends them to jobs that will be gone in
+ * time. Savings are derived anew whenever the books change. Only a borrower's deadline is ever stored. */
+#pragma once
+
+#include "core/admission/plan.h"
+
+struct saving {
+    struct job *job;
+    struct account *account;
+    bool borrows;
+    struct vec slices;
+    struct vec awaited;  /* the jobs that must end first */
+    int64_t start_ms;    /* when the last of them with a time limit will have */
+    bool start_is_known; /* all have one */
+};
+
+/* Once a step, after line_form(). */
+void backfill_find_overdue(struct core *core);
+void backfill_save(struct core *core);
+
+/* The saving that is made for this job, or NULL. */
+const struct saving *backfill_is_saving_for(const struct core *core, const struct job *job);
+
+bool backfill_lends_slice(struct core *core, const struct job *job, const struct slice *slice);
+
+/* A job whose savings keep this one from slices that are free in these groups, or from its quota; else NULL.
+ */
+const struct job *backfill_blocker(struct core *core, const struct job *job, const struct vec *groups);
+const struct job *backfill_quota_owner(struct core *core, const struct job *job, struct account *account);
+
+/* When the job must start to leave if it is admitted by that plan; 0 if it borrows no savings. */
+int64_t backfill_deadline_ms(struct core *core, const struct job *job, const struct plan *plan);
+
+/* Whether `tenant` is past that deadline, and `job` is one that is being saved up for. */
+bool backfill_has_outstayed(struct core *core, const struct job *tenant, const struct job *job);
+
+/* When a job that holds slices will have given them back at the latest, or NEVER_MS. */
+int64_t backfill_end_ms(const struct job *job);

@@ -1,0 +1,187 @@
+#include "core/admission/explain.h"
+
+#include <inttypes.h>
+
+#include "core/admission/backfill.h"
+#include "core/admission/line.h"
+#include "core/admission/reservation.h"
+#include "core/admission/tally.h"
+#include "core/fleet/fleet.h"
+#include "core/job/record.h"
+
+static const char *const reasons[WAIT_COUNT] = {
+    [WAIT_NOT_ACCEPTED] = "NotAccepted",
+    [WAIT_SUSPENDED] = "Suspended",
+    [WAIT_NO_QUEUE] = "QueueNotFound",
+    [WAIT_QUEUE_STOPPED] = "QueueStopped",
+    [WAIT_NAMESPACE] = "NamespaceNotAllowed",
+    [WAIT_BACK_OFF] = "BackingOff",
+    [WAIT_VICTIMS] = "Preempting",
+    [WAIT_NO_HARDWARE] = "NoMatchingSlices",
+    [WAIT_CEILING] = "ExceedsQuota",
+    [WAIT_QUOTA] = "WaitingForQuota",
+    [WAIT_SLICES] = "WaitingForSlices",
+    [WAIT_TURN] = "WaitingForTurn",
+};
+
+static const char *queue_stopped(struct core *core, const struct branch *queue)
+{
+    if (queue->in_cycle)
+        return say(core, "queue %s admits nothing, because the cohorts above it form a cycle", queue->name);
+    if (queue->spec->object.invalid)
+        return say(core, "queue %s cannot be read: %s", queue->name, queue->spec->object.invalid);
+    return say(core, "queue %s admits nothing while its stopPolicy is %s", queue->name,
+               queue->spec->stop_policy == STOP_HOLD ? "Hold" : "HoldAndDrain");
+}
+
+static const char *victims(struct core *core, const struct job *job)
+{
+    const struct job *example = NULL;
+    size_t left = reservation_victims_left(core, job, &example);
+    if (!example)
+        return "its victims have stopped; waiting for the quota that other stopping jobs will free";
+    return say(core, "waiting for %zu preempted job%s to stop: %s%s", left, PLURAL(left),
+               job_name_for(core, example, job), left > 1 ? " and others" : "");
+}
+
+static const char *no_hardware(struct core *core, const struct job *job)
+{
+    const struct demand *demand = demand_of(core, job);
+    const struct group *largest = NULL;
+    VEC_EACH(struct group, group, &demand->groups)
+        largest = largest && largest->slices.len >= group->slices.len ? largest : group;
+    const char *need = say(core, "needs %" PRId64 " %s slice%s", job->spec->slices,
+                           fleet_shape_text(core, &job->request.shape), PLURAL(job->spec->slices));
+    const char *mismatch = demand->mismatch ? say(core, "; %s", demand->mismatch) : "";
+    if (!largest)
+        return demand->mismatch ? say(core, "%s, and none suits its template%s", need, mismatch)
+                                : say(core, "%s; %s", need, tally_shapes(core));
+    if ((int64_t)largest->slices.len >= job->spec->slices)
+        return say(core, "%s in one of spec.flavors; those that suit it are in flavor %s", need,
+                   largest->flavor);
+    return say(core, "%s of one flavor in one zone; the most that suit it are %zu, of flavor %s%s%s%s", need,
+               largest->slices.len, largest->flavor, largest->zone ? " in " : "", str_or(largest->zone, ""),
+               mismatch);
+}
+
+static const char *quota(struct core *core, const struct job *job)
+{
+    const struct account *account = quota_account(core, job->queue, job->obstacle.flavor);
+    const char *need = say(core, "needs %" PRId64 " chips of flavor %s; queue %s", job->record.chips,
+                           account->flavor, job->queue->name);
+    if (job->obstacle.wait == WAIT_CEILING && !account->quota)
+        return say(core, "%s has no quota in that flavor", need);
+    if (job->obstacle.wait == WAIT_CEILING)
+        return say(core, "%s can never have more than %" PRId64, need, quota_ceiling(account));
+    const char *cohort =
+        account->parent ? say(core, ", counting what cohort %s can lend", account->parent->branch->name) : "";
+    return say(core, "%s uses %" PRId64 " of its nominal %" PRId64 " and has %" PRId64 " available%s%s", need,
+               account->used[VIEW_DECIDED], account->total, quota_available(account, VIEW_DECIDED), cohort,
+               tally_quota_users(core, job, account));
+}
+
+static const char *slices(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    const char *shape = fleet_shape_text(core, &job->request.shape),
+               *tally = tally_slices(core, job, job->obstacle.flavor);
+    int64_t missing = job->spec->slices - (int64_t)record->slices.len;
+    if (record->stage == STAGE_HOLDING)
+        return say(core, "keeps %zu of %" PRId64 " %s slices and needs %" PRId64 " more; %s",
+                   record->slices.len, job->spec->slices, shape, missing, tally);
+    const char *saved = backfill_is_saving_for(core, job) ? "; slices are being saved up for it" : "";
+    return say(core, "needs %" PRId64 " free %s slice%s; %s%s", missing, shape, PLURAL(missing), tally,
+               saved);
+}
+
+static const char *turn(struct core *core, const struct job *job)
+{
+    const struct job *ahead = job->obstacle.ahead;
+    const struct saving *saving = job->obstacle.flavor ? backfill_is_saving_for(core, ahead) : NULL;
+    const char *name = job_name_for(core, ahead, job);
+    if (!saving)
+        return say(core, "queue %s is StrictFIFO, and %s is ahead of it", job->queue->name, name);
+    const char *gap =
+        saving->start_ms > core->now_ms
+            ? say(core, "; only a job whose maxRunSeconds and grace period end by %s may go first",
+                  time_text(whole_seconds(saving->start_ms)).text)
+            : "";
+    return say(core,
+               "what it needs is being saved up for %s, which needs %" PRId64
+               " slice%s and has waited too long%s",
+               name, ahead->spec->slices, PLURAL(ahead->spec->slices), gap);
+}
+
+static const char *message_of(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    switch (job->obstacle.wait) {
+    case WAIT_NOT_ACCEPTED:
+        return say(core, "%s: %s", job->problem.reason, job->problem.message);
+    case WAIT_SUSPENDED:
+        return "spec.suspend is true";
+    case WAIT_NO_QUEUE:
+        return say(core,
+                   "there is no TpuQueue \"%s\"; set spec.queue to one that kubectl get tpuqueues lists",
+                   str_tidy(core->scratch, record->queue, 253));
+    case WAIT_QUEUE_STOPPED:
+        return queue_stopped(core, job->queue);
+    case WAIT_NAMESPACE:
+        return say(core, "the namespaceSelector of queue %s does not match namespace %s", record->queue,
+                   job->spec->object.namespace);
+    case WAIT_BACK_OFF:
+        return say(core, "%" PRId64 " attempts in a row ended early; it queues again at %s", record->streak,
+                   time_text(whole_seconds(record->not_before_ms)).text);
+    case WAIT_VICTIMS:
+        return victims(core, job);
+    case WAIT_NO_HARDWARE:
+        return no_hardware(core, job);
+    case WAIT_CEILING:
+    case WAIT_QUOTA:
+        return quota(core, job);
+    case WAIT_SLICES:
+        return slices(core, job);
+    default:
+        return turn(core, job);
+    }
+}
+
+static void explain(struct core *core, struct job *job, int64_t position)
+{
+    struct record *record = &job->record;
+    const struct obstacle *obstacle = &job->obstacle;
+    if (obstacle->wait == WAIT_NONE || job->deferred || record_is_open(record))
+        return;
+    const struct condition *old = condition_find(record->conditions, ADMITTED);
+    bool is_news = !old || !str_eq(old->reason, reasons[obstacle->wait]) ||
+                   record->generation != job->spec->object.generation;
+    int64_t estimate_ms = obstacle->wait >= WAIT_QUOTA && position ? job->estimate_ms : 0;
+    /* Estimates come at a pace of their own. */
+    if (estimate_ms != record->estimated_start_ms)
+        job->explained_epoch = 0;
+    if (is_news)
+        job->explained_ms = core->now_ms;
+    else if (!record_may_refresh(core, job))
+        return;
+
+    const char *message = message_of(core, job);
+    if (obstacle->protected_until_ms)
+        message = say(core, "%s; it can preempt at %s, when minRunSeconds has passed", message,
+                      time_text(whole_seconds(obstacle->protected_until_ms)).text);
+    record_set_condition(core, job, ADMITTED, false, reasons[obstacle->wait], message);
+    record->queue_position = position;
+    record->estimated_start_ms = estimate_ms;
+}
+
+void explain_waits(struct core *core)
+{
+    MAP_EACH(struct branch, queue, &core->queues) {
+        int64_t position = 0;
+        VEC_EACH(struct job, job, &queue->line)
+            if (job->record.stage == STAGE_IDLE)
+                explain(core, job, ++position);
+    }
+    MAP_EACH(struct job, job, JOBS(core))
+        if (job->record.stage == STAGE_HOLDING || job->obstacle.wait < WAIT_VICTIMS)
+            explain(core, job, 0);
+}

@@ -1,0 +1,265 @@
+#include "core/admission/preempt.h"
+
+#include "core/admission/backfill.h"
+#include "core/admission/fair.h"
+#include "core/admission/place.h"
+#include "core/admission/trial.h"
+#include "core/job/record.h"
+
+bool preempt_is_allowed(struct core *core, const struct job *job, const struct account *account)
+{
+    const struct tpu_queue *queue = job->queue->spec;
+    int64_t chips = job->record.chips;
+    const struct account *home = quota_home(account, chips);
+    bool only_slices_are_short = chips <= quota_available(account, VIEW_DECIDED);
+    return chips <= account->total || (home && home->parent) || only_slices_are_short ||
+           queue->borrow_policy != PREEMPT_NEVER ||
+           (core->options.fair_sharing && queue->reclaim != PREEMPT_NEVER);
+}
+
+bool preempt_is_leaving(const struct job *job)
+{
+    enum cause cause = job->record.ending.cause;
+    bool for_good = cause_is_deliberate(cause) && cause != CAUSE_REQUESTED;
+    return job->wanted || for_good || job_is_departing(job);
+}
+
+static bool policy_allows(enum preempt_policy policy, const struct job *preemptor, const struct job *victim)
+{
+    int order = COMPARE(victim->record.priority, preemptor->record.priority);
+    if (policy == PREEMPT_LOWER_OR_NEWER && order == 0)
+        return job_age_rank(preemptor, victim) < 0;
+    return policy == PREEMPT_ANY || (policy != PREEMPT_NEVER && order < 0);
+}
+
+/* Whether the victim's queue, and each cohort above it that does not also hold the preemptor, borrows. */
+static bool borrows_from(const struct job *victim, const struct branch *preemptor, bool all_the_way)
+{
+    for (const struct account *account = victim->charged; !branch_contains(account->branch, preemptor);
+         account = account->parent) {
+        if (!quota_is_borrowing(account))
+            return false;
+        if (!all_the_way)
+            break;
+    }
+    return true;
+}
+
+static bool may_evict(const struct trial *trial, const struct job *victim)
+{
+    const struct job *job = trial->job;
+    if (!branch_is_active(victim->queue))
+        return false;
+    if (victim->queue == job->queue)
+        return policy_allows(job->queue->spec->within_queue, job, victim);
+    return policy_allows(job->queue->spec->reclaim, job, victim) &&
+           borrows_from(victim, job->queue, !trial->core->options.fair_sharing);
+}
+
+static enum standing standing_of(const struct trial *trial, const struct job *victim)
+{
+    if (victim->queue == trial->job->queue)
+        return STANDING_OWN_QUEUE;
+    const struct account *home = quota_home(trial->account, trial->chips);
+    bool has_advantage = home && !branch_contains(home->branch, victim->queue);
+    return has_advantage || trial->core->options.fair_sharing ? STANDING_OUTRANKED : STANDING_BORROWER;
+}
+
+static int64_t unsaved_ms(const struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if (core->options.newest_first)
+        return core->now_ms - record->since_ms;
+    if (record->stage != STAGE_STARTED)
+        return 0;
+    bool has_saved = record->progress.checkpoint_attempt == record->attempt;
+    return core->now_ms - MAX(record->since_ms, has_saved ? record->progress.checkpoint_ms : 0);
+}
+
+static int64_t protected_until_ms(const struct job *job)
+{
+    bool runs = job->record.stage == STAGE_CLAIMED || job->record.stage == STAGE_STARTED;
+    return runs && job->queue && !preempt_is_leaving(job)
+               ? job->record.since_ms + job->queue->spec->min_run_ms
+               : 0;
+}
+
+static int candidate_order(const void *left, const void *right)
+{
+    const struct candidate *a = *(struct candidate *const *)left, *b = *(struct candidate *const *)right;
+    int order = COMPARE(preempt_is_leaving(b->job), preempt_is_leaving(a->job));
+    order = order ? order : COMPARE(b->forfeit, a->forfeit);
+    order = order ? order : COMPARE(a->standing, b->standing);
+    order = order ? order : COMPARE(a->job->record.priority, b->job->record.priority);
+    order = order ? order : COMPARE(a->unsaved_ms, b->unsaved_ms);
+    return order ? order : job_age_rank(b->job, a->job);
+}
+
+static void consider(struct trial *trial, struct job *victim, const struct group *group, bool by_policy)
+{
+    struct core *core = trial->core;
+    bool in_tree = victim->queue && victim->queue->root == trial->job->queue->root;
+    bool forfeit =
+        (by_policy && preempt_is_leaving(victim)) || backfill_has_outstayed(core, victim, trial->job);
+    if (victim == trial->job || !str_eq(victim->record.flavor, group->flavor) ||
+        !(forfeit || (by_policy && in_tree && may_evict(trial, victim))))
+        return;
+    struct candidate *candidate = arena_alloc(core->scratch, 1, sizeof *candidate);
+    *candidate = (struct candidate){.job = victim,
+                                    .standing = standing_of(trial, victim),
+                                    .forfeit = forfeit,
+                                    .unsaved_ms = unsaved_ms(core, victim)};
+    victim->candidate = candidate;
+    keep(core, &trial->candidates, candidate);
+}
+
+static bool has_policy(const struct branch *queue)
+{
+    return queue->spec->within_queue != PREEMPT_NEVER || queue->spec->reclaim != PREEMPT_NEVER;
+}
+
+static void find_candidates(struct trial *trial, const struct group *group)
+{
+    struct core *core = trial->core;
+    const struct job *job = trial->job;
+    bool by_policy = has_policy(job->queue) && preempt_is_allowed(core, job, trial->account);
+    if (!by_policy && !backfill_is_saving_for(core, job))
+        return;
+    VEC_EACH(struct job, tenant, &core->holders) {
+        tenant->candidate = NULL;
+        consider(trial, tenant, group, by_policy);
+    }
+    for (size_t i = 0; trial->candidates.len && i < group->slices.len; i++) {
+        const struct slice *slice = group->slices.at[i];
+        if (slice->holder && slice->holder->candidate && place_is_open(core, job, slice))
+            slice->holder->candidate->slices++;
+    }
+    vec_sort(&trial->candidates, candidate_order);
+}
+
+/* A borrower may evict another borrower only as borrowWithinCohort allows. */
+static bool is_barred_to_borrowers(const struct trial *trial, const struct candidate *candidate)
+{
+    const struct tpu_queue *queue = trial->job->queue->spec;
+    int64_t priority = candidate->job->record.priority;
+    bool allowed = queue->borrow_policy != PREEMPT_NEVER && priority < trial->job->record.priority &&
+                   priority <= queue->borrow_threshold;
+    return candidate->standing == STANDING_BORROWER && !allowed;
+}
+
+static bool is_still_fair_game(const struct trial *trial, const struct candidate *candidate, bool may_borrow)
+{
+    if (candidate->forfeit || candidate->standing == STANDING_OWN_QUEUE)
+        return true;
+    return !(may_borrow && is_barred_to_borrowers(trial, candidate)) &&
+           borrows_from(candidate->job, trial->job->queue, true);
+}
+
+/* The first round finds the slices, and the second any quota that is still missing. */
+static bool try_mode(struct trial *trial, bool may_borrow)
+{
+    for (int round = 0; round < 2; round++) {
+        VEC_EACH(struct candidate, candidate, &trial->candidates) {
+            if (round == 0 && trial->slices_found >= trial->slices_needed)
+                break;
+            if (!trial_can_use(trial, candidate) || !is_still_fair_game(trial, candidate, may_borrow))
+                continue;
+            trial_take(trial, candidate);
+            if (trial_fits(trial, may_borrow)) {
+                trial_minimise(trial, may_borrow);
+                return true;
+            }
+        }
+    }
+    trial_undo(trial);
+    return false;
+}
+
+static bool search_classic(struct trial *trial)
+{
+    bool any[STANDING_OWN_QUEUE + 1] = {false};
+    VEC_EACH(struct candidate, candidate, &trial->candidates)
+        any[candidate->standing] |= !candidate->forfeit;
+    bool may_not_borrow = trial->job->queue->spec->borrow_policy == PREEMPT_NEVER;
+    bool at_nominal = trial->account->used[VIEW_DECIDED] >= trial->account->total;
+    if ((!any[STANDING_OUTRANKED] && !any[STANDING_BORROWER]) || (may_not_borrow && at_nominal))
+        return try_mode(trial, true);
+    bool borrow_first = !may_not_borrow || any[STANDING_OUTRANKED];
+    return try_mode(trial, borrow_first) || try_mode(trial, !borrow_first);
+}
+
+static bool search(struct trial *trial)
+{
+    return trial->candidates.len &&
+           (trial->core->options.fair_sharing ? fair_search(trial) : search_classic(trial));
+}
+
+/* Its own slices and the victims' come first, so that no more is kept idle than it must be. */
+static struct vec slices_for(struct trial *trial, const struct group *group, struct vec vacancies)
+{
+    struct vec slices = {0};
+    VEC_EACH(struct slice, slice, &group->slices) {
+        const struct candidate *holder =
+            slice->holder && slice->holder != trial->job ? slice->holder->candidate : NULL;
+        if (slice->holder == trial->job ||
+            (holder && holder->taken && place_is_open(trial->core, trial->job, slice)))
+            keep(trial->core, &slices, slice);
+    }
+    place_choose(trial->core, trial->job, &slices, trial->slices_needed);
+    size_t held = 0;
+    VEC_EACH(struct slice, slice, &vacancies)
+        held += slice->holder == trial->job;
+    place_choose(trial->core, trial->job, &vacancies, trial->slices_needed - slices.len + held);
+    VEC_EACH(struct slice, slice, &vacancies)
+        if (slice->holder != trial->job)
+            keep(trial->core, &slices, slice);
+    return slices;
+}
+
+static struct plan plan_of(struct trial *trial, const struct group *group, struct vec vacancies)
+{
+    struct plan plan = {GRADE_RECLAIM,
+                        quota_borrow_level(trial->account, trial->chips),
+                        trial->account,
+                        slices_for(trial, group, vacancies),
+                        {0},
+                        {0}};
+    VEC_EACH(struct candidate, victim, &trial->victims) {
+        keep(trial->core, &plan.victims, victim->job);
+        if (victim->standing == STANDING_OWN_QUEUE)
+            plan.grade = GRADE_PREEMPT;
+    }
+    return plan;
+}
+
+struct plan preempt_search(struct core *core, struct job *job, struct account *account,
+                           const struct group *group)
+{
+    struct trial trial = {.core = core,
+                          .job = job,
+                          .account = account,
+                          .chips = job->record.chips,
+                          .slices_needed = (size_t)job->spec->slices};
+    struct plan plan = {0};
+    find_candidates(&trial, group);
+    if (!trial.candidates.len)
+        return plan;
+    struct vec vacancies = place_vacancies(core, job, group), everyone = trial.candidates;
+    trial.slices_found = vacancies.len;
+    trial.candidates = (struct vec){0};
+    VEC_EACH(struct candidate, candidate, &everyone)
+        if (core_due(core, protected_until_ms(candidate->job)))
+            keep(core, &trial.candidates, candidate);
+
+    if (search(&trial)) {
+        plan = plan_of(&trial, group, vacancies);
+    } else if (trial.candidates.len < everyone.len) {
+        trial.candidates = everyone;
+        search(&trial);
+        VEC_EACH(struct candidate, victim, &trial.victims)
+            plan.obstacle.protected_until_ms =
+                MAX(plan.obstacle.protected_until_ms, protected_until_ms(victim->job));
+    }
+    trial_undo(&trial);
+    return plan;
+}

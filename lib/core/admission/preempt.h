@@ -1,0 +1,14 @@
+/* Who may be evicted for a job, by Kueue's rules, and who is. */
+#pragma once
+
+#include "core/admission/plan.h"
+
+/* Whether the job is entitled to look for victims in that flavor at all. */
+bool preempt_is_allowed(struct core *core, const struct job *job, const struct account *account);
+
+/* A plan without victims means that none would do, or not before its obstacle's protected_until_ms. */
+struct plan preempt_search(struct core *core, struct job *job, struct account *account,
+                           const struct group *group);
+
+/* Whether the job will give everything back without being asked again. */
+bool preempt_is_leaving(const struct job *job);

@@ -1,0 +1,225 @@
+#include "core/admission/quota.h"
+
+#define UNLIMITED_CHIPS (INT64_C(1) << 50)
+#define WEIGHTLESS_SHARE 1e15 /* above any share that has a weight */
+
+static const struct tpu_queue implied_cohort = {.weight_milli = 1000};
+
+static struct branch *add_branch(struct core *core, struct map *branches, const char *name,
+                                 struct entry *entry)
+{
+    struct branch *branch = arena_alloc(core->scratch, 1, sizeof *branch);
+    *branch = (struct branch){.name = name,
+                              .entry = entry,
+                              .spec = entry ? (const struct tpu_queue *)entry->object : &implied_cohort,
+                              .is_queue = branches == &core->queues};
+    map_put(branches, name, branch);
+    return branch;
+}
+
+static void link_parent(struct core *core, struct branch *branch)
+{
+    const char *name = str_or(branch->spec->parent, NULL);
+    branch->parent = map_get(&core->cohorts, name);
+    if (name && !branch->parent)
+        branch->parent = add_branch(core, &core->cohorts, name, NULL);
+}
+
+static void find_cycle(const struct core *core, struct branch *branch)
+{
+    const struct branch *above = branch->parent;
+    for (size_t steps = map_len(&core->cohorts); above && steps; steps--)
+        above = above->parent;
+    branch->in_cycle = above != NULL;
+}
+
+static void cut_cycle(struct branch *branch)
+{
+    if (branch->in_cycle)
+        branch->parent = NULL;
+}
+
+static void join_tree(struct core *core, struct branch *branch)
+{
+    if (branch->parent)
+        keep(core, &branch->parent->children, branch);
+    int height = 0;
+    for (branch->root = branch; branch->root->parent; branch->root = branch->root->parent) {
+        height++;
+        branch->root->parent->height = MAX(branch->root->parent->height, height);
+    }
+}
+
+struct account *quota_account(struct core *core, struct branch *branch, const char *flavor)
+{
+    VEC_EACH(struct account, account, &branch->accounts)
+        if (str_eq(account->flavor, flavor))
+            return account;
+    struct account *account = arena_alloc(core->scratch, 1, sizeof *account);
+    *account = (struct account){.flavor = arena_strdup(core->scratch, flavor), .branch = branch};
+    account->parent = branch->parent ? quota_account(core, branch->parent, flavor) : NULL;
+    account->total = branch->spec->unlimited && !branch->parent ? UNLIMITED_CHIPS : 0;
+    keep(core, &branch->accounts, account);
+    return account;
+}
+
+static void sum_up(struct core *core, struct branch *branch)
+{
+    VEC_EACH(struct branch, child, &branch->children)
+        sum_up(core, child);
+    LIST_EACH(struct quota, quota, branch->spec->quotas) {
+        struct account *account = quota_account(core, branch, quota->flavor);
+        account->quota = quota;
+        account->total += MIN(quota->nominal, UNLIMITED_CHIPS);
+        account->kept = quota->lending_limit == UNSET ? 0 : MAX(account->total - quota->lending_limit, 0);
+    }
+    VEC_EACH(struct account, account, &branch->accounts)
+        if (account->parent)
+            account->parent->total += account->total - account->kept;
+}
+
+static struct vec all_branches(struct core *core)
+{
+    struct vec all = {0};
+    MAP_EACH(struct branch, cohort, &core->cohorts)
+        keep(core, &all, cohort);
+    MAP_EACH(struct branch, queue, &core->queues)
+        keep(core, &all, queue);
+    return all;
+}
+
+void quota_build(struct core *core)
+{
+    quota_fini(core);
+    MAP_EACH(struct entry, entry, &core->tables[KIND_COHORT].entries)
+        add_branch(core, &core->cohorts, entry->object->name, entry);
+    MAP_EACH(struct entry, entry, &core->tables[KIND_QUEUE].entries)
+        add_branch(core, &core->queues, entry->object->name, entry);
+    struct vec all = all_branches(core);
+    VEC_EACH(struct branch, branch, &all)
+        link_parent(core, branch);
+
+    all = all_branches(core);
+    VEC_EACH(struct branch, branch, &all)
+        find_cycle(core, branch);
+    VEC_EACH(struct branch, branch, &all)
+        cut_cycle(branch);
+    VEC_EACH(struct branch, branch, &all)
+        join_tree(core, branch);
+    VEC_EACH(struct branch, branch, &all)
+        if (!branch->parent)
+            sum_up(core, branch);
+}
+
+void quota_fini(struct core *core)
+{
+    map_fini(&core->queues);
+    map_fini(&core->cohorts);
+}
+
+void quota_clear_usage(struct core *core)
+{
+    struct vec all = all_branches(core);
+    VEC_EACH(struct branch, branch, &all) {
+        branch->tenants.len = 0;
+        VEC_EACH(struct account, account, &branch->accounts)
+            account->used[VIEW_DECIDED] = account->used[VIEW_CONFIRMED] = 0;
+    }
+}
+
+/* The part of an account's usage that its parent is charged for. */
+static int64_t passed_up(const struct account *account, enum view view)
+{
+    return MAX(account->used[view] - account->kept, 0);
+}
+
+void quota_charge_view(struct account *account, int64_t chips, enum view view)
+{
+    for (; account && chips; account = account->parent) {
+        int64_t before = passed_up(account, view);
+        account->used[view] += chips;
+        chips = passed_up(account, view) - before;
+    }
+}
+
+void quota_charge(struct account *account, int64_t chips)
+{
+    quota_charge_view(account, chips, VIEW_DECIDED);
+    quota_charge_view(account, chips, VIEW_CONFIRMED);
+}
+
+static int64_t borrowing_limit(const struct account *account)
+{
+    bool limited = account->quota && account->quota->borrowing_limit != UNSET;
+    return limited ? MIN(account->quota->borrowing_limit, UNLIMITED_CHIPS) : UNLIMITED_CHIPS;
+}
+
+static int64_t balance(const struct account *account, enum view view)
+{
+    if (!account->parent)
+        return account->total - account->used[view];
+    int64_t own = MAX(account->kept - account->used[view], 0);
+    int64_t allowed = account->total - account->kept - passed_up(account, view) + borrowing_limit(account);
+    int64_t shared = balance(account->parent, view);
+    return own + MIN(shared, allowed);
+}
+
+int64_t quota_available(const struct account *account, enum view view)
+{
+    int64_t chips = balance(account, view);
+    return MAX(chips, 0);
+}
+
+int64_t quota_ceiling(const struct account *account)
+{
+    if (!account->parent)
+        return account->total;
+    int64_t above = quota_ceiling(account->parent);
+    return MIN(account->kept + above, account->total + borrowing_limit(account));
+}
+
+const struct account *quota_home(const struct account *account, int64_t chips)
+{
+    for (; account && account->used[VIEW_DECIDED] + chips > account->total; account = account->parent)
+        chips -= MAX(account->kept - account->used[VIEW_DECIDED], 0);
+    return account;
+}
+
+int quota_borrow_level(const struct account *account, int64_t chips)
+{
+    const struct account *home = quota_home(account, chips);
+    return home ? home->branch->height : account->branch->root->height;
+}
+
+double quota_share(struct core *core, struct branch *branch)
+{
+    int64_t over = 0, lendable = 0;
+    VEC_EACH(struct account, account, &branch->accounts)
+        over += MAX(account->used[VIEW_DECIDED] - account->total, 0);
+    if (!over || !branch->parent)
+        return 0;
+    VEC_EACH(struct account, account, &branch->root->accounts)
+        lendable += quota_ceiling(quota_account(core, branch->parent, account->flavor));
+    double ratio = 1000.0 * (double)over / (double)MAX(lendable, 1);
+    int64_t weight_milli = branch->spec->weight_milli;
+    return weight_milli ? ratio / ((double)weight_milli / 1000) : WEIGHTLESS_SHARE * (1 + ratio);
+}
+
+bool branch_contains(const struct branch *ancestor, const struct branch *branch)
+{
+    while (branch && branch != ancestor)
+        branch = branch->parent;
+    return branch != NULL;
+}
+
+struct branch *branch_fork(struct branch *a, const struct branch *b)
+{
+    while (a->parent && !branch_contains(a->parent, b))
+        a = a->parent;
+    return a;
+}
+
+bool branch_is_active(const struct branch *queue)
+{
+    return !queue->in_cycle && queue->spec->stop_policy == STOP_NONE && !queue->spec->object.invalid;
+}

@@ -1,0 +1,116 @@
+#include "core/admission/reservation.h"
+
+#include "core/admission/line.h"
+#include "core/admission/preempt.h"
+#include "core/fleet/fleet.h"
+#include "core/job/record.h"
+#include "core/job/restart.h"
+
+void reservation_make(struct core *core, struct job *job, const struct plan *plan)
+{
+    struct reservation reservation = {.flavor = plan->account->flavor};
+    VEC_EACH(struct slice, slice, &plan->slices) {
+        if (slice->holder == job)
+            continue;
+        slice->reserver = job;
+        *(const char **)LIST_GROW(core->scratch, reservation.slices) = slice->name;
+    }
+    VEC_EACH(struct job, victim, &plan->victims) {
+        victim->wanted = true;
+        *(struct victim *)LIST_GROW(core->scratch, reservation.victims) =
+            (struct victim){victim->spec->object.uid, victim->record.attempt};
+    }
+    job->record.reservation = reservation;
+}
+
+static bool names(const struct reservation *reservation, const struct job *job)
+{
+    LIST_EACH(struct victim, victim, reservation->victims)
+        if (job->record.stage != STAGE_IDLE && victim->attempt == job->record.attempt &&
+            str_eq(victim->uid, job->spec->object.uid))
+            return true;
+    return false;
+}
+
+size_t reservation_victims_left(struct core *core, const struct job *job, const struct job **example)
+{
+    size_t count = 0;
+    VEC_EACH(struct job, holder, &core->holders)
+        if (names(&job->record.reservation, holder) && count++ == 0 && example)
+            *example = holder;
+    return count;
+}
+
+static bool slices_can_be_had(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if ((int64_t)(record->slices.len + record->reservation.slices.len) != job->spec->slices)
+        return false;
+    LIST_EACH(const char *, name, record->reservation.slices) {
+        const struct slice *slice = fleet_slice(core, *name);
+        if (slice->reserver != job || (slice->holder && !names(&record->reservation, slice->holder)))
+            return false;
+        if (!str_eq(slice->survey.flavor, record->reservation.flavor) || !restart_can_keep(core, job, slice))
+            return false;
+    }
+    return true;
+}
+
+/* Whether it has its quota now, or would once every job that is leaving has left. */
+static bool has_quota(struct core *core, const struct job *job, bool in_the_end)
+{
+    struct vec leaving = {0};
+    VEC_EACH(struct job, holder, &core->holders)
+        if (in_the_end && holder != job && preempt_is_leaving(holder))
+            keep(core, &leaving, holder);
+    VEC_EACH(struct job, holder, &leaving)
+        quota_charge(holder->charged, -holder->record.chips);
+    quota_charge(job->charged, -job->record.chips);
+    bool fits = job->record.chips <= quota_available(job->charged, VIEW_DECIDED);
+    quota_charge(job->charged, job->record.chips);
+    VEC_EACH(struct job, holder, &leaving)
+        quota_charge(holder->charged, holder->record.chips);
+    return fits;
+}
+
+static bool is_still_wanted(struct core *core, const struct job *job)
+{
+    if (record_is_open(&job->record) || !job->queue || job_is_departing(job) ||
+        line_obstacle(core, job) != WAIT_NONE)
+        return false;
+    struct vec accounts = plan_accounts(core, job);
+    return vec_has(&accounts, job->charged) && slices_can_be_had(core, job);
+}
+
+void reservation_review(struct core *core, struct job *job)
+{
+    struct reservation *reservation = &job->record.reservation;
+    if (!reservation->flavor)
+        return;
+    if (!is_still_wanted(core, job)) {
+        *reservation = (struct reservation){0};
+        return;
+    }
+    VEC_EACH(struct job, holder, &core->holders) {
+        if (!names(reservation, holder))
+            continue;
+        holder->wanted = true;
+        if (!holder->evictor && names(&record_stored(job)->reservation, holder))
+            holder->evictor = job;
+    }
+}
+
+struct plan reservation_plan(struct core *core, struct job *job)
+{
+    const struct record *record = &job->record;
+    struct plan plan = {.account = job->charged};
+    if (!slices_can_be_had(core, job) || !has_quota(core, job, true))
+        return plan;
+    plan.grade =
+        !reservation_victims_left(core, job, NULL) && has_quota(core, job, false) ? GRADE_FIT : GRADE_PREEMPT;
+    LIST_EACH(struct holding, holding, record->slices)
+        keep(core, &plan.slices, fleet_slice(core, holding->name));
+    LIST_EACH(const char *, name, record->reservation.slices)
+        keep(core, &plan.slices, fleet_slice(core, *name));
+    return plan;
+}

@@ -1,0 +1,16 @@
+/* What is being freed for a job. It binds others as a claim does, and it alone lets victims be evicted. */
+#pragma once
+
+#include "core/admission/plan.h"
+
+void reservation_make(struct core *core, struct job *job, const struct plan *plan);
+
+/* Drops a reservation that can no longer be met. Otherwise it marks the victims that are still there. */
+void reservation_review(struct core *core, struct job *job);
+
+/* How many of its victims have yet to leave. Names one in `*example` unless that is NULL. */
+size_t reservation_victims_left(struct core *core, const struct job *job, const struct job **example);
+
+/* GRADE_FIT once the job can claim what it reserved, GRADE_PREEMPT until then, and GRADE_NO_FIT if it never
+ * will. */
+struct plan reservation_plan(struct core *core, struct job *job);

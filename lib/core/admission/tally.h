@@ -1,0 +1,13 @@
+/* Counts what stands in a job's way, in words. No text names a job of another namespace than the reader's. */
+#pragma once
+
+#include "core/admission/quota.h"
+
+/* "1 free, 2 held by ml/a, 1 unhealthy (pool7-2 NotReady)" */
+const char *tally_slices(struct core *core, const struct job *reader, const char *flavor);
+
+/* " (32 by ml/a)", or "" if the reader may know of none. */
+const char *tally_quota_users(struct core *core, const struct job *reader, const struct account *account);
+
+/* "the cluster has v5e 4x4, v6e 2x4" */
+const char *tally_shapes(struct core *core);

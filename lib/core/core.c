@@ -1,0 +1,136 @@
+/* The phases of a step. */
+#include "core/core.h"
+
+#include <stdlib.h>
+
+#include "core/admission/admit.h"
+#include "core/admission/claims.h"
+#include "core/admission/demand.h"
+#include "core/admission/estimate.h"
+#include "core/admission/explain.h"
+#include "core/admission/line.h"
+#include "core/admission/reservation.h"
+#include "core/admission/summary.h"
+#include "core/fleet/fleet.h"
+#include "core/fleet/publish.h"
+#include "core/job/accept.h"
+#include "core/job/check.h"
+#include "core/job/converge.h"
+#include "core/job/fence.h"
+#include "core/job/life.h"
+#include "core/job/progress.h"
+#include "core/job/record.h"
+#include "core/outbox.h"
+
+struct core *core_new(const struct core_options *options)
+{
+    struct core *core = xcalloc(1, sizeof *core);
+    core->options = *options;
+    return core;
+}
+
+void core_free(struct core *core)
+{
+    if (!core)
+        return;
+    outbox_fini(core);
+    quota_fini(core);
+    demand_fini(core);
+    model_fini(core);
+    fleet_fini(core);
+    arena_free(core->scratch);
+    free(core);
+}
+
+void core_lead(struct core *core)
+{
+    outbox_clear(core);
+    core->leading = true;
+    core->synced_ms = 0;
+    for (struct table *table = core->tables; table < core->tables + KIND_COUNT; table++)
+        table->listed = false;
+}
+
+bool core_is_synced(const struct core *core)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct table *table = &core->tables[kind];
+        if ((core->leading || kind == KIND_JOB) && (!table->listed || table->interrupted))
+            return false;
+    }
+    return true;
+}
+
+static void take_stock(struct core *core)
+{
+    fleet_refresh(core);
+    demand_refresh(core);
+    quota_build(core);
+    MAP_EACH(struct job, job, JOBS(core)) {
+        record_begin(core, job);
+        progress_flush(core, job);
+        accept_job(core, job);
+    }
+    claims_bind(core);
+}
+
+static void advance_jobs(struct core *core)
+{
+    MAP_EACH(struct job, job, JOBS(core))
+        reservation_review(core, job);
+    MAP_EACH(struct job, job, JOBS(core)) {
+        life_advance(core, job);
+        fence_job(core, job);
+        /* It may have given up what kept its request from being resolved anew. */
+        if (job->record.stage == STAGE_IDLE && record_latest(job)->stage != STAGE_IDLE)
+            accept_job(core, job);
+    }
+    claims_bind(core);
+}
+
+static void admit_jobs(struct core *core)
+{
+    admit_pass(core);
+    claims_bind(core);
+    estimate_starts(core);
+    explain_waits(core);
+    MAP_EACH(struct job, job, JOBS(core))
+        if (line_is_waiting(job) && !job->charged && !job->deferred)
+            check_waiting(core, job);
+}
+
+static void write_down(struct core *core)
+{
+    MAP_EACH(struct job, job, JOBS(core))
+        record_finish(core, job);
+    publish_fleet(core);
+    MAP_EACH(struct job, job, JOBS(core))
+        converge_job(core, job);
+    summary_publish(core);
+    fleet_tidy(core);
+    model_tidy(core);
+}
+
+int64_t core_step(struct core *core, int64_t now_ms)
+{
+    outbox_clear(core);
+    arena_free(core->scratch);
+    core->scratch = arena_new();
+    core->now_ms = now_ms;
+    core->deadline_ms = NEVER_MS;
+    if (!core_is_synced(core))
+        return NEVER_MS;
+    if (!core->synced_ms)
+        core->synced_ms = now_ms;
+
+    if (core->leading) {
+        take_stock(core);
+        advance_jobs(core);
+        admit_jobs(core);
+        write_down(core);
+    } else {
+        MAP_EACH(struct job, job, JOBS(core))
+            converge_progress(core, job);
+    }
+    return core->deadline_ms;
+}

@@ -1,0 +1,118 @@
+#include "core/job/account.h"
+
+#include <math.h>
+
+#include "core/job/record.h"
+
+enum { WHOLE_IN_HUNDREDTHS_OF_A_PERCENT = 10000 };
+
+void account_open(struct record *record)
+{
+    record->accounting.through_ms = record->since_ms;
+    record->meter.spent = SPENT_QUEUED;
+}
+
+static struct flavor_use *use_of(struct core *core, struct accounting *accounting, const char *flavor)
+{
+    struct flavor_use *uses = LIST_EDIT(core->scratch, accounting->by_flavor);
+    for (size_t i = 0; i < accounting->by_flavor.len; i++)
+        if (str_eq(uses[i].flavor, flavor))
+            return &uses[i];
+    struct flavor_use *use = LIST_GROW(core->scratch, accounting->by_flavor);
+    *use = (struct flavor_use){flavor, 0, UNSET};
+    return use;
+}
+
+static void run_meter(struct core *core, struct record *record)
+{
+    struct accounting *accounting = &record->accounting;
+    struct meter *meter = &record->meter;
+    int64_t elapsed_ms = MAX(core->now_ms - accounting->through_ms, 0);
+    /* It always moves, so that no draft equals the stored record and every write makes a new version. */
+    accounting->through_ms = MAX(core->now_ms, accounting->through_ms + 1);
+    if (meter->spent != SPENT_NOT)
+        accounting->spent_ms[meter->spent] += elapsed_ms;
+    if (!meter->chips)
+        return;
+
+    struct flavor_use *use = use_of(core, accounting, meter->flavor);
+    int64_t chip_ms = meter->chips * elapsed_ms;
+    use->chip_ms += chip_ms;
+    meter->unbilled_chip_ms += chip_ms;
+    if (meter->price_micros != UNSET) {
+        int64_t cost_micros = llround((double)chip_ms * (double)meter->price_micros / HOUR_MS);
+        use->cost_micros = MAX(use->cost_micros, 0) + cost_micros;
+        meter->unbilled_cost_micros += cost_micros;
+    }
+}
+
+static enum spent spent_now(const struct record *record)
+{
+    const struct attempt *last = record_last_attempt(record);
+    /* Recovery lasts from a fault until the job runs again, even by way of the queue. */
+    bool recovering = record->meter.spent == SPENT_RECOVERING && last && !cause_is_deliberate(last->cause);
+    switch (record->phase) {
+    case PHASE_QUEUED:
+        return recovering ? SPENT_RECOVERING : SPENT_QUEUED;
+    case PHASE_STARTING:
+        return recovering ? SPENT_RECOVERING : SPENT_STARTING;
+    case PHASE_RUNNING:
+        return SPENT_RUNNING;
+    case PHASE_RESTARTING:
+        return SPENT_RECOVERING;
+    default:
+        return SPENT_NOT;
+    }
+}
+
+static int64_t percentage(int64_t part, int64_t whole)
+{
+    return whole ? llround((double)MAX(part, 0) * WHOLE_IN_HUNDREDTHS_OF_A_PERCENT / (double)whole) : UNSET;
+}
+
+void account_advance(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    run_meter(core, record);
+
+    struct meter *meter = &record->meter;
+    const struct tpu_flavor *flavor = model_object(core, KIND_FLAVOR, record->flavor);
+    meter->spent = spent_now(record);
+    meter->flavor = record->flavor;
+    meter->chips = record->chips / MAX(job->spec->slices, 1) * (int64_t)record->slices.len;
+    meter->price_micros = flavor ? flavor->price_micros : UNSET;
+
+    struct accounting *accounting = &record->accounting;
+    int64_t running_ms = accounting->spent_ms[SPENT_RUNNING];
+    int64_t total_ms =
+        running_ms + accounting->spent_ms[SPENT_STARTING] + accounting->spent_ms[SPENT_RECOVERING];
+    accounting->availability = percentage(running_ms, total_ms);
+    accounting->goodput = record->progress.step == UNSET
+                              ? UNSET
+                              : percentage(running_ms - accounting->rolled_back_ms, total_ms);
+}
+
+void account_close_attempt(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    run_meter(core, record);
+    record->meter.unbilled_chip_ms = record->meter.unbilled_cost_micros = 0;
+
+    /* A job that reports nothing may well save its work, so nothing is assumed lost. */
+    const struct progress *progress = &record->progress;
+    bool reports = progress->attempt == record->attempt || progress->checkpoint;
+    if (!reports || !record->ready_ms || record->ending.cause == CAUSE_COMPLETED)
+        return;
+    int64_t saved_ms = progress->checkpoint_attempt == record->attempt ? progress->checkpoint_ms : 0;
+    record->accounting.rolled_back_ms += MAX(record->ending.since_ms - MAX(saved_ms, record->ready_ms), 0);
+}
+
+struct flavor_use account_billed(const struct record *record)
+{
+    struct flavor_use billed = {NULL, -record->meter.unbilled_chip_ms, -record->meter.unbilled_cost_micros};
+    LIST_EACH(struct flavor_use, use, record->accounting.by_flavor) {
+        billed.chip_ms += use->chip_ms;
+        billed.cost_micros += MAX(use->cost_micros, 0);
+    }
+    return billed;
+}

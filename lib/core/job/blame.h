@@ -1,0 +1,28 @@
+/* Turns what hosts and pods show into the cause that ends an attempt. A cause of CAUSE_NONE means none. */
+#pragma once
+
+#include "core/model.h"
+
+/* The pods of the current attempt, gone ones included. */
+struct census {
+    int64_t pods, bound, ready;
+    bool succeeded;                                    /* every worker, before any deletion or disruption */
+    const struct worker *failed, *deleted, *disrupted; /* the first of each */
+    const struct worker *laggard; /* one that is not ready, with a reason if any has one */
+};
+
+struct census blame_census(const struct job *job);
+
+/* How long a host may be NotReady before it is at fault. */
+enum patience { PATIENCE_NONE, PATIENCE_GRACE, PATIENCE_ENDLESS };
+
+/* The first fault of its hosts. Marks each slice that has one as lost. */
+struct ending blame_hosts(struct core *core, struct job *job, enum patience patience);
+
+struct ending blame_pods(struct core *core, const struct job *job, const struct census *census);
+
+/* The cause of an attempt that is already ending, in the light of all that is known by now. */
+struct ending blame_anew(struct core *core, struct job *job, const struct census *census);
+
+/* "pod a on host b" */
+const char *blame_pod_text(struct core *core, const struct pod *pod);

@@ -1,0 +1,135 @@
+#include "core/job/check.h"
+
+#include "core/job/launch.h"
+#include "core/job/record.h"
+#include "core/outbox.h"
+
+#define FRESH_MS (2 * SECOND_MS)
+#define FIRST_PROBE_MS (2 * SECOND_MS)
+enum { REFUSALS_FOR_CERTAINTY = 2, FAILURES_FOR_REFUSAL = 6, LONGEST_MESSAGE = 1500 };
+
+static const char INVALID[] = "InvalidTemplate", REFUSED[] = "CreateRefused";
+
+static void set_verdict(struct checker *checker, int64_t generation, const char *reason, const char *message)
+{
+    checker->generation = generation;
+    checker->reason = reason;
+    checker->jobset_passed = 0;
+    checker->passed_ms = 0;
+    str_set(&checker->message, message);
+}
+
+void check_refused(struct job *job, int64_t generation, const struct outcome *outcome)
+{
+    set_verdict(&job->checker, generation, outcome->result == RESULT_INVALID ? INVALID : REFUSED,
+                outcome->message);
+    /* Paces the next dry run, which would otherwise clear a refusal that only real requests meet. */
+    if (!job->checker.gate.failures)
+        job->checker.gate.pause_ms = job->errand.pause_ms;
+}
+
+void check_answered(struct job *job, enum kind kind, int64_t generation, bool passed,
+                    const struct outcome *outcome)
+{
+    struct checker *checker = &job->checker;
+    if (record_is_open(record_latest(job))) {
+        checker->probe.passes += passed;
+        checker->probe.refusals = checker->gate.refused ? checker->probe.refusals + 1 : 0;
+    } else if (passed && kind == KIND_JOBSET) {
+        checker->jobset_passed = generation;
+    } else if (passed) {
+        set_verdict(checker, generation, NULL, NULL);
+        checker->passed_ms = UNSET;
+    } else if (checker->gate.refused || checker->gate.failures >= FAILURES_FOR_REFUSAL) {
+        check_refused(job, generation, outcome);
+        /* Starting over with the JobSet, which passes, would reset the pause between tries. */
+        checker->jobset_passed = kind == KIND_POD ? generation : 0;
+    }
+}
+
+struct problem check_verdict(struct core *core, struct job *job)
+{
+    struct checker *checker = &job->checker;
+    struct check *check = &job->record.check;
+    if (!checker->generation && check->generation) {
+        const char *reason = str_eq(check->reason, INVALID) ? INVALID : REFUSED;
+        set_verdict(checker, check->generation, check->reason ? reason : NULL, check->message);
+    }
+    if (checker->passed_ms == UNSET)
+        checker->passed_ms = core->now_ms;
+    if (checker->generation != job->spec->object.generation)
+        return (struct problem){0};
+
+    /* The server's words may differ each time, as when they name a pod, which is not worth a write. */
+    if (check->generation != checker->generation || !str_eq(check->reason, checker->reason)) {
+        const char *message = str_tidy(
+            core->scratch, str_or(checker->message, "the API server gave no reason"), LONGEST_MESSAGE);
+        *check = (struct check){checker->generation, checker->reason, checker->reason ? message : NULL};
+    }
+    return (struct problem){check->reason, check->message};
+}
+
+static void run(struct core *core, struct job *job, enum urgency urgency)
+{
+    if (!gate_is_open(core, &job->checker.gate) || outbox_is_full(core, urgency))
+        return;
+    enum kind kind = job->checker.jobset_passed == job->spec->object.generation ? KIND_POD : KIND_JOBSET;
+    outbox_add_errand(core, urgency, job, launch_write(core, job, WRITE_DRY_RUN, kind));
+}
+
+void check_waiting(struct core *core, struct job *job)
+{
+    struct checker *checker = &job->checker;
+    bool has_verdict = checker->generation == job->spec->object.generation;
+    bool has_other_problem = job->problem.reason && !(has_verdict && checker->reason);
+    if (has_other_problem || (has_verdict && checker->reason != REFUSED))
+        return;
+    if (!has_verdict && checker->gate.refused) {
+        gate_reset(&checker->gate); /* an edit deserves a prompt answer */
+        gate_reset(&job->errand);
+    }
+    if (!has_verdict || core_due(core, job->record.not_before_ms))
+        run(core, job, URGENCY_LABELS);
+    job->unchecked = !has_verdict && !checker->gate.failures;
+}
+
+bool check_is_fresh(struct core *core, struct job *job)
+{
+    const struct checker *checker = &job->checker;
+    if (checker->generation == job->spec->object.generation && checker->passed_ms > core->now_ms - FRESH_MS)
+        return true;
+    run(core, job, URGENCY_ATTEMPT);
+    return false;
+}
+
+static int64_t count_batch_jobs(const struct job *job)
+{
+    int64_t count = 0;
+    VEC_EACH(struct entry, entry, &job->brood->children)
+        count += entry->object->kind == KIND_BATCH_JOB &&
+                 ((const struct child *)entry->object)->lineage.attempt == job->record.attempt;
+    return count;
+}
+
+const char *check_probe(struct core *core, struct job *job, int64_t pods)
+{
+    struct checker *checker = &job->checker;
+    struct probe *probe = &checker->probe;
+    if (probe->attempt != job->record.attempt)
+        *probe = (struct probe){.attempt = job->record.attempt};
+    /* While pods still arrive, a refusal may only mean that the namespace's quota is exactly used up. */
+    if (probe->pods != pods)
+        probe->refusals = 0;
+    probe->pods = pods;
+
+    if (probe->refusals >= REFUSALS_FOR_CERTAINTY) {
+        set_verdict(checker, job->spec->object.generation, REFUSED, checker->gate.error);
+        return check_verdict(core, job).message;
+    }
+    if (core_due(core, job->record.jobset_ms + (FIRST_PROBE_MS << MIN(probe->passes, 30))) &&
+        !job->request.problem.reason) {
+        enum kind kind = count_batch_jobs(job) < job->spec->slices ? KIND_BATCH_JOB : KIND_POD;
+        outbox_add_errand(core, URGENCY_LABELS, job, launch_write(core, job, WRITE_DRY_RUN, kind));
+    }
+    return NULL;
+}

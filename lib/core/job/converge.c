@@ -1,0 +1,83 @@
+#include "core/job/converge.h"
+
+#include "core/fleet/publish.h"
+#include "core/job/launch.h"
+#include "core/job/progress.h"
+#include "core/job/record.h"
+#include "core/job/verify.h"
+#include "core/outbox.h"
+
+static void set_finalizer(struct core *core, struct job *job, bool present)
+{
+    struct write write = write_to(&job->entry, WRITE_FINALIZER);
+    write.add_finalizer = present;
+    write.other_finalizers = job->spec->other_finalizers;
+    outbox_add(core, present ? URGENCY_ATTEMPT : URGENCY_LABELS, &job->entry, write);
+}
+
+static enum urgency urgency_of_draft(const struct job *job)
+{
+    const struct record *draft = job->draft.record, *stored = record_stored(job);
+    if (draft->stage != STAGE_IDLE || stored->stage != STAGE_IDLE || draft->reservation.flavor ||
+        stored->reservation.flavor)
+        return URGENCY_ATTEMPT;
+    const struct condition *now = condition_find(draft->conditions, ADMITTED),
+                           *before = condition_find(stored->conditions, ADMITTED);
+    bool same_reason = now && before && str_eq(now->reason, before->reason);
+    return same_reason && draft->phase == stored->phase ? URGENCY_DETAIL : URGENCY_LABELS;
+}
+
+static void write_status(struct core *core, struct job *job)
+{
+    struct write write = write_to(&job->entry, WRITE_STATUS);
+    write.status = job->draft.record;
+    outbox_add(core, urgency_of_draft(job), &job->entry, write);
+}
+
+static bool may_launch(struct core *core, const struct job *job)
+{
+    VEC_EACH(struct entry, entry, &job->brood->children)
+        if (!entry->doomed)
+            return false;
+    return !verify_sees_live_pod(job) && !verify_has_offspring(job) && publish_is_pinned(core, job);
+}
+
+static void wind_up(struct core *core, struct job *job)
+{
+    const struct tpu_job *spec = job->spec;
+    if (spec->has_finalizer) {
+        if (!verify_sees_live_pod(job) && !publish_has_claims(core, job))
+            set_finalizer(core, job, false);
+    } else if (spec->ttl_ms != UNSET && !entry_is_leaving(&job->entry) &&
+               core_due(core, job->record.since_ms + spec->ttl_ms)) {
+        outbox_add(core, URGENCY_DETAIL, &job->entry, write_to(&job->entry, WRITE_DELETE));
+    }
+}
+
+void converge_job(struct core *core, struct job *job)
+{
+    const struct record *record = record_latest(job);
+    bool deleted = job->spec->object.deleted_ms != 0;
+    if (record->stage != STAGE_IDLE && !job->spec->has_finalizer && !deleted)
+        set_finalizer(core, job, true);
+    else if (job->draft.record)
+        write_status(core, job);
+    else if (record->stage == STAGE_CLAIMED && may_launch(core, job))
+        outbox_add_errand(core, URGENCY_ATTEMPT, job,
+                          launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET));
+    else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
+        wind_up(core, job);
+}
+
+void converge_progress(struct core *core, struct job *job)
+{
+    if (!job->inbox.heard.attempt && !job->inbox.checkpoint)
+        return;
+    job->record = *record_stored(job);
+    if (!gate_is_open(core, &job->entry.gate) || !progress_flush(core, job))
+        return;
+    struct write write = write_to(&job->entry, WRITE_PROGRESS);
+    write.layout = &progress_layout;
+    write.status = layout_clone(&record_layout, &job->record, core->scratch);
+    outbox_add(core, URGENCY_ATTEMPT, &job->entry, write);
+}

@@ -1,0 +1,137 @@
+#include "core/job/fence.h"
+
+#include "core/fleet/health.h"
+#include "core/job/record.h"
+#include "core/job/restart.h"
+#include "core/job/verify.h"
+#include "core/outbox.h"
+
+#define LINGER_MS (10 * SECOND_MS) /* for the other containers of a failed pod that would be kept */
+
+static bool is_over(const struct record *stored, int64_t attempt)
+{
+    bool in_use =
+        stored->stage == STAGE_CLAIMED || stored->stage == STAGE_STARTED || stored->phase == PHASE_SUCCEEDED;
+    return attempt < stored->attempt || (attempt == stored->attempt && !in_use);
+}
+
+/* A job that fails for good keeps its failed pods, for their logs. */
+static bool is_kept(struct core *core, const struct job *job, const struct worker *worker)
+{
+    const struct record *stored = record_stored(job);
+    if (!worker->failed.sequence || entry_is_leaving(&worker->entry) ||
+        worker->pod->lineage.attempt != stored->attempt || job_is_departing(job))
+        return false;
+    if (stored->stage != STAGE_ENDING)
+        return stored->phase == PHASE_FAILED && worker_has_stopped(worker);
+    return restart_is_last(job->spec, stored) &&
+           (worker_has_stopped(worker) || !core_due(core, stored->ending.since_ms + LINGER_MS));
+}
+
+/* Returns whether the pod would survive its Job's deletion, as far as we can see to that. */
+static bool adopt(struct core *core, const struct job *job, struct worker *worker)
+{
+    if (worker->adopted || worker->entry.gate.refused || !str_eq(worker->pod->lineage.owner_kind, "Job"))
+        return true;
+    struct write write = write_to(&worker->entry, WRITE_KEEP_POD);
+    write.owner = job->spec;
+    outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write);
+    return false;
+}
+
+/* Whether some worker has certainly stopped, without which the others cannot advance. */
+static bool is_broken(const struct core *core, const struct job *job)
+{
+    const struct record *stored = record_stored(job);
+    int64_t pods = 0;
+    VEC_EACH(struct worker, worker, &job->brood->workers) {
+        const struct pod *pod = worker->pod;
+        if (pod->lineage.attempt != stored->attempt)
+            continue;
+        pods++;
+        bool has_host = model_entry(core, KIND_NODE, pod->node) != NULL;
+        if (pod->phase >= POD_SUCCEEDED || pod->failures.len ||
+            (!has_host && (pod->node || worker_has_stopped(worker))))
+            return true;
+    }
+    return stored->stage != STAGE_ENDING || (stored->ready_ms && pods < stored->workers);
+}
+
+/* The pod is removed only once the quarantine is on record, or a new leader could give the slice out. */
+static bool quarantine(struct core *core, struct slice *slice, const struct pod *pod)
+{
+    health_quarantine(core, slice,
+                      say(core, "a pod on %s outstayed its grace period by %s", pod->node,
+                          duration_text(core->options.stuck_timeout_ms).text));
+    if (!slice->published)
+        return slice->creation.refused;
+    return ((const struct tpu_slice *)slice->published->object)->status.quarantined_until_ms ||
+           slice->published->gate.refused;
+}
+
+static bool needs_force(struct core *core, const struct worker *worker, bool broken)
+{
+    const struct pod *pod = worker->pod;
+    const struct host *host = model_entry(core, KIND_NODE, pod->node);
+    if (!host)
+        return pod->node != NULL;
+    /* A host that shuts down still runs, and its workers may be saving. */
+    bool silent = !host->node->ready, saving = host->node->shutting_down && !worker_has_stopped(worker);
+    if (silent && broken && !saving)
+        return true;
+    int64_t deadline_ms = pod->object.deleted_ms, asked_ms = deadline_ms - pod->grace_ms + SECOND_MS;
+    if (!deadline_ms)
+        return false;
+    if (silent && broken)
+        return core_due(core, MIN(deadline_ms + SECOND_MS, asked_ms + core->options.host_grace_ms));
+    if (silent)
+        return core_due(core, asked_ms + core->options.fence_timeout_ms);
+    if (!core_due(core, deadline_ms + SECOND_MS + core->options.stuck_timeout_ms))
+        return false;
+    return worker_has_stopped(worker) || quarantine(core, host->slice, pod);
+}
+
+static void stop_pod(struct core *core, struct worker *worker, bool broken)
+{
+    if (worker->forced || (worker->pod->object.deleted_ms && !worker->pod->grace_ms))
+        return;
+    struct write write = write_to(&worker->entry, WRITE_DELETE);
+    write.force = needs_force(core, worker, broken);
+    if (write.force || !entry_is_leaving(&worker->entry))
+        outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write);
+}
+
+/* Returns whether all of that kind are on their way out. */
+static bool delete_children(struct core *core, const struct job *job, enum kind kind)
+{
+    bool done = true;
+    VEC_EACH(struct entry, entry, &job->brood->children) {
+        const struct child *child = (const struct child *)entry->object;
+        if (child->object.kind != kind || entry_is_leaving(entry) ||
+            !is_over(record_stored(job), child->lineage.attempt))
+            continue;
+        outbox_add(core, URGENCY_ATTEMPT, entry, write_to(entry, WRITE_DELETE));
+        done = false;
+    }
+    return done;
+}
+
+void fence_job(struct core *core, struct job *job)
+{
+    struct vec doomed = {0};
+    bool evidence_is_safe = true;
+    VEC_EACH(struct worker, worker, &job->brood->workers) {
+        if (worker->gone || !is_over(record_stored(job), worker->pod->lineage.attempt))
+            continue;
+        if (is_kept(core, job, worker))
+            evidence_is_safe &= adopt(core, job, worker);
+        else
+            keep(core, &doomed, worker);
+    }
+    /* A JobSet would make its Jobs again. */
+    if (evidence_is_safe && delete_children(core, job, KIND_JOBSET))
+        delete_children(core, job, KIND_BATCH_JOB);
+    bool broken = doomed.len && is_broken(core, job);
+    VEC_EACH(struct worker, worker, &doomed)
+        stop_pod(core, worker, broken);
+}

@@ -1,0 +1,7 @@
+/* The writes that create a job's JobSet, or try whether the server would. */
+#pragma once
+
+#include "core/model.h"
+
+/* `type` is WRITE_CREATE_JOBSET or WRITE_DRY_RUN. A job without an open attempt gets its next one. */
+struct write launch_write(struct core *core, const struct job *job, enum write_type type, enum kind kind);

@@ -1,0 +1,274 @@
+#include "core/job/life.h"
+
+#include <inttypes.h>
+
+#include "core/fleet/fleet.h"
+#include "core/fleet/health.h"
+#include "core/job/attempt.h"
+#include "core/job/blame.h"
+#include "core/job/check.h"
+#include "core/job/progress.h"
+#include "core/job/record.h"
+#include "core/job/restart.h"
+#include "core/job/verify.h"
+
+#define EVIDENCE_WAIT_MS (5 * SECOND_MS) /* for pods to show why their JobSet failed */
+
+static struct ending because(enum cause cause, const char *message)
+{
+    return (struct ending){.cause = cause, .message = message};
+}
+
+static bool restart_is_requested(const struct job *job)
+{
+    const char *request = str_or(job->spec->restart_request, NULL);
+    return request && !str_eq(request, job->record.restart_request);
+}
+
+static struct ending planned_move(struct core *core, const struct job *job)
+{
+    LIST_EACH(struct holding, holding, job->record.slices) {
+        const struct slice *slice = fleet_slice(core, holding->name);
+        if (health_hold(slice) == STOP_HOLD_AND_DRAIN)
+            return because(
+                CAUSE_MAINTENANCE,
+                say(core, "slice %s is being drained: its spec.hold is HoldAndDrain", slice->name));
+        if (health_is_ending(core, slice, job->spec->template.grace_ms))
+            return because(CAUSE_MAINTENANCE, say(core, "slice %s has maintenance or expires at %s",
+                                                  slice->name, time_text(slice->survey.ends_ms).text));
+    }
+    return (struct ending){0};
+}
+
+/* Reasons to stop that owe nothing to how the attempt is doing. */
+static struct ending order_to_stop(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if (job_is_departing(job))
+        return because(CAUSE_REQUESTED, "the job is being deleted");
+    if (job->spec->suspend)
+        return because(CAUSE_SUSPENDED, "spec.suspend is true");
+    if (job->spec->max_run_ms && core_due(core, record->since_ms + job_time_left_ms(job)))
+        return because(CAUSE_RUN_TIME_EXCEEDED, "it has used up spec.maxRunSeconds");
+    if (job->evictor)
+        return because(CAUSE_PREEMPTED,
+                       say(core, "preempted by %s, of priority %" PRId64,
+                           job_name_for(core, job->evictor, job), job->evictor->record.priority));
+    if (restart_queue_drains(job))
+        return because(CAUSE_PREEMPTED,
+                       say(core, "queue %s is being drained: its stopPolicy is HoldAndDrain", record->queue));
+    if (job->overlapped)
+        return because(CAUSE_UNPLACED, "another job has the better claim to one of its slices");
+    if (restart_is_requested(job))
+        return because(CAUSE_REQUESTED, "spec.restartRequest has changed");
+    return planned_move(core, job);
+}
+
+static const char *describe_start(struct core *core, const struct job *job, const struct census *census)
+{
+    const struct pod *laggard = census->laggard ? census->laggard->pod : NULL;
+    const char *count =
+        say(core, "%" PRId64 " of %" PRId64 " workers are ready", census->ready, job->record.workers);
+    if (laggard)
+        return say(core, "%s; %s: %s", count, blame_pod_text(core, laggard),
+                   str_or(laggard->obstacle, "not ready yet"));
+    return say(core, "%s; %" PRId64 " pods have been created", count, census->pods);
+}
+
+/* A slice that is no longer fit, and where pods are still missing, or NULL. */
+static const struct slice *unreachable_slice(struct core *core, const struct job *job)
+{
+    LIST_EACH(struct holding, holding, job->record.slices) {
+        const struct slice *slice = fleet_slice(core, holding->name);
+        size_t own_pods = 0;
+        VEC_EACH(struct worker, occupant, &slice->survey.occupants)
+            own_pods += str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid);
+        if (own_pods < slice->hosts.len && !slice->survey.silent && !restart_can_keep(core, job, slice))
+            return slice;
+    }
+    return NULL;
+}
+
+static struct ending failure_to_start(struct core *core, struct job *job, const struct census *census)
+{
+    const struct record *record = &job->record;
+    bool placed = census->bound >= record->workers;
+    if (core_due(core, record->jobset_ms + job->spec->start_timeout_ms))
+        return because(placed ? CAUSE_START_TIMEOUT : CAUSE_UNPLACED,
+                       say(core, "after %s, %s", duration_text(job->spec->start_timeout_ms).text,
+                           describe_start(core, job, census)));
+    const char *refusal = census->pods < record->workers ? check_probe(core, job, census->pods) : NULL;
+    if (refusal)
+        return because(CAUSE_UNPLACED, refusal);
+    const struct slice *slice = !placed && core_due(core, record->jobset_ms + core->options.host_grace_ms)
+                                    ? unreachable_slice(core, job)
+                                    : NULL;
+    if (slice)
+        return because(CAUSE_UNPLACED, say(core, "workers cannot be placed on slice %s: %s", slice->name,
+                                           str_or(slice->survey.flaw, "it no longer fits them")));
+    return (struct ending){0};
+}
+
+static struct ending jobset_loss(struct core *core, struct job *job)
+{
+    const struct child *jobset = verify_jobset(job);
+    if (jobset ? jobset->object.deleted_ms != 0 : verify_jobset_is_known(core, job))
+        return because(CAUSE_EVICTED, say(core, "JobSet %s was deleted", job->record.jobset_name));
+    if (!jobset || !jobset->failed)
+        return (struct ending){0};
+    if (!job->jobset_failed_ms)
+        job->jobset_failed_ms = core->now_ms;
+    if (core_due(core, MAX(job->jobset_failed_ms, core->synced_ms) + EVIDENCE_WAIT_MS))
+        return because(CAUSE_EVICTED, say(core, "JobSet %s has failed, and none of its pods shows why",
+                                          job->record.jobset_name));
+    return (struct ending){0};
+}
+
+static struct ending reason_to_end(struct core *core, struct job *job, const struct census *census)
+{
+    struct ending pods = blame_pods(core, job, census);
+    struct ending ending = blame_hosts(core, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
+    ending = ending.cause ? ending : pods;
+    ending = ending.cause ? ending : order_to_stop(core, job);
+    ending = ending.cause ? ending : jobset_loss(core, job);
+    if (ending.cause || !job->record.ready_ms)
+        return ending.cause ? ending : failure_to_start(core, job, census);
+    const char *stall = progress_stall(core, job);
+    return stall ? because(CAUSE_STALLED, stall) : ending;
+}
+
+/* A host that shuts down sends SIGTERM, on which some programs exit with 0. */
+static void confirm_success(struct core *core, struct job *job)
+{
+    struct ending fault = blame_hosts(core, job, PATIENCE_ENDLESS);
+    if (fault.cause) {
+        attempt_end(core, job, fault);
+    } else if (verify_hosts(core, job)) {
+        attempt_end(core, job,
+                    because(CAUSE_COMPLETED,
+                            say(core, "every worker of attempt %" PRId64 " succeeded", job->record.attempt)));
+        restart_judge(core, job);
+    }
+}
+
+static void watch_started(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    struct census census = blame_census(job);
+    if (!record->ready_ms && census.ready >= record->workers && (census.succeeded || !census.deleted))
+        attempt_note_ready(core, job);
+    attempt_note_first_step(core, job);
+    if (census.succeeded) {
+        confirm_success(core, job);
+        return;
+    }
+    struct ending ending = reason_to_end(core, job, &census);
+    if (ending.cause)
+        attempt_end(core, job, ending);
+    else if (record->ready_ms)
+        restart_review_suspect(core, job);
+    else if (record_may_refresh(core, job))
+        record_set_condition(core, job, RUNNING, false, "Starting", describe_start(core, job, &census));
+}
+
+static struct ending reason_to_withdraw(struct core *core, struct job *job)
+{
+    struct ending ending = order_to_stop(core, job);
+    ending = ending.cause ? ending : blame_hosts(core, job, PATIENCE_NONE);
+    if (ending.cause || job->problem.reason)
+        return ending.cause ? ending : because(CAUSE_UNPLACED, job->problem.message);
+    LIST_EACH(struct holding, holding, job->record.slices)
+        if (!restart_can_keep(core, job, fleet_slice(core, holding->name)))
+            return because(CAUSE_UNPLACED, say(core, "slice %s is no longer fit", holding->name));
+    return ending;
+}
+
+static void watch_claimed(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    /* Pods without a JobSet mean that it came and went while nobody led. */
+    if (job->brood->jobset_attempt == record->attempt ||
+        (verify_has_offspring(job) && verify_jobset_is_known(core, job))) {
+        attempt_note_jobset(core, job);
+        return;
+    }
+    struct ending ending = reason_to_withdraw(core, job);
+    const char *delay = job->errand.failures > 1
+                            ? say(core, "its JobSet cannot be created yet: %s",
+                                  str_tidy(core->scratch, str_or(job->errand.error, "no reply"), 500))
+                            : NULL;
+    if (ending.cause && job->untried_attempt == record->attempt && !job->errand.busy)
+        attempt_withdraw(core, job);
+    else if (ending.cause)
+        attempt_end(core, job, ending);
+    else if (core_due(core, record->since_ms + job->spec->start_timeout_ms))
+        attempt_end(core, job,
+                    because(CAUSE_UNPLACED, str_or(delay, "its JobSet could not be created in time")));
+    else if (delay && record_may_refresh(core, job))
+        record_set_condition(core, job, RUNNING, false, "Starting", delay);
+}
+
+static void watch_ending(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    if (!record->jobset_ms && job->brood->jobset_attempt == record->attempt)
+        attempt_note_jobset(core, job);
+    struct census census = blame_census(job);
+    attempt_end(core, job, blame_anew(core, job, &census));
+    if (!verify_all_seem_stopped(core, job))
+        return;
+    /* The watch of nodes may lag behind that of pods, and a host's fault would change the verdict. */
+    bool may_change = cause_is_own(record->ending.cause) || record->ending.cause == CAUSE_EVICTED;
+    bool hosts_read = !may_change || verify_hosts(core, job);
+    if (verify_pods_stopped(core, job) && hosts_read)
+        restart_judge(core, job);
+}
+
+static void watch_idle(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    const struct tpu_job *spec = job->spec;
+    if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
+        return;
+    if (restart_is_requested(job)) {
+        if (record->phase == PHASE_FAILED)
+            attempt_revive(core, job);
+        record->restart_request = spec->restart_request;
+        record->not_before_ms = 0;
+    }
+    if (record->phase == PHASE_FAILED)
+        return;
+
+    if (record->not_before_ms && core_due(core, record->not_before_ms))
+        record->not_before_ms = 0;
+    bool backs_off = record->phase == PHASE_RESTARTING && !job->problem.reason && record->not_before_ms;
+    enum phase phase = spec->suspend ? PHASE_SUSPENDED : backs_off ? PHASE_RESTARTING : PHASE_QUEUED;
+    if (phase != record->phase)
+        attempt_release(core, job, phase);
+
+    if (!job_time_left_ms(job))
+        attempt_finish(
+            core, job, "RunTimeExceeded",
+            say(core, "it has used up spec.maxRunSeconds (%s)", duration_text(spec->max_run_ms).text));
+    else if (spec->queue_timeout_ms && !spec->suspend && !record->history.len &&
+             core_due(core, record->since_ms + spec->queue_timeout_ms))
+        attempt_finish(core, job, "QueueTimeout",
+                       say(core, "it was not admitted within spec.queueTimeoutSeconds (%s)",
+                           duration_text(spec->queue_timeout_ms).text));
+}
+
+/* A job may pass through several stages in one step, and so in one write. */
+void life_advance(struct core *core, struct job *job)
+{
+    const struct record *record = &job->record;
+    if (record->stage == STAGE_CLAIMED)
+        watch_claimed(core, job);
+    if (record->stage == STAGE_STARTED)
+        watch_started(core, job);
+    if (record->stage == STAGE_ENDING)
+        watch_ending(core, job);
+    if (record->stage == STAGE_HOLDING)
+        restart_review_holdings(core, job);
+    if (record->stage == STAGE_IDLE)
+        watch_idle(core, job);
+}

@@ -1,0 +1,6 @@
+/* Moves a job through its stages, up to where admission takes over. */
+#pragma once
+
+#include "core/model.h"
+
+void life_advance(struct core *core, struct job *job);

@@ -1,0 +1,59 @@
+#include "core/job/notice.h"
+
+#include "core/job/account.h"
+#include "core/job/record.h"
+#include "core/outbox.h"
+
+/* These repeat what another condition says. */
+static bool is_redundant(const struct condition *condition, const struct condition *old)
+{
+    static const char *const reasons[] = {"NotAccepted", "Starting", "Completed"};
+    bool first_acceptance = !old && str_eq(condition->reason, ACCEPTED);
+    return first_acceptance || (str_eq(condition->status, "False") &&
+                                str_index(condition->reason, reasons, ARRAY_LEN(reasons)) >= 0);
+}
+
+static bool is_warning(const struct condition *condition)
+{
+    static const char *const routine[] = {"WaitingForQuota", "WaitingForSlices", "WaitingForTurn",
+                                          "Preempting",      "Provisioning",     "Suspended",
+                                          "Requested"};
+    if (str_eq(condition->status, "True"))
+        return str_eq(condition->type, FAILED);
+    return str_index(condition->reason, routine, ARRAY_LEN(routine)) < 0;
+}
+
+static void bill(struct core *core, const struct tpu_job *job, const struct record *old)
+{
+    const struct record *record = &job->status;
+    const struct attempt *closed = record_last_attempt(record), *before = record_last_attempt(old);
+    if (!closed || !closed->cause || (before && before->number == closed->number && before->cause))
+        return;
+    struct flavor_use now = account_billed(record), then = account_billed(old);
+    outbox_bill(
+        core, &job->object,
+        (struct usage){
+            .attempt = closed,
+            .queue = old->queue,
+            .flavor = old->flavor,
+            .accelerator = old->accelerator,
+            .topology = old->topology,
+            .chips = old->chips,
+            .chip_ms = now.chip_ms - then.chip_ms,
+            .cost_micros = old->meter.price_micros == UNSET ? UNSET : now.cost_micros - then.cost_micros,
+        });
+}
+
+void notice_changes(struct core *core, const struct tpu_job *job, const struct record *old)
+{
+    bill(core, job, old);
+    LIST_EACH(struct condition, condition, job->status.conditions) {
+        const struct condition *before = condition_find(old->conditions, condition->type);
+        bool readmitted = str_eq(condition->reason, ADMITTED) && job->status.attempt > old->attempt;
+        bool changed = !before || !str_eq(before->status, condition->status) ||
+                       !str_eq(before->reason, condition->reason);
+        if (readmitted || (changed && !is_redundant(condition, before)))
+            outbox_notify(core, &job->object,
+                          (struct event){is_warning(condition), condition->reason, condition->message});
+    }
+}
