@@ -62,7 +62,8 @@ static void finish(struct kube_call *call, struct kube_response response)
 {
     kube_reply_fn *reply = call->reply;
     void *user = call->user;
-    response.maybe_applied |= call->maybe_applied && !kube_succeeded(&response);
+    if (call->maybe_applied && !kube_succeeded(&response))
+        response.maybe_applied = true;
     struct arena *arena = dissolve(call);
     reply(user, &response);
     arena_free(arena);

@@ -59,9 +59,9 @@ static bool is_absent(const char *path)
 
 static char *add_listed_files(struct kubeconfig *merged, const char *list)
 {
-    char *copy = xstrdup(list), *rest = copy, *problem = NULL;
+    char *copy = xstrdup(list), *rest = NULL, *problem = NULL;
     bool found = false;
-    for (const char *path; !problem && (path = strtok_r(rest, ":", &rest));) {
+    for (const char *path = strtok_r(copy, ":", &rest); path && !problem; path = strtok_r(NULL, ":", &rest)) {
         if (!is_absent(path)) {
             found = true;
             problem = add_file(merged, path);

@@ -10,7 +10,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { MAX_FILE_BYTES = 4 << 20 };
+enum { MAX_FILE_BYTES = 4U << 20U };
 
 static const char *read_source(struct json_reader *reader, struct kube_source source, const char *what)
 {

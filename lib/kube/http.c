@@ -134,7 +134,8 @@ struct kube_response kube_http_response(struct arena *arena, const struct kube_t
         return response;
 
     response = kube_http_failure(arena, transfer->code, body);
-    response.maybe_applied |= transfer->sends > 1;
+    if (transfer->sends > 1)
+        response.maybe_applied = true;
     const char *text = str_tidy(arena, buf_text(&transfer->body), MAX_FOREIGN_TEXT_BYTES);
     if (*text && !json_text_at(body, "message"))
         response.message = arena_printf(arena, "HTTP %d: %s", transfer->code, text);

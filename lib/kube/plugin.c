@@ -16,7 +16,7 @@
 #include "util/timefmt.h"
 #include "util/vec.h"
 
-enum { MAX_OUTPUT_BYTES = 1 << 20, MAX_QUOTED_BYTES = 1024, EXIT_POLL_MS = 10 };
+enum { MAX_OUTPUT_BYTES = 1U << 20U, MAX_QUOTED_BYTES = 1024, EXIT_POLL_MS = 10 };
 
 struct output {
     ev_io readable; /* its descriptor is -1 once closed */

@@ -54,6 +54,11 @@ static struct address parse_address(const char *text)
     return address;
 }
 
+static bool bit_at(const struct address *address, int64_t index)
+{
+    return address->bytes[index / 8] & (0x80U >> (unsigned)(index % 8));
+}
+
 /* `range` is an address, with or without a prefix length. */
 static bool in_range(const char *host, const char *range)
 {
@@ -63,7 +68,7 @@ static bool in_range(const char *host, const char *range)
     if (!address.bits || address.bits != network.bits || (slash && str_to_int(slash + 1, &prefix) < 0))
         return false;
     for (int64_t bit = 0; bit < MIN(prefix, address.bits); bit++)
-        if ((address.bytes[bit / 8] ^ network.bytes[bit / 8]) & (0x80 >> bit % 8))
+        if (bit_at(&address, bit) != bit_at(&network, bit))
             return false;
     return true;
 }

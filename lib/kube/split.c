@@ -5,7 +5,7 @@
 enum {
     ITEMS_DEPTH = 2,    /* inside {"items":[ */
     OUTLINE_DEPTH = 64, /* beyond any field of a real schema, and far short of cJSON's limit */
-    KEPT_BYTES = 64 << 10,
+    KEPT_BYTES = 64U << 10U,
 };
 
 static void add_capped(struct buf *buf, const char *bytes, size_t count)

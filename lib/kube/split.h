@@ -6,7 +6,7 @@
 #include "util/json.h"
 #include "util/jsonscan.h"
 
-enum { KUBE_MAX_PIECE_BYTES = 16 << 20 };
+enum { KUBE_MAX_PIECE_BYTES = 16U << 20U };
 
 /* A zeroed one is ready for either kind of body. */
 struct kube_splitter {

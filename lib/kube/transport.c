@@ -8,7 +8,7 @@
 
 enum {
     KEPT_CONNECTIONS = 80, /* a burst of 64, beside the watches */
-    MAX_BODY_BYTES = 32 << 20,
+    MAX_BODY_BYTES = 32U << 20U,
 };
 
 /* A multi handle with its connections. One that is no longer current lives as long as its transfers. */
@@ -75,11 +75,18 @@ static void drive(struct kube_pool *pool, curl_socket_t fd, int events)
     tell_news(pool->transport);
 }
 
+/* `to` if `flags` has `from`: for turning libev's flags into libcurl's, and back. */
+static unsigned translate(int flags, unsigned from, unsigned to)
+{
+    return (unsigned)flags & from ? to : 0;
+}
+
 static void on_socket_ready(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)loop;
-    drive(watcher->data, watcher->fd,
-          (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    unsigned ready =
+        translate(events, EV_READ, CURL_CSELECT_IN) | translate(events, EV_WRITE, CURL_CSELECT_OUT);
+    drive(watcher->data, watcher->fd, (int)ready);
 }
 
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
@@ -104,8 +111,8 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *pool_point
     if (what == CURL_POLL_REMOVE)
         return 0;
     ev_io *watcher = xcalloc(1, sizeof *watcher);
-    ev_io_init(watcher, on_socket_ready, fd,
-               (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
+    unsigned events = translate(what, CURL_POLL_IN, EV_READ) | translate(what, CURL_POLL_OUT, EV_WRITE);
+    ev_io_init(watcher, on_socket_ready, fd, (int)events);
     watcher->data = pool;
     ev_io_start(pool->transport->loop, watcher);
     vec_push(&pool->sockets, watcher);

@@ -17,7 +17,7 @@ char *base64_encode(struct arena *arena, const char *text)
             group |= (uint32_t)(unsigned char)text[start + i] << (16 - 8 * i);
         memset(out, '=', 4);
         for (size_t i = 0; i <= count; i++)
-            out[i] = alphabet[group >> (18 - 6 * i) & 63];
+            out[i] = alphabet[group >> (18 - 6 * i) & 63U];
         out += 4;
     }
     return encoded;
@@ -33,7 +33,7 @@ char *base64_decode(struct arena *arena, const char *encoded)
         if (*encoded == '=') {
             padding++;
         } else if (digit && !padding) {
-            bits = bits << 6 | (uint32_t)(digit - alphabet);
+            bits = bits << 6U | (uint32_t)(digit - alphabet);
             if (digits++ % 4)
                 text[length++] = (char)(bits >> (digits * 6 % 8));
         } else if (!isspace((unsigned char)*encoded)) {

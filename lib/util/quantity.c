@@ -26,8 +26,8 @@ static int read_suffix(const char *text, int64_t *tens, int *twos)
             return 0;
         }
     }
-    if (tolower((unsigned char)*text++) != 'e' || str_starts(text, "+-") ||
-        str_to_int(text + (*text == '+'), tens) < 0)
+    if (tolower((unsigned char)text[0]) != 'e' || str_starts(text + 1, "+-") ||
+        str_to_int(text + 1 + (text[1] == '+'), tens) < 0)
         return -EINVAL;
     *tens = MAX(MIN(*tens, 1000), -1000);
     return 0;
@@ -52,14 +52,14 @@ int quantity_parse_milli(const char *text, int64_t *milli)
             value = value * 10 + (unsigned)(*text - '0');
             tens -= fraction;
         } else {
-            inexact |= *text != '0';
+            inexact = inexact || *text != '0';
             tens += !fraction;
         }
     }
     if (!digits || read_suffix(text, &suffix_tens, &twos) < 0)
         return -EINVAL;
 
-    value = (value + inexact) << twos;
+    value = (value + inexact) << (unsigned)twos;
     for (tens += suffix_tens; tens < 0; tens++)
         value = (value + 9) / 10;
     for (; tens > 0 && value < INT64_MAX; tens--)

@@ -65,12 +65,11 @@ int str_to_int(const char *text, int64_t *value)
 /* FNV-1a. The terminator is hashed too, so that "a","bc" differs from "ab","c". */
 uint64_t str_hash(uint64_t hash, const char *text)
 {
+    const uint64_t prime = 0x100000001b3U;
     hash ^= 0xcbf29ce484222325U;
-    const unsigned char *byte = (const unsigned char *)str_or(text, "");
-    do
-        hash = (hash ^ *byte) * 0x100000001b3U;
-    while (*byte++);
-    return hash;
+    for (; text && *text; text++)
+        hash = (hash ^ (unsigned char)*text) * prime;
+    return hash * prime;
 }
 
 /* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
@@ -85,9 +84,9 @@ static size_t printable_length(const char *text)
     size_t length = 2U + (byte[0] >= 0xe0) + (byte[0] >= 0xf0);
     uint32_t code = byte[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
-        if ((byte[i] & 0xc0) != 0x80)
+        if ((byte[i] & 0xc0U) != 0x80)
             return 0;
-        code = code << 6 | (byte[i] & 0x3fU);
+        code = code << 6U | (byte[i] & 0x3fU);
     }
     bool surrogate = code >= 0xd800 && code < 0xe000;
     return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;

@@ -5,7 +5,7 @@
 #include "util/json.h"
 
 /* These hold for the text, and again with its aliases expanded. */
-enum { YAML_MAX_BYTES = 16 << 20, YAML_MAX_DEPTH = 100, YAML_MAX_VALUES = 1000000 };
+enum { YAML_MAX_BYTES = 16U << 20U, YAML_MAX_DEPTH = 100, YAML_MAX_VALUES = 1000000 };
 
 /* Returns an array of the documents that are not empty, which the caller deletes. On failure it returns
  * NULL, and the caller frees the message in `*error`, which names the line. */

@@ -54,7 +54,7 @@ const char *mock_write(const char *name, const char *text)
 const char *mock_read(const char *name)
 {
     struct buf text = {0};
-    file_read(mock_path(name), 1 << 20, &text);
+    file_read(mock_path(name), 1U << 20U, &text);
     return buf_move_to(&text, unit_arena);
 }
 

@@ -74,7 +74,8 @@ static void flush_loopback(void)
 
 static void note_activity(struct ev_loop *loop)
 {
-    loop_was_busy |= ev_pending_count(loop) > 0;
+    if (ev_pending_count(loop))
+        loop_was_busy = true;
     ev_invoke_pending(loop);
 }
 

@@ -25,7 +25,7 @@ END_TEST
 
 START_TEST(a_large_write_is_copied_and_sent_without_asking_first)
 {
-    const char *type = "application/merge-patch+json", *body = mock_repeat("x", 2 << 20);
+    const char *type = "application/merge-patch+json", *body = mock_repeat("x", 2U << 20U);
     char *scratch = arena_strdup(unit_arena, body);
     mock_call((struct kube_request){.method = "PATCH", .path = "/a", .body = scratch, .content_type = type});
     scratch[0] = '!';
@@ -254,7 +254,7 @@ START_TEST(an_endless_reply_is_refused)
 {
     struct mock_outcome *outcome = mock_get();
     struct mock_request *request = mock_next(mock.server);
-    const char *mebibyte = mock_repeat("x", 1 << 20);
+    const char *mebibyte = mock_repeat("x", 1U << 20U);
     mock_begin(request);
     for (int i = 0; i < 33; i++)
         mock_chunk(request, mebibyte);

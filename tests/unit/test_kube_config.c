@@ -175,7 +175,7 @@ START_TEST(a_bad_file_is_explained)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         ASSERT_CONTAINS(load(mock_write("config", cases[i][0]), NULL), cases[i][1]);
     ASSERT_CONTAINS(load(".", NULL), "Is a directory");
-    ck_assert_int_eq(truncate(mock_path("config"), 17 << 20), 0);
+    ck_assert_int_eq(truncate(mock_path("config"), 17U << 20U), 0);
     ASSERT_CONTAINS(load("config", NULL), "File too large");
 }
 END_TEST

@@ -185,6 +185,29 @@ START_TEST(a_term_counts_from_when_the_request_was_sent)
 }
 END_TEST
 
+START_TEST(a_late_reply_does_not_hide_a_lapse)
+{
+    stand(a, "a");
+    a->link->server->handler = NULL;
+    struct mock_request *renewal = mock_next_later(a->link->server);
+    mock_reply(renewal, 200, renewal->body);
+    mock_jump(9 * SECOND_MS);
+    ck_assert(!kube_lease_held(a->lease));
+    mock_settle();
+    ck_assert_int_eq(a->lost, 1);
+}
+END_TEST
+
+START_TEST(a_late_watch_event_does_not_unseat_the_leader)
+{
+    put_foreign("'holderIdentity':''");
+    elect_a_before_b();
+    mock_chunk(a->link->watch, vec_get(&store.events, 0));
+    mock_advance(SECOND_MS);
+    ck_assert(a->lost == 0 && kube_lease_held(a->lease));
+}
+END_TEST
+
 START_TEST(a_lost_reply_does_not_cost_the_lease)
 {
     elect_a_before_b();
@@ -277,6 +300,20 @@ START_TEST(a_release_outlives_a_renewal_in_flight)
 }
 END_TEST
 
+START_TEST(a_lease_that_was_won_unknowingly_is_released_too)
+{
+    put_foreign("'holderIdentity':'go','leaseDurationSeconds':1");
+    stand(a, "a");
+    a->link->fault = MOCK_LOSE_REPLIES;
+    wait_for(&a->failed);
+    ck_assert_str_eq(spec("holderIdentity"), "a");
+    a->link->fault = MOCK_HEALTHY;
+    kube_lease_release(a->lease, on_released);
+    MOCK_WAIT(a->released);
+    ck_assert_str_eq(spec("holderIdentity"), "");
+}
+END_TEST
+
 START_TEST(a_release_ends_without_a_server_and_leaves_anothers_lease_alone)
 {
     elect_a_before_b();
@@ -315,6 +352,7 @@ static int count_leaders(void)
         leaders += kube_lease_held(candidates[i].lease);
     return leaders;
 }
+END_TEST
 
 static void disturb(unsigned *seed, int round)
 {
@@ -372,4 +410,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_release_outlives_a_renewal_in_flight);
     tcase_add_test(tests, a_release_ends_without_a_server_and_leaves_anothers_lease_alone);
     tcase_add_test(tests, a_refusal_is_reported_and_retried_slowly);
+    tcase_add_test(tests, a_late_reply_does_not_hide_a_lapse);
+    tcase_add_test(tests, a_late_watch_event_does_not_unseat_the_leader);
+    tcase_add_test(tests, a_lease_that_was_won_unknowingly_is_released_too);
 }
+END_TEST

@@ -125,7 +125,7 @@ START_TEST(aliases_cannot_multiply_past_the_limits)
     for (int level = 1; level < 20; level++)
         buf_printf(&bomb, "- &%d [%s]\n", level, mock_repeat(TEXT("*%d,", level - 1), 9));
     ASSERT_CONTAINS(convert(buf_move_to(&bomb, unit_arena)), "counting what aliases repeat");
-    ASSERT_CONTAINS(convert(TEXT("[&a %s%s]", mock_repeat("x", 1 << 20), mock_repeat(", *a", 16))),
+    ASSERT_CONTAINS(convert(TEXT("[&a %s%s]", mock_repeat("x", 1U << 20U), mock_repeat(", *a", 16))),
                     "counting what aliases repeat");
 }
 END_TEST
