@@ -16,7 +16,7 @@ enum chore { ASK_VERSION, FIND_OUR_API, FIND_JOBSET_API, READ_KEY, CREATE_KEY, P
 
 static const struct {
     const char *verb, *resource, *api_version;
-} chores[] = {
+} chores[PREPARED] = {
     [ASK_VERSION] = {"get", "/version", NULL},
     [FIND_OUR_API] = {"get", "/apis/" OUR_API, OUR_API},
     [FIND_JOBSET_API] = {"get", "/apis/" JOBSET_API, JOBSET_API},
@@ -78,7 +78,7 @@ static void on_reply(void *user, const struct kube_response *response)
         go_to(controller, READ_KEY, FIRST_PAUSE_MS);
     } else if (!kube_succeeded(response)) {
         fail(controller, response);
-    } else if (chore >= READ_KEY) {
+    } else if (chore == READ_KEY || chore == CREATE_KEY) {
         take_key(controller, response);
     } else {
         if (chore == ASK_VERSION)

@@ -73,7 +73,7 @@ static void pass_on(struct controller *controller, struct exchange *exchange, co
             (struct answer){.code = 409, .text = "this attempt is over: stop, and write nothing more"});
         break;
     case REPORT_TOO_SOON:
-        server_answer(exchange, try_again("jobs have not been listed yet"));
+        server_answer(exchange, try_again("this replica has not heard of that attempt yet"));
         break;
     case REPORT_STORING:
         held = xcalloc(1, sizeof *held);

@@ -12,9 +12,9 @@
 enum {
     MOST_CONNECTIONS = 512,
     CLOSING_CONNECTIONS = 64, /* room for those that were pushed out */
-    CONNECTION_BYTES = 16 << 10,
+    CONNECTION_BYTES = 16 * 1024,
     IDLE_SECONDS = 10,
-    MOST_DRAINED_BYTES = 4 << 20, /* a client that is still sending would miss an early answer */
+    MOST_DRAINED_BYTES = 4 * 1024 * 1024, /* a client that is still sending would miss an early answer */
 };
 
 struct server {
@@ -174,8 +174,9 @@ struct server *server_new(struct ev_loop *loop, int fd, size_t most_body_bytes, 
 {
     struct server *server = xcalloc(1, sizeof *server);
     *server = (struct server){.loop = loop, .most_body_bytes = most_body_bytes, .route = route, .user = user};
+    unsigned flags = (unsigned)MHD_USE_EPOLL | (unsigned)MHD_ALLOW_SUSPEND_RESUME;
     // clang-format off
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MOST_CONNECTIONS + CLOSING_CONNECTIONS),
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,

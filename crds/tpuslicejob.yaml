@@ -330,6 +330,7 @@ spec:
                 properties:
                   stage: {type: string, description: 'Claimed, Started, Ending or Holding. Absent when it holds nothing.'}
                   since: {type: string, format: date-time, description: 'When it claimed, began holding, joined the queue or finished.'}
+                  arrival: {type: string, description: 'Its first resource version, which orders jobs created in one second.'}
                   workers: {type: integer, description: The pods of the current attempt.}
                   jobSetUID: {type: string, description: The current attempt's JobSet.}
                   jobSetTime: {type: string, format: date-time, description: When that JobSet was first seen.}

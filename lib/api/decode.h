@@ -4,7 +4,7 @@
 #include "core/objects.h"
 #include "util/json.h"
 
-enum { MOST_SLICES = 1024, MOST_TEMPLATE_BYTES = 256 << 10 };
+enum { MOST_SLICES = 1024, MOST_TEMPLATE_BYTES = 256 * 1024 };
 
 /* The caller owns the result. It is NULL for what has no name, and for a pod that neither requests TPUs nor
  * carries our labels. A malformed field is described in `invalid`, and the others are still read. */

@@ -42,7 +42,7 @@ static enum result result_of_failure(const struct api_request *request, const st
 static const char *safe_message(struct arena *arena, const char *message, const char *token)
 {
     char *copy = arena_strdup(arena, str_or(message, ""));
-    for (char *found = copy; token && (found = strstr(found, token));)
+    for (char *found = token ? strstr(copy, token) : NULL; found; found = strstr(found, token))
         memset(found, '*', strlen(token));
     return str_tidy(arena, copy, MOST_MESSAGE_BYTES);
 }

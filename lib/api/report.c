@@ -54,7 +54,7 @@ bool report_verify(struct arena *arena, const char *key, const char *job_key, co
 /* cJSON would silently end a string there. */
 static bool holds_nul(const char *body, size_t length)
 {
-    for (const char *escape = body; (escape = strchr(escape, '\\')) && escape[1]; escape += 2)
+    for (const char *escape = strchr(body, '\\'); escape && escape[1]; escape = strchr(escape + 2, '\\'))
         if (str_starts(escape, "\\u0000"))
             return true;
     return strlen(body) != length;

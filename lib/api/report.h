@@ -4,7 +4,7 @@
 #include "core/core.h"
 
 #define REPORT_ROUTE "/progress/"
-enum { MOST_REPORT_BYTES = 8 << 10, MOST_CHECKPOINT_BYTES = 1024 };
+enum { MOST_REPORT_BYTES = 8 * 1024, MOST_CHECKPOINT_BYTES = 1024 };
 
 /* "<job UID>.<attempt>.<HMAC-SHA256>", good for one attempt of the job "namespace/name". */
 const char *report_token(struct arena *arena, const char *key, const char *job_key, const char *job_uid,
