@@ -20,7 +20,7 @@ run-fuzz-%: $(BUILD)/fuzz/fuzz_%
 
 $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(FUZZ_CC) $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(BUILD)/fuzz/lib.a: $(call objects,fuzz,$(LIB_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
