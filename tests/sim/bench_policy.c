@@ -1,0 +1,241 @@
+/* bench-policy [SEED]: replays one month of jobs and faults through the core under each queueing strategy.
+ * docs/simulation.md describes the month. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/str.h"
+
+#include "model/faults.h"
+#include "model/manifests.h"
+#include "model/request.h"
+
+#define DAY_MS (24 * HOUR_MS)
+#define MONTH_MS (30 * DAY_MS)
+#define MS_BETWEEN_LOSSES (20 * DAY_MS) /* of one slice */
+enum { FLEET_SLICES = 64, LOAD_PERCENT = 90, LARGEST_URGENT = 8 };
+
+static const struct shape shape = {"v5p", "tpu-v5p-slice", "2x2x2", 2, 4};
+static const struct {
+    int64_t slices, percent;
+} sizes[] = {{1, 45}, {2, 20}, {4, 15}, {8, 10}, {16, 6}, {32, 4}};
+enum { SIZES = ARRAY_LEN(sizes) };
+
+static const struct policy {
+    const char *name;
+    enum strategy strategy;
+    bool newest_first;
+} policies[] = {
+    {"StrictFIFO", STRATEGY_STRICT_FIFO, false},
+    {"BestEffortFIFO", STRATEGY_BEST_EFFORT_FIFO, false},
+    {"Backfill", STRATEGY_BACKFILL, false},
+    {"Backfill, newest first", STRATEGY_BACKFILL, true},
+};
+
+struct submission {
+    int64_t slices, work_ms, max_run_ms, checkpoint_ms;
+    bool urgent;
+};
+
+struct figures {
+    double utilisation, lost_chip_hours;
+    int64_t preemptions, jobs[SIZES], median_ms[SIZES], worst_ms[SIZES], failed;
+};
+
+static double random_fraction(struct random *random)
+{
+    return ((double)(random_next(random) >> 11) + 0.5) / 0x1p53;
+}
+
+static double random_normal(struct random *random)
+{
+    double radius = sqrt(-2 * log(random_fraction(random)));
+    return radius * cos(2 * M_PI * random_fraction(random));
+}
+
+static struct submission draw_submission(struct random *random)
+{
+    size_t size = 0;
+    for (int64_t draw = random_between(random, 0, 99); draw >= sizes[size].percent; size++)
+        draw -= sizes[size].percent;
+    struct submission job = {.slices = sizes[size].slices};
+    double hours = 2 * pow((double)job.slices, 0.25) * exp(1.1 * random_normal(random));
+    job.work_ms = MAX((int64_t)(MIN(hours, 48) * HOUR_MS), 5 * MINUTE_MS);
+    int64_t guess_ms = job.work_ms * random_between(random, 120, 300) / 100;
+    job.max_run_ms = random_chance(random, 100) ? 0 : (guess_ms / HOUR_MS + 1) * HOUR_MS;
+    job.checkpoint_ms = RANDOM_OF(random, 10, 20, 30, 60) * MINUTE_MS;
+    job.urgent = job.slices <= LARGEST_URGENT && random_chance(random, 100);
+    return job;
+}
+
+static void submit(struct world *world, void *subject)
+{
+    const struct submission *job = subject;
+    struct tpu_job *spec =
+        manifest_job(world, "ml", arena_printf(world->arena, "j%zu", world->jobs.len), &shape);
+    spec->slices = job->slices;
+    spec->max_run_ms = job->max_run_ms;
+    spec->priority_class = job->urgent ? "urgent" : NULL;
+    spec->ttl_ms = 0;
+    struct program program = {.work_ms = job->work_ms,
+                              .report_every_ms = job->checkpoint_ms,
+                              .checkpoint_every = 1,
+                              .start_ms = MINUTE_MS,
+                              .save_ms = 10 * SECOND_MS,
+                              .sigterm_code = 143,
+                              .notice_ms = MINUTE_MS};
+    manifest_submit(world, spec, (struct job){.shape = &shape, .program = program});
+}
+
+static void lose_slice(struct world *world, void *slice)
+{
+    fault_strike(world, slice, FAULT_DEATH_AND_REPAIR);
+}
+
+/* It has a generator of its own, so that every policy meets the same month. */
+static void schedule_month(struct world *world, uint64_t seed)
+{
+    struct random random = {seed};
+    for (int64_t left_ms = FLEET_SLICES * MONTH_MS * LOAD_PERCENT / 100; left_ms > 0;) {
+        struct submission *job = NEW(world, struct submission);
+        *job = draw_submission(&random);
+        left_ms -= job->slices * job->work_ms;
+        world_after(world, random_between(&random, 0, MONTH_MS), submit, job);
+    }
+    for (int64_t left = FLEET_SLICES * MONTH_MS / MS_BETWEEN_LOSSES; left; left--) {
+        struct slice *slice = world->slices.at[random_index(&random, FLEET_SLICES)];
+        world_after(world, random_between(&random, 0, MONTH_MS), lose_slice, slice);
+    }
+}
+
+static void build_cluster(struct world *world, const struct policy *policy)
+{
+    world->options.newest_first = policy->newest_first;
+    manifest_add_namespace(world, "ml");
+    manifest_add_priority_class(world, "urgent", 100);
+    for (int i = 0; i < FLEET_SLICES; i++)
+        fleet_add_slice(
+            world,
+            (struct pool){.name = arena_printf(world->arena, "pool%d", i), .zone = "zone", .shape = &shape});
+    struct tpu_queue *queue = manifest_queue(world, KIND_QUEUE, "default");
+    APPEND(world, struct quota, queue->quotas) =
+        (struct quota){"v5p", FLEET_SLICES * shape_size(&shape), UNSET, UNSET};
+    queue->strategy = policy->strategy;
+    queue->within_queue = PREEMPT_LOWER;
+    server_add(world, queue, (struct stored){0});
+}
+
+/* The record keeps only the last attempts, so verdicts are noted as they are written. */
+static void note_preemption(struct world *world, const struct request *request)
+{
+    const struct write *write = &request->write;
+    if (write->type != WRITE_STATUS || write->kind != KIND_JOB)
+        return;
+    const struct record *record = write->status;
+    struct run *run = latest_run(server_find(world, KIND_JOB, write->namespace, write->name)->truth);
+    if (run && run->attempt == record->attempt && record->ending.cause == CAUSE_PREEMPTED)
+        run->preempted = true;
+}
+
+/* Utilisation counts the time in which every worker of a job ran, within the month. */
+static void measure_runs(const struct job *job, struct figures *figures)
+{
+    VEC_EACH(struct run, run, &job->runs) {
+        int64_t since_ms = run->training_since_ms, until_ms = NEVER_MS;
+        VEC_EACH(struct worker, worker, &run->workers)
+            until_ms = MIN(until_ms, worker->exited_ms);
+        figures->preemptions += run->preempted;
+        if (!since_ms)
+            continue;
+        int64_t slices = run->spec->slices, within_ms = MAX(MIN(until_ms, EPOCH_MS + MONTH_MS) - since_ms, 0);
+        figures->utilisation += 100.0 * (double)(slices * within_ms) / (FLEET_SLICES * MONTH_MS);
+        const struct run *next = vec_get(&job->runs, run_index + 1);
+        int64_t lost_ms = run->preempted && next ? run->done_ms + until_ms - since_ms - next->done_ms : 0;
+        figures->lost_chip_hours += (double)(lost_ms * slices * shape_size(&shape)) / HOUR_MS;
+    }
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* A job's wait is all the time that it spent in line, also after a preemption or a fault. */
+static void measure_waits(struct world *world, size_t size, struct figures *figures)
+{
+    int64_t *waits_ms = arena_alloc(world->arena, world->jobs.len, sizeof *waits_ms);
+    size_t count = 0;
+    VEC_EACH(struct job, job, &world->jobs) {
+        if (job->stored->job->slices != sizes[size].slices)
+            continue;
+        int64_t since_ms = job->stored->object->created_ms;
+        VEC_EACH(struct run, run, &job->runs) {
+            waits_ms[count] += run->jobset->object->created_ms - since_ms;
+            since_ms = run->jobset->object->created_ms;
+            VEC_EACH(struct worker, worker, &run->workers)
+                since_ms = MAX(since_ms, worker->exited_ms);
+        }
+        count++;
+    }
+    qsort(waits_ms, count, sizeof *waits_ms, by_value);
+    figures->jobs[size] = (int64_t)count;
+    figures->median_ms[size] = waits_ms[count / 2];
+    figures->worst_ms[size] = waits_ms[MAX(count, 1) - 1];
+}
+
+static struct figures play_month(const struct policy *policy, uint64_t seed)
+{
+    struct world *world = world_new(seed);
+    build_cluster(world, policy);
+    schedule_month(world, seed);
+    world->observer.landing = note_preemption;
+    process_elect(world, NULL);
+    world_run_until(world, EPOCH_MS + 3 * MONTH_MS);
+    if (world->broken || map_len(&world->server.objects[KIND_JOB])) {
+        fprintf(stderr, "bench-policy: %s: %s\n", policy->name,
+                str_or(world->failure, "some jobs never ended"));
+        exit(EXIT_FAILURE);
+    }
+    struct figures figures = {0};
+    VEC_EACH(struct job, job, &world->jobs) {
+        measure_runs(job, &figures);
+        figures.failed += job->stored->job->status.phase != PHASE_SUCCEEDED;
+    }
+    for (size_t size = 0; size < SIZES; size++)
+        measure_waits(world, size, &figures);
+    world_free(world);
+    return figures;
+}
+
+static void print_figures(const struct figures *all)
+{
+    printf("%-24s %11s %11s %15s %11s\n", "", "utilisation", "preemptions", "chip-hours lost", "failed jobs");
+    for (size_t i = 0; i < ARRAY_LEN(policies); i++)
+        printf("%-24s %10.1f%% %11" PRId64 " %15.0f %11" PRId64 "\n", policies[i].name, all[i].utilisation,
+               all[i].preemptions, all[i].lost_chip_hours, all[i].failed);
+    printf("\nHours in line, median/worst, by slices (and number of jobs)\n%-24s", "");
+    for (size_t size = 0; size < SIZES; size++)
+        printf("  %5" PRId64 " (%3" PRId64 ")", sizes[size].slices, all->jobs[size]);
+    for (size_t i = 0; i < ARRAY_LEN(policies); i++) {
+        printf("\n%-24s", policies[i].name);
+        for (size_t size = 0; size < SIZES; size++)
+            printf("  %5.1f/%-5.1f", (double)all[i].median_ms[size] / HOUR_MS,
+                   (double)all[i].worst_ms[size] / HOUR_MS);
+    }
+    putchar('\n');
+}
+
+int main(int argc, char **argv)
+{
+    int64_t seed = 1;
+    if (argc > 2 || (argc == 2 && str_to_int(argv[1], &seed))) {
+        fputs("usage: bench-policy [SEED]\n", stderr);
+        return 2;
+    }
+    struct figures all[ARRAY_LEN(policies)];
+    for (size_t i = 0; i < ARRAY_LEN(policies); i++)
+        all[i] = play_month(&policies[i], (uint64_t)seed);
+    print_figures(all);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,69 @@
+#include "chaos.h"
+
+#include "../model/trace.h"
+#include "../oracle/oracle.h"
+
+static struct weather generate_weather(struct random *random)
+{
+    struct weather weather = {0};
+    if (random_chance(random, 100))
+        return weather;
+    weather.latency_ms = RANDOM_OF(random, 100, 300, 1000);
+    weather.mishap = RANDOM_OF(random, 0, 10, 80);
+    weather.crash = RANDOM_OF(random, 0, 3, 20);
+    weather.straggler = RANDOM_OF(random, 0, 200);
+    return weather;
+}
+
+/* Half of all events come hard on the heels of the one before, where the races are. */
+static void schedule_storm(struct world *world)
+{
+    struct random *random = &world->random;
+    int64_t jobs = random_between(random, 2, 10), acts = RANDOM_OF(random, 0, 5, 15, 30), at_ms = 0;
+    while (jobs + acts) {
+        at_ms = random_chance(random, 500) ? at_ms + RANDOM_OF(random, 0, 100, 1000, 5000, 30000)
+                                           : random_between(random, 0, STORM_MS);
+        bool is_job = random_between(random, 1, jobs + acts) <= jobs;
+        world_after(world, is_job ? at_ms * 2 / 3 : at_ms, is_job ? generate_job : meddle, NULL);
+        jobs -= is_job;
+        acts -= !is_job;
+    }
+}
+
+/* Makes way for those that wait: deletes what runs for ever or, failing that, what can never run. Returns
+ * false when no job is left. */
+static bool clear_the_way(struct world *world)
+{
+    struct map *jobs = &world->server.objects[KIND_JOB];
+    size_t running = 0, count = map_len(jobs);
+    MAP_EACH(struct stored, stored, jobs)
+        running += stored->job->status.phase == PHASE_RUNNING;
+    bool any = false;
+    MAP_EACH(struct stored, stored, jobs) {
+        if (running ? stored->job->status.phase != PHASE_RUNNING : oracle_could_run(world, stored->truth))
+            continue;
+        any = true;
+        stored->truth->edited_ms = world->now_ms;
+        server_delete(world, stored, false);
+    }
+    if (count && !any)
+        world_fail(world, PROMISE_PROGRESS, "%zu jobs that could run hold each other up on an idle fleet",
+                   count);
+    return any;
+}
+
+void chaos_play(struct world *world)
+{
+    oracle_attach(world);
+    generate_cluster(world);
+    world->weather = generate_weather(&world->random);
+    schedule_storm(world);
+    process_elect(world, NULL);
+    world_run_until(world, world->now_ms + STORM_MS + 5 * MINUTE_MS);
+
+    TRACE(world, "truth: the storm is over");
+    world->weather = (struct weather){.latency_ms = world->weather.latency_ms};
+    do
+        oracle_settle(world);
+    while (!world->broken && clear_the_way(world));
+}

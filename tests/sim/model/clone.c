@@ -1,0 +1,107 @@
+#include "clone.h"
+
+#include <string.h>
+
+size_t size_of_kind(enum kind kind)
+{
+    static const size_t sizes[KIND_COUNT] = {
+        [KIND_JOB] = sizeof(struct tpu_job),
+        [KIND_QUEUE] = sizeof(struct tpu_queue),
+        [KIND_COHORT] = sizeof(struct tpu_queue),
+        [KIND_FLAVOR] = sizeof(struct tpu_flavor),
+        [KIND_SLICE] = sizeof(struct tpu_slice),
+        [KIND_NODE] = sizeof(struct node),
+        [KIND_POD] = sizeof(struct pod),
+        [KIND_JOBSET] = sizeof(struct child),
+        [KIND_BATCH_JOB] = sizeof(struct child),
+        [KIND_SERVICE] = sizeof(struct child),
+        [KIND_NAMESPACE] = sizeof(struct namespace),
+        [KIND_PRIORITY_CLASS] = sizeof(struct priority_class),
+    };
+    return sizes[kind];
+}
+
+static void own(struct arena *arena, const char **text)
+{
+    *text = arena_strdup(arena, *text);
+}
+
+static void own_status(struct arena *arena, const struct layout *layout, void *status)
+{
+    memcpy(status, layout_clone(layout, status, arena), layout->size);
+}
+
+static void own_lineage(struct arena *arena, struct lineage *lineage)
+{
+    own(arena, &lineage->job_name);
+    own(arena, &lineage->job_uid);
+    own(arena, &lineage->owner_name);
+}
+
+struct marks clone_marks(struct arena *arena, struct marks marks)
+{
+    own(arena, &marks.state);
+    own(arena, &marks.claim);
+    own(arena, &marks.pin);
+    return marks;
+}
+
+static void own_node(struct arena *arena, struct node *node)
+{
+    struct label *labels = LIST_EDIT(arena, node->labels);
+    for (size_t i = 0; i < node->labels.len; i++)
+        own(arena, &labels[i].value);
+    node->marks = clone_marks(arena, node->marks);
+    own(arena, &node->boot_id);
+}
+
+static void own_pod(struct arena *arena, struct pod *pod)
+{
+    own_lineage(arena, &pod->lineage);
+    own(arena, &pod->node);
+    own(arena, &pod->disruption);
+    own(arena, &pod->obstacle);
+}
+
+static void own_job(struct arena *arena, struct tpu_job *job)
+{
+    own(arena, &job->accelerator);
+    own(arena, &job->topology);
+    own(arena, &job->queue);
+    own(arena, &job->restart_request);
+    own_status(arena, &record_layout, &job->status);
+}
+
+static void own_queue(struct arena *arena, struct tpu_queue *queue)
+{
+    struct quota *quotas = LIST_EDIT(arena, queue->quotas);
+    for (size_t i = 0; i < queue->quotas.len; i++)
+        own(arena, &quotas[i].flavor);
+    own(arena, &queue->parent);
+    own_status(arena, &quota_status_layout, &queue->status);
+}
+
+struct object *clone_object(const struct object *object)
+{
+    enum kind kind = object->kind;
+    struct object *copy = object_new(kind, object->namespace, object->name, object->uid, object->version);
+    copy->generation = object->generation;
+    copy->created_ms = object->created_ms;
+    copy->deleted_ms = object->deleted_ms;
+    copy->invalid = object->invalid;
+    memcpy(copy + 1, object + 1, size_of_kind(kind) - sizeof *object);
+
+    if (kind == KIND_JOB)
+        own_job(copy->arena, (struct tpu_job *)copy);
+    else if (kind == KIND_QUEUE || kind == KIND_COHORT)
+        own_queue(copy->arena, (struct tpu_queue *)copy);
+    else if (kind == KIND_SLICE)
+        own_status(copy->arena, &slice_status_layout, &((struct tpu_slice *)copy)->status);
+    else if (kind == KIND_NODE)
+        own_node(copy->arena, (struct node *)copy);
+    else if (kind == KIND_POD)
+        own_pod(copy->arena, (struct pod *)copy);
+    else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE)
+        own_lineage(copy->arena, &((struct child *)copy)->lineage);
+    return copy;
+}

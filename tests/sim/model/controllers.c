@@ -1,0 +1,165 @@
+#include "controllers.h"
+
+#include <inttypes.h>
+
+enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS };
+
+static struct lineage lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
+{
+    const struct object *job = &run->spec->object;
+    return (struct lineage){job->name, job->uid, run->attempt, owner_kind, owner->object->name};
+}
+
+static struct stored *add_child(struct world *world, enum kind kind, const char *name, struct run *run)
+{
+    struct stored *owner = kind == KIND_JOBSET ? run->job->stored : run->jobset;
+    struct child *child = server_blank(world, kind, run->spec->object.namespace, name);
+    child->lineage = lineage_of(run, kind == KIND_JOBSET ? "TpuSliceJob" : "JobSet", owner);
+    return server_add(world, child, (struct stored){.owner = owner, .run = run});
+}
+
+static void add_pod(struct world *world, struct stored *batch_job, int64_t slice_index)
+{
+    struct run *run = batch_job->run;
+    struct worker *worker = NEW(world, struct worker);
+    *worker = (struct worker){
+        .run = run, .batch_job = batch_job, .slice_index = slice_index, .created_ms = world->now_ms};
+    worker->straggler = batch_job->gone || run->jobset->gone;
+    const char *name =
+        arena_printf(world->arena, "%s-%" PRId64, batch_job->object->name, world->server.version);
+    struct pod *pod = server_blank(world, KIND_POD, batch_job->object->namespace, name);
+    pod->lineage = lineage_of(run, "Job", batch_job);
+    pod->slice_index = slice_index;
+    pod->wants_chips = true;
+    vec_push(&run->workers, worker);
+    vec_push(&world->unbound, worker);
+    server_add(world, pod, (struct stored){.owner = batch_job, .worker = worker});
+}
+
+static void create_pods(struct world *world, void *subject)
+{
+    struct stored *batch_job = subject;
+    struct run *run = batch_job->run;
+    if (batch_job->gone || run->pods_vetoed)
+        return;
+    for (int64_t index = 0; index < run->spec->slices; index++)
+        for (int64_t i = 0; i < run->hosts && run->batch_jobs[index] == batch_job; i++)
+            add_pod(world, batch_job, index);
+}
+
+static void create_straggler(struct world *world, void *subject)
+{
+    struct stored *batch_job = subject;
+    for (int64_t index = 0; index < batch_job->run->spec->slices; index++)
+        if (batch_job->run->batch_jobs[index] == batch_job && !batch_job->run->pods_vetoed)
+            add_pod(world, batch_job, index);
+}
+
+/* It also replaces a Job that someone has deleted. */
+static void create_jobs(struct world *world, void *subject)
+{
+    struct run *run = subject;
+    if (run->jobset->gone || run->jobset->child->failed)
+        return;
+    const struct object *jobset = run->jobset->object;
+    if (!server_find(world, KIND_SERVICE, jobset->namespace, jobset->name))
+        add_child(world, KIND_SERVICE, jobset->name, run);
+    bool blocked = false;
+    for (int64_t i = 0; i < run->spec->slices; i++) {
+        if (is_present(run->batch_jobs[i]))
+            continue;
+        const char *name =
+            arena_printf(world->arena, "%s-%s-%" PRId64, jobset->name, run->spec->replicated_job, i);
+        if (server_find(world, KIND_BATCH_JOB, jobset->namespace, name))
+            blocked = true;
+        else
+            run->batch_jobs[i] = add_child(world, KIND_BATCH_JOB, name, run);
+    }
+    if (blocked)
+        world_after(world, RETRY_MS, create_jobs, run);
+}
+
+void controllers_create_jobset(struct world *world, struct run *run, const char *name)
+{
+    run->batch_jobs = arena_alloc(world->arena, (size_t)run->spec->slices, sizeof *run->batch_jobs);
+    run->jobset = add_child(world, KIND_JOBSET, name, run);
+    world_after(world, world_latency(world), create_jobs, run);
+}
+
+static bool has_failed(const struct stored *pod)
+{
+    return pod->pod->phase == POD_FAILED || (pod->object->deleted_ms && pod->pod->phase != POD_SUCCEEDED);
+}
+
+static bool is_active(const struct stored *batch_job)
+{
+    bool any_live = false;
+    VEC_EACH(struct worker, worker, &batch_job->run->workers) {
+        if (worker->batch_job == batch_job && has_failed(worker->pod))
+            return false;
+        any_live |= worker->batch_job == batch_job && is_live_pod(worker->pod);
+    }
+    return any_live;
+}
+
+/* A Job reports its failure only when all its pods have stopped. */
+static void fail_jobset(struct world *world, void *subject)
+{
+    struct stored *failed_job = subject;
+    struct run *run = failed_job->run;
+    if (failed_job->gone || run->jobset->gone || run->jobset->child->failed)
+        return;
+    VEC_EACH(struct worker, worker, &run->workers)
+        if (worker->batch_job == failed_job && is_live_pod(worker->pod))
+            return;
+    struct child *jobset = server_draft(world, run->jobset);
+    jobset->failed = true;
+    server_commit(world, run->jobset, jobset);
+    for (int64_t i = 0; i < run->spec->slices; i++)
+        if (is_present(run->batch_jobs[i]) && is_active(run->batch_jobs[i]))
+            server_delete(world, run->batch_jobs[i], false);
+}
+
+static void fail_job(struct world *world, void *subject)
+{
+    struct stored *batch_job = subject;
+    if (batch_job->gone)
+        return;
+    VEC_EACH(struct worker, peer, &batch_job->run->workers)
+        if (peer->batch_job == batch_job && is_live_pod(peer->pod))
+            server_delete(world, peer->pod, false);
+    world_after(world, world_latency(world), fail_jobset, batch_job);
+}
+
+static void collect_garbage(struct world *world, void *owner)
+{
+    static const enum kind owned[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_SERVICE, KIND_POD};
+    for (size_t i = 0; i < ARRAY_LEN(owned); i++)
+        MAP_EACH(struct stored, stored, &world->server.objects[owned[i]])
+            if (stored->owner == owner)
+                server_delete(world, stored, false);
+}
+
+static void notice_batch_job(struct world *world, struct stored *batch_job, bool is_new)
+{
+    if (is_new)
+        world_after(world, world_latency(world), create_pods, batch_job);
+    if (!batch_job->gone)
+        return;
+    world_after(world, world_latency(world), create_jobs, batch_job->run);
+    if (random_chance(&world->random, world->weather.straggler))
+        world_after(world, 3 * world_latency(world), create_straggler, batch_job);
+}
+
+void controllers_notice(struct world *world, struct stored *stored, const struct object *before)
+{
+    enum kind kind = stored->object->kind;
+    if (stored->gone && (kind == KIND_JOB || kind == KIND_JOBSET || kind == KIND_BATCH_JOB))
+        world_after(world, 5 * world_latency(world), collect_garbage, stored);
+    if (!before && stored->owner && stored->owner->gone)
+        world_after(world, 5 * world_latency(world), collect_garbage, stored->owner);
+    if (kind == KIND_BATCH_JOB && stored->run)
+        notice_batch_job(world, stored, !before);
+    if (stored->worker && has_failed(stored) && is_present(stored->worker->batch_job))
+        world_after(world, BATCHING_MS + world_latency(world), fail_job, stored->worker->batch_job);
+}

@@ -1,0 +1,31 @@
+/* What goes wrong with hosts and pods. Every fault of a slice runs its course and is then mended. */
+#pragma once
+
+#include "workload.h"
+
+enum fault {
+    FAULT_SPOT_PREEMPTION,
+    FAULT_SUDDEN_DELETION,
+    FAULT_DEATH_AND_REPAIR,
+    FAULT_DEATH_AND_REBOOT,
+    FAULT_QUICK_REBOOT,
+    FAULT_PARTITION,
+    FAULT_LOST_HEARTBEATS,
+    FAULT_LOST_CHIP,
+    FAULT_DRAIN,
+    FAULT_NO_EXECUTE,
+    FAULT_MAINTENANCE,
+    FAULT_HOLD_AND_DRAIN,
+    /* These must not end an attempt that runs. */
+    FAULT_HOLD,
+    FAULT_CORDON,
+    FAULT_FOREIGN_POD,
+    FAULT_FOREIGN_LABEL,
+    FAULT_COUNT
+};
+
+/* Does nothing while another fault of the slice is under way. */
+void fault_strike(struct world *world, struct slice *slice, enum fault fault);
+
+/* Someone deletes the pod: through the eviction API if there is a `disruption`. */
+void fault_delete_pod(struct world *world, struct worker *worker, const char *disruption);

@@ -1,0 +1,112 @@
+#include "fleet.h"
+
+#include <inttypes.h>
+
+#include "core/keys.h"
+#include "util/str.h"
+
+static void label_node(struct world *world, struct node *node, const struct pool *pool)
+{
+    const struct label labels[] = {
+        {LABEL_HOSTNAME, node->object.name},
+        {LABEL_ACCELERATOR, pool->shape->accelerator_label},
+        {LABEL_TOPOLOGY, pool->shape->topology},
+        {LABEL_CHIP_COUNT, arena_printf(world->arena, "%" PRId64, pool->shape->host_chips)},
+        {LABEL_POOL, pool->name},
+        {LABEL_ZONE, pool->zone},
+        {LABEL_SPOT, pool->spot ? "true" : NULL},
+        {LABEL_RESERVATION, pool->reservation},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(labels); i++)
+        if (labels[i].value)
+            APPEND(world, struct label, node->labels) = labels[i];
+}
+
+void host_register(struct world *world, struct host *host)
+{
+    const struct pool *pool = &host->slice->pool;
+    struct node *node = server_blank(world, KIND_NODE, NULL, host->name);
+    label_node(world, node, pool);
+    APPEND(world, struct taint, node->taints) =
+        (struct taint){.key = RESOURCE_TPU, .value = "present", .effect = EFFECT_NO_SCHEDULE};
+    if (pool->spot)
+        APPEND(world, struct taint, node->taints) =
+            (struct taint){.key = LABEL_SPOT, .value = "true", .effect = EFFECT_NO_SCHEDULE};
+    node->boot_id = arena_printf(world->arena, "boot-%" PRId64, ++host->boots);
+    node->ready = true;
+    node->ready_changed_ms = whole_seconds(world->now_ms);
+    node->chips = node->chip_capacity = pool->shape->host_chips;
+    node->cpu_milli = INT64_C(100) * 1000;
+    node->memory_milli = (INT64_C(180) << 30) * 1000;
+    host->state = HOST_UP;
+    host->node = server_add(world, node, (struct stored){0});
+}
+
+static const char *flavor_of(struct world *world, const struct pool *pool)
+{
+    if (pool->reservation)
+        return pool->reservation;
+    return arena_printf(world->arena, "%s%s", pool->shape->generation, pool->spot ? "-spot" : "");
+}
+
+struct slice *fleet_add_slice(struct world *world, struct pool pool)
+{
+    struct slice *slice = NEW(world, struct slice);
+    *slice = (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool)};
+    slice->hosts = arena_alloc(world->arena, (size_t)pool.shape->hosts, sizeof *slice->hosts);
+    bool single = pool.shape->hosts == 1;
+    HOST_EACH(host, slice)
+    {
+        size_t number = single ? world->slices.len : (size_t)(host - slice->hosts);
+        host->name = arena_printf(world->arena, "%s-%zu", pool.name, number);
+        host->slice = slice;
+        host_register(world, host);
+    }
+    slice->name = single ? slice->hosts[0].name : pool.name;
+    vec_push(&world->slices, slice);
+    return slice;
+}
+
+struct slice *fleet_find_slice(const struct world *world, const char *name)
+{
+    VEC_EACH(struct slice, slice, &world->slices)
+        if (str_eq(slice->name, name))
+            return slice;
+    return NULL;
+}
+
+void host_set_label(struct world *world, struct host *host, const char *key, const char *value)
+{
+    if (!is_present(host->node))
+        return;
+    struct node *node = server_draft(world, host->node);
+    node->labels.len = 0;
+    LIST_EACH(struct label, label, host->node->node->labels)
+        if (!str_eq(label->key, key))
+            APPEND(world, struct label, node->labels) = *label;
+    if (value)
+        APPEND(world, struct label, node->labels) = (struct label){key, value};
+    server_commit(world, host->node, node);
+}
+
+void host_add_taint(struct world *world, struct host *host, const char *key, enum effect effect)
+{
+    if (!is_present(host->node))
+        return;
+    struct node *node = server_draft(world, host->node);
+    APPEND(world, struct taint, node->taints) = (struct taint){.key = key, .effect = effect};
+    server_commit(world, host->node, node);
+}
+
+void host_remove_taint(struct world *world, struct host *host, const char *key)
+{
+    if (!is_present(host->node))
+        return;
+    struct node *node = server_draft(world, host->node);
+    node->taints.len = 0;
+    LIST_EACH(struct taint, taint, host->node->node->taints)
+        if (!str_eq(taint->key, key))
+            APPEND(world, struct taint, node->taints) = *taint;
+    if (node->taints.len != host->node->node->taints.len)
+        server_commit(world, host->node, node);
+}

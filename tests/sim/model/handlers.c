@@ -1,0 +1,213 @@
+#include "handlers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/str.h"
+
+#include "controllers.h"
+#include "trace.h"
+
+typedef enum result handler_fn(struct world *world, struct request *request, struct stored *target);
+
+struct job *handlers_job(const struct world *world, const struct tpu_job *identity)
+{
+    const struct stored *stored = map_get(&world->server.objects[KIND_JOB], identity->object.key);
+    if (stored && str_eq(stored->object->uid, identity->object.uid))
+        return stored->truth;
+    VEC_EACH(struct job, job, &world->jobs)
+        if (str_eq(job->stored->object->uid, identity->object.uid))
+            return job;
+    abort();
+}
+
+static void take_effect(struct world *world, const struct request *request)
+{
+    if (world->tracing && request->orphaned)
+        trace_late(world, request);
+    if (world->observer.landing)
+        world->observer.landing(world, request);
+}
+
+static enum result commit(struct world *world, struct request *request, struct stored *target, void *draft)
+{
+    take_effect(world, request);
+    server_commit(world, target, draft);
+    request->reply = draft;
+    return RESULT_APPLIED;
+}
+
+static enum result put_status(struct world *world, struct request *request, struct stored *target)
+{
+    static const size_t offsets[KIND_COUNT] = {
+        [KIND_JOB] = offsetof(struct tpu_job, status),
+        [KIND_QUEUE] = offsetof(struct tpu_queue, status),
+        [KIND_COHORT] = offsetof(struct tpu_queue, status),
+        [KIND_FLAVOR] = offsetof(struct tpu_flavor, status),
+        [KIND_SLICE] = offsetof(struct tpu_slice, status),
+    };
+    const struct write *write = &request->write;
+    if (layout_equal(write->layout, (const char *)target->object + offsets[write->kind], write->status))
+        return RESULT_APPLIED;
+    char *draft = server_draft(world, target);
+    if (write->type == WRITE_PROGRESS)
+        ((struct tpu_job *)draft)->status.progress = ((const struct record *)write->status)->progress;
+    else
+        memcpy(draft + offsets[write->kind], write->status, write->layout->size);
+    return commit(world, request, target, draft);
+}
+
+static enum result put_finalizer(struct world *world, struct request *request, struct stored *target)
+{
+    bool add = request->write.add_finalizer;
+    if (add == target->job->has_finalizer)
+        return RESULT_APPLIED;
+    if (add && target->object->deleted_ms)
+        return RESULT_INVALID;
+    struct tpu_job *job = server_draft(world, target);
+    job->has_finalizer = add;
+    commit(world, request, target, job);
+    if (job->object.deleted_ms)
+        server_delete(world, target, false);
+    return RESULT_APPLIED;
+}
+
+static enum result put_marks(struct world *world, struct request *request, struct stored *target)
+{
+    struct node *node = server_draft(world, target);
+    if (node->marks.guard == GUARD_OURS || request->write.marks.guard == GUARD_OURS)
+        node->no_scale_down = request->write.marks.guard != GUARD_NONE;
+    node->marks = request->write.marks;
+    return commit(world, request, target, node);
+}
+
+/* The version of the job from which the core rendered a launch. */
+static const struct tpu_job *spec_of(const struct world *world, const struct launch *launch)
+{
+    const struct vec *changes = &world->server.changes[KIND_JOB];
+    for (size_t i = changes->len; i--;) {
+        const struct object *object = ((const struct change *)changes->at[i])->object;
+        if (str_eq(object->version, launch->job->object.version))
+            return (const struct tpu_job *)object;
+    }
+    abort();
+}
+
+static enum result dry_run(struct world *world, struct request *request, struct stored *target)
+{
+    enum veto veto = handlers_job(world, request->write.launch->job)->veto;
+    bool is_pod = request->write.kind == KIND_POD;
+    request->message = is_pod ? "violates PodSecurity" : "unknown field \"comand\"";
+    if (veto == VETO_JOBSET && !is_pod)
+        return RESULT_INVALID;
+    if (veto == VETO_PODS && is_pod)
+        return RESULT_REFUSED;
+    return target ? RESULT_CONFLICT : RESULT_APPLIED;
+}
+
+static enum result create_jobset(struct world *world, struct request *request, struct stored *target)
+{
+    enum result result = dry_run(world, request, target);
+    if (result != RESULT_APPLIED)
+        return result;
+    const struct launch *launch = request->write.launch;
+    struct job *job = handlers_job(world, launch->job);
+    struct run *run = NEW(world, struct run);
+    *run = (struct run){.job = job,
+                        .spec = spec_of(world, launch),
+                        .attempt = launch->attempt,
+                        .hosts = launch->hosts,
+                        .knew_until_ms = MIN(request->knew_until_ms, job->claimed_ms),
+                        .claim = launch->claim,
+                        .pinned = launch->pinned,
+                        .pods_vetoed = job->veto == VETO_PODS,
+                        .done_ms = checkpoint_work_ms(launch->resume_from)};
+    const struct record *record = &job->stored->job->status;
+    run->late = request->orphaned &&
+                (job->stored->gone || record->stage != STAGE_CLAIMED || record->attempt != run->attempt);
+    if (job->program.bug_attempts-- > 0)
+        run->bug = job->program.bug;
+    vec_push(&world->runs, run);
+    vec_push(&job->runs, run);
+    take_effect(world, request);
+    controllers_create_jobset(world, run, launch->jobset_name);
+    request->reply = run->jobset->object;
+    return RESULT_APPLIED;
+}
+
+static enum result create_slice(struct world *world, struct request *request, struct stored *target)
+{
+    if (target)
+        return RESULT_CONFLICT;
+    struct tpu_slice *slice = server_blank(world, KIND_SLICE, NULL, request->write.name);
+    layout_clear(&slice_status_layout, &slice->status);
+    request->reply = server_add(world, slice, (struct stored){0})->object;
+    return RESULT_APPLIED;
+}
+
+static enum result delete_object(struct world *world, struct request *request, struct stored *target)
+{
+    take_effect(world, request);
+    server_delete(world, target, request->write.force);
+    request->reply = NULL;
+    return RESULT_APPLIED;
+}
+
+static enum result keep_pod(struct world *world, struct request *request, struct stored *target)
+{
+    struct pod *pod = server_draft(world, target);
+    target->owner = handlers_job(world, request->write.owner)->stored;
+    pod->lineage.owner_kind = "TpuSliceJob";
+    pod->lineage.owner_name = target->owner->object->name;
+    commit(world, request, target, pod);
+    request->reply = NULL;
+    return RESULT_APPLIED;
+}
+
+static enum result count_pods(struct world *world, struct request *request, struct stored *target)
+{
+    (void)target;
+    request->reply = NULL;
+    MAP_EACH(struct stored, pod, &world->server.objects[KIND_POD])
+        if (is_live_pod(pod) && str_eq(pod->pod->lineage.job_uid, request->write.owner->object.uid))
+            return RESULT_CONFLICT;
+    return RESULT_APPLIED;
+}
+
+enum precondition { NEEDS_NOTHING, NEEDS_OBJECT, NEEDS_UID, NEEDS_VERSION };
+
+static const struct {
+    handler_fn *handle;
+    enum precondition precondition;
+} handlers[] = {
+    [WRITE_STATUS] = {put_status, NEEDS_VERSION},
+    [WRITE_PROGRESS] = {put_status, NEEDS_VERSION},
+    [WRITE_FINALIZER] = {put_finalizer, NEEDS_VERSION},
+    [WRITE_MARKS] = {put_marks, NEEDS_VERSION},
+    [WRITE_CREATE_JOBSET] = {create_jobset, NEEDS_NOTHING},
+    [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
+    [WRITE_DELETE] = {delete_object, NEEDS_UID},
+    [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},
+    [WRITE_DRY_RUN] = {dry_run, NEEDS_NOTHING},
+    [WRITE_READ] = {NULL, NEEDS_OBJECT},
+    [WRITE_COUNT_PODS] = {count_pods, NEEDS_NOTHING},
+    [WRITE_EVENT] = {NULL, NEEDS_NOTHING},
+    [WRITE_USAGE] = {NULL, NEEDS_NOTHING},
+};
+
+void handlers_serve(struct world *world, struct request *request)
+{
+    const struct write *write = &request->write;
+    enum precondition needs = handlers[write->type].precondition;
+    handler_fn *handle = handlers[write->type].handle;
+    struct stored *target =
+        write->name ? server_find(world, write->kind, write->namespace, write->name) : NULL;
+    request->reply = target && needs != NEEDS_NOTHING ? target->object : NULL;
+    if (needs != NEEDS_NOTHING && !target)
+        request->result = RESULT_GONE;
+    else if ((needs == NEEDS_UID && !str_eq(write->uid, target->object->uid)) ||
+             (needs == NEEDS_VERSION && !str_eq(write->version, target->object->version)))
+        request->result = RESULT_CONFLICT;
+    else
+        request->result = handle ? handle(world, request, target) : RESULT_APPLIED;
+}

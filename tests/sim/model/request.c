@@ -1,0 +1,131 @@
+#include "request.h"
+
+#include "clone.h"
+#include "handlers.h"
+#include "trace.h"
+
+enum { LATEST_LANDING_MS = 30 * SECOND_MS };
+
+static const struct tpu_job *copy_identity(struct arena *arena, const struct tpu_job *job)
+{
+    struct tpu_job *copy = arena_alloc(arena, 1, sizeof *copy);
+    copy->object.key = arena_strdup(arena, job->object.key);
+    copy->object.uid = arena_strdup(arena, job->object.uid);
+    copy->object.version = arena_strdup(arena, job->object.version);
+    return copy;
+}
+
+static const struct launch *copy_launch(struct arena *arena, const struct launch *launch)
+{
+    struct launch *copy = arena_copy(arena, launch, 1, sizeof *launch);
+    copy->job = copy_identity(arena, launch->job);
+    copy->jobset_name = arena_strdup(arena, launch->jobset_name);
+    copy->claim = arena_strdup(arena, launch->claim);
+    copy->accelerator_label = arena_strdup(arena, launch->accelerator_label);
+    copy->topology = arena_strdup(arena, launch->topology);
+    copy->resume_from = arena_strdup(arena, launch->resume_from);
+    copy->flavor = NULL;
+    return copy;
+}
+
+static struct write copy_write(struct arena *arena, struct write write)
+{
+    write.namespace = arena_strdup(arena, write.namespace);
+    write.name = arena_strdup(arena, write.name);
+    write.uid = arena_strdup(arena, write.uid);
+    write.version = arena_strdup(arena, write.version);
+    if (write.type == WRITE_STATUS || write.type == WRITE_PROGRESS) {
+        write.status = layout_clone(write.layout, write.status, arena);
+    } else if (write.type == WRITE_MARKS) {
+        write.marks = clone_marks(arena, write.marks);
+        write.node = NULL;
+    } else if (write.type == WRITE_CREATE_JOBSET || write.type == WRITE_DRY_RUN) {
+        write.launch = copy_launch(arena, write.launch);
+    } else if (write.type == WRITE_KEEP_POD || write.type == WRITE_COUNT_PODS) {
+        write.owner = copy_identity(arena, write.owner);
+    } else if (write.type == WRITE_EVENT) {
+        write.event.reason = arena_strdup(arena, write.event.reason);
+        write.event.message = arena_strdup(arena, write.event.message);
+    }
+    return write;
+}
+
+static void answer(struct world *world, void *subject)
+{
+    struct request *request = subject;
+    struct process *sender = request->sender;
+    if (!sender->core)
+        return;
+    struct outcome outcome = {.result = request->garbled ? RESULT_UNKNOWN : request->result,
+                              .message = request->message};
+    if (outcome.result == RESULT_APPLIED && request->reply)
+        outcome.object = clone_object(request->reply);
+    if (world->tracing)
+        trace_outcome(world, request, outcome.result);
+    vec_remove(&sender->requests, request);
+    core_write_done(sender->core, request->write.id, &outcome);
+    sender->due_ms = world->now_ms;
+}
+
+static void land(struct world *world, void *subject)
+{
+    struct request *request = subject;
+    if (request->lost)
+        return;
+    request->lost = true;
+    handlers_serve(world, request);
+    if (request->resent)
+        handlers_serve(world, request);
+    if (!request->orphaned)
+        world_after(world, world_latency(world), answer, request);
+}
+
+void request_orphan(struct world *world, struct request *request)
+{
+    if (request->orphaned || request->lost)
+        return;
+    request->orphaned = true;
+    if (random_chance(&world->random, 400))
+        return;
+    request->lost = true;
+    if (random_chance(&world->random, 300))
+        return;
+    struct request *late = arena_copy(world->arena, request, 1, sizeof *request);
+    late->lost = false;
+    world_after(world, random_between(&world->random, 0, LATEST_LANDING_MS), land, late);
+}
+
+enum mishap { MISHAP_TURNED_AWAY, MISHAP_TIMED_OUT, MISHAP_REPLY_LOST, MISHAP_SENT_TWICE, MISHAP_COUNT };
+
+static void befall(struct world *world, struct request *request, enum mishap mishap)
+{
+    request->message = "the connection failed";
+    request->garbled = mishap == MISHAP_TIMED_OUT || mishap == MISHAP_REPLY_LOST;
+    request->resent = mishap == MISHAP_SENT_TWICE;
+    if (mishap == MISHAP_TURNED_AWAY) {
+        request->lost = true;
+        request->result = RESULT_RETRY;
+    } else if (mishap == MISHAP_TIMED_OUT) {
+        request_orphan(world, request);
+    }
+    if (mishap == MISHAP_TURNED_AWAY || mishap == MISHAP_TIMED_OUT)
+        world_after(world, world_latency(world), answer, request);
+}
+
+void request_send(struct world *world, struct process *sender, const struct write *write)
+{
+    struct request *request = NEW(world, struct request);
+    *request = (struct request){.write = copy_write(world->arena, *write),
+                                .sender = sender,
+                                .sent_ms = world->now_ms,
+                                .knew_until_ms = process_knows_until(world, sender)};
+    world->writes++;
+    vec_push(&sender->requests, request);
+    if (world->tracing)
+        trace_write(world, request);
+    if (world->observer.sent)
+        world->observer.sent(world, request);
+    if (write->type != WRITE_USAGE && random_chance(&world->random, world->weather.mishap))
+        befall(world, request, (enum mishap)random_index(&world->random, MISHAP_COUNT));
+    world_after(world, world_latency(world), land, request);
+}

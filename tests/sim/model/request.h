@@ -1,0 +1,21 @@
+/* A write's way from the core to the server, and its reply's way back. */
+#pragma once
+
+#include "process.h"
+
+struct request {
+    struct write write; /* a copy that outlives the core */
+    struct process *sender;
+    int64_t sent_ms;
+    int64_t knew_until_ms; /* the sender had been told of every change before this */
+    bool orphaned;         /* its sender has died or stopped waiting, so it may land at any time */
+    bool lost, resent, garbled /* the reply says nothing */;
+    enum result result;
+    const char *message;
+    const struct object *reply;
+};
+
+void request_send(struct world *world, struct process *sender, const struct write *write);
+
+/* Its sender is dead: it may be lost, or land late. */
+void request_orphan(struct world *world, struct request *request);

@@ -1,0 +1,97 @@
+/* Fair blame: each verdict on an attempt is held against what really happened to it. */
+#include "checks.h"
+
+/* A pod that is deleted takes the reason with it, and a list does not bring it back. */
+void blame_note_list(struct world *world, enum kind kind)
+{
+    VEC_EACH(struct run, run, &world->runs) {
+        enum cause noted = record_of(run->job)->ending.cause;
+        if (kind != KIND_POD || (noted && !cause_is_own(noted)))
+            continue;
+        VEC_EACH(struct worker, worker, &run->workers)
+            run->evidence_lost |= worker->struck && (worker->pod->gone || !worker->pod->pod->disruption);
+    }
+}
+
+/* What is known of an attempt. It may have had two JobSets, if a create landed late. */
+struct truth {
+    bool own_fault, finished, evidence_lost, harmed, hindered;
+};
+
+static struct truth truth_of(const struct world *world, const struct job *job, const struct attempt *attempt)
+{
+    struct truth truth = {0};
+    VEC_EACH(struct run, run, &job->runs) {
+        if (run->attempt != attempt->number)
+            continue;
+        truth.own_fault |= run->own_fault;
+        truth.finished |= run->finished;
+        truth.evidence_lost |= run->evidence_lost;
+        truth.harmed |= run->struck || run->late;
+        truth.hindered |= run->pods_vetoed;
+        int64_t since_ms = run->knew_until_ms;
+        LIST_EACH(const char *, name, attempt->slices) {
+            const struct slice *slice = fleet_find_slice(world, *name);
+            truth.harmed |= slice->harmed_ms >= since_ms;
+            truth.hindered |= slice->disturbed_ms >= since_ms;
+        }
+        truth.harmed |= oracle_of(world)->surprised_ms >= since_ms;
+    }
+    return truth;
+}
+
+static void judge_verdict(struct world *world, const struct transition *change, const struct attempt *attempt)
+{
+    struct truth truth = truth_of(world, change->job, attempt);
+    enum cause cause = attempt->cause;
+    bool fair = true;
+    if (cause_is_own(cause))
+        fair = truth.own_fault || truth.evidence_lost;
+    else if (cause == CAUSE_COMPLETED)
+        fair = truth.finished;
+    else if (cause >= CAUSE_SLICE_LOST && cause <= CAUSE_UNPLACED)
+        fair = truth.harmed || (cause == CAUSE_UNPLACED && truth.hindered);
+    if (!fair)
+        world_fail(world, PROMISE_FAIR_BLAME, "attempt %" PRId64 " of %s did not end as %s (\"%s\")",
+                   attempt->number, change->key, cause_names[cause], str_or(attempt->message, ""));
+}
+
+static bool has_verdict(const struct record *record, int64_t number)
+{
+    LIST_EACH(struct attempt, attempt, record->history)
+        if (attempt->number == number && attempt->cause)
+            return true;
+    return false;
+}
+
+static void judge_failure(struct world *world, const struct transition *change, enum cause cause)
+{
+    const struct condition *failed = condition_find(change->after->conditions, "Failed");
+    const char *reason = failed ? failed->reason : NULL;
+    bool exhausted = str_eq(reason, "RestartsExhausted");
+    if ((exhausted || str_eq(reason, "FatalExitCode")) && !cause_is_own(cause))
+        world_fail(world, PROMISE_FAIR_BLAME, "%s fails as %s without a failure of its own", change->key,
+                   reason);
+    if (exhausted && change->after->restarts <= change->job->stored->job->max_restarts)
+        world_fail(world, PROMISE_FAIR_BLAME, "%s fails with restarts to spare", change->key);
+}
+
+void blame_judge_record(struct world *world, const struct transition *change)
+{
+    const struct record *before = change->before, *after = change->after;
+    enum cause cause = CAUSE_NONE;
+    LIST_EACH(struct attempt, attempt, after->history) {
+        if (!attempt->cause || has_verdict(before, attempt->number))
+            continue;
+        cause = attempt->cause;
+        judge_verdict(world, change, attempt);
+    }
+    if (after->restarts - before->restarts != cause_is_own(cause) ||
+        after->budget_spent - before->budget_spent > cause_is_own(cause))
+        world_fail(world, PROMISE_FAIR_BLAME, "the restarts of %s do not count its own failures",
+                   change->key);
+    if (after->phase == PHASE_SUCCEEDED && before->phase != PHASE_SUCCEEDED && cause != CAUSE_COMPLETED)
+        world_fail(world, PROMISE_FAIR_BLAME, "%s succeeds without a completed attempt", change->key);
+    if (after->phase == PHASE_FAILED && before->phase != PHASE_FAILED)
+        judge_failure(world, change, cause);
+}

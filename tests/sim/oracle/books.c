@@ -1,0 +1,146 @@
+/* True books: no limit is passed, and queues show what their jobs hold.
+ *
+ * The core works out what is available from the root down. This goes the other way: it lets usage flow up
+ * the tree and looks for the level at which it overflows. */
+#include "checks.h"
+
+struct level {
+    int64_t quota, used; /* with all that is below it */
+    int64_t kept;        /* the part of the quota that it never lends */
+};
+
+const struct quota *books_quota(const struct tpu_queue *queue, const char *flavor)
+{
+    for (size_t i = 0; queue && i < queue->quotas.len; i++)
+        if (str_eq(queue->quotas.at[i].flavor, flavor))
+            return &queue->quotas.at[i];
+    return NULL;
+}
+
+/* NULL for one that is only named. */
+static const struct tpu_queue *cohort_named(const struct world *world, const char *name)
+{
+    const struct stored *stored = server_find(world, KIND_COHORT, NULL, name);
+    return stored ? stored->queue : NULL;
+}
+
+const char *books_root(const struct world *world, const struct tpu_queue *queue)
+{
+    const char *root = NULL;
+    size_t levels_left = map_len(&world->server.objects[KIND_COHORT]) + 1;
+    for (; queue && queue->parent; queue = cohort_named(world, root)) {
+        if (!levels_left--)
+            return NULL;
+        root = queue->parent;
+    }
+    return root;
+}
+
+static struct level level_of(const struct world *world, const struct census *census, enum kind kind,
+                             const char *name)
+{
+    const struct stored *stored = server_find(world, kind, NULL, name);
+    const struct quota *own = stored ? books_quota(stored->queue, census->flavor) : NULL;
+    struct level level = {.quota = own ? own->nominal : 0};
+    JOB_EACH(job, world)
+    if (kind == KIND_QUEUE && stored && queue_of(world, job) == stored->queue && job != census->asker &&
+        census->counts(world, job, census))
+        level.used += chips_of(job);
+    for (enum kind below = KIND_QUEUE; kind == KIND_COHORT && below <= KIND_COHORT; below++)
+        MAP_EACH(struct stored, child, &world->server.objects[below]) {
+            if (!str_eq(child->queue->parent, name))
+                continue;
+            struct level part = level_of(world, census, below, child->object->name);
+            level.quota += part.quota - part.kept;
+            level.used += MAX(part.used - part.kept, 0);
+        }
+    if (own && own->lending_limit != UNSET)
+        level.kept = MAX(level.quota - own->lending_limit, 0);
+    return level;
+}
+
+const char *books_limit_passed(const struct world *world, const struct census *census)
+{
+    const struct tpu_queue *node = queue_of(world, census->asker);
+    if (node && node->unlimited)
+        return NULL;
+    if (!node || !books_quota(node, census->flavor))
+        return "a queue without that flavor";
+    if (node->parent && !books_root(world, node))
+        return "a cycle of cohorts";
+    const char *name = node->object.name;
+    int64_t added = chips_of(census->asker);
+    for (enum kind kind = KIND_QUEUE; added > 0; kind = KIND_COHORT) {
+        struct level level = level_of(world, census, kind, name);
+        const struct quota *own = books_quota(node, census->flavor);
+        int64_t over = level.used + added - level.quota;
+        if (!node || !node->parent)
+            return over > 0 ? name : NULL;
+        if (own && own->borrowing_limit != UNSET && over > own->borrowing_limit)
+            return name;
+        added -= MAX(level.kept - level.used, 0);
+        name = node->parent;
+        node = cohort_named(world, name);
+    }
+    return NULL;
+}
+
+bool books_is_admitted(const struct world *world, const struct job *other, const struct census *census)
+{
+    (void)world;
+    return str_eq(record_of(other)->flavor, census->flavor);
+}
+
+void books_judge_record(struct world *world, const struct transition *change)
+{
+    const char *flavor = change->after->flavor;
+    if (change->after->slices.len && !flavor)
+        world_fail(world, PROMISE_TRUE_BOOKS, "%s holds slices without quota", change->key);
+    if (!flavor || str_eq(flavor, change->before->flavor) || !is_informed(world, change->request) ||
+        world->policy_changed_ms >= change->request->knew_until_ms)
+        return;
+    const char *limit =
+        books_limit_passed(world, &(struct census){books_is_admitted, change->job, flavor, NULL});
+    if (limit)
+        world_fail(world, PROMISE_TRUE_BOOKS, "%s is admitted in %s past the limit of %s", change->key,
+                   flavor, limit);
+    else if (queue_of(world, change->job)->stop_policy != STOP_NONE)
+        world_fail(world, PROMISE_TRUE_BOOKS, "%s is admitted by a queue that is stopped", change->key);
+}
+
+static int64_t chips_shown(const struct tpu_queue *queue, const char *flavor)
+{
+    int64_t chips = 0;
+    LIST_EACH(struct flavor_usage, usage, queue->status.usage)
+        chips += !flavor || str_eq(usage->flavor, flavor) ? usage->chips : 0;
+    return chips;
+}
+
+/* A NULL flavor stands for all together. */
+static void judge_usage(struct world *world, const struct tpu_queue *queue, const char *flavor)
+{
+    int64_t chips = 0, jobs = 0;
+    JOB_EACH(job, world)
+    {
+        const char *held = record_of(job)->flavor;
+        if (queue_of(world, job) != queue || !held)
+            continue;
+        jobs++;
+        chips += !flavor || str_eq(held, flavor) ? chips_of(job) : 0;
+    }
+    if (chips != chips_shown(queue, flavor) || jobs != queue->status.admitted_jobs)
+        world_fail(world, PROMISE_TRUE_BOOKS,
+                   "queue %s shows %" PRId64 " jobs and %" PRId64 " chips of %s, but has %" PRId64
+                   " and %" PRId64,
+                   queue->object.name, queue->status.admitted_jobs, chips_shown(queue, flavor),
+                   str_or(flavor, "all flavors"), jobs, chips);
+}
+
+void books_judge_settled(struct world *world)
+{
+    MAP_EACH(struct stored, stored, &world->server.objects[KIND_QUEUE]) {
+        judge_usage(world, stored->queue, NULL);
+        LIST_EACH(struct flavor_usage, usage, stored->queue->status.usage)
+            judge_usage(world, stored->queue, usage->flavor);
+    }
+}

@@ -1,0 +1,102 @@
+/* What the oracle's parts share. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "util/str.h"
+
+#include "../model/handlers.h"
+#include "oracle.h"
+
+struct oracle {
+    int64_t surprised_ms; /* when a dead controller's write last landed */
+    int64_t dry_runs;
+    struct plan *plans; /* every reservation so far, newest first */
+};
+
+/* A job's status is about to go from `before` to `after`. */
+struct transition {
+    const struct request *request;
+    const struct job *job;
+    const char *key;
+    const struct record *before, *after;
+};
+
+void holding_judge_record(struct world *world, const struct transition *change);
+void holding_judge_marks(struct world *world, const struct request *request, const struct stored *node);
+void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run);
+void holding_judge_force(struct world *world, const struct request *request, const struct worker *worker);
+void holding_judge_release(struct world *world, const struct request *request, const struct job *job);
+void holding_judge_settled(struct world *world);
+
+void books_judge_record(struct world *world, const struct transition *change);
+void books_judge_settled(struct world *world);
+
+void eviction_judge_record(struct world *world, const struct transition *change);
+
+void blame_judge_record(struct world *world, const struct transition *change);
+void blame_note_list(struct world *world, enum kind kind);
+
+/* Which jobs count against quota, besides the one that asks. */
+struct census {
+    bool (*counts)(const struct world *world, const struct job *other, const struct census *census);
+    const struct job *asker;
+    const char *flavor;
+    const void *detail;
+};
+
+/* The queue or cohort whose limit the asker would pass, or NULL. */
+const char *books_limit_passed(const struct world *world, const struct census *census);
+
+const struct quota *books_quota(const struct tpu_queue *queue, const char *flavor);
+const char *books_root(const struct world *world, const struct tpu_queue *queue); /* NULL if there is none */
+
+/* Whether the job holds quota in the census's flavor. */
+bool books_is_admitted(const struct world *world, const struct job *other, const struct census *census);
+
+/* Whether its sender can be held to what other jobs' records say: a dead leader's write may land at any
+ * time, and its successor cannot know of it at once. */
+bool is_informed(const struct world *world, const struct request *request);
+
+bool record_holds(const struct record *record, const char *slice);
+bool list_names(text_list names, const char *name);
+bool record_evicts(const struct record *record, const struct job *victim);
+
+/* A job other than `except` whose record holds the slice, or NULL. */
+const struct job *holder_of(const struct world *world, const char *slice, const struct job *except);
+
+const struct tpu_queue *queue_of(const struct world *world, const struct job *job); /* or NULL */
+int64_t priority_of(const struct world *world, const struct job *job);
+
+/* Whether the job may run there in that flavor and zone. */
+bool slice_suits(const struct slice *slice, const struct job *job, const char *flavor, const char *zone);
+
+/* Whether the server would create all that the job asks for. */
+bool is_creatable(const struct job *job);
+
+static inline const struct record *record_of(const struct job *job)
+{
+    return &job->stored->job->status;
+}
+
+static inline const char *key_of(const struct job *job)
+{
+    return job->stored->object->key;
+}
+
+static inline int64_t chips_of(const struct job *job)
+{
+    return job->stored->job->slices * shape_size(job->shape);
+}
+
+static inline struct oracle *oracle_of(const struct world *world)
+{
+    return world->observer.state;
+}
+
+/* Declares `const struct job *item`, for each job on the server. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here.
+#define JOB_EACH(item, world)                                                                                \
+    VEC_EACH(const struct job, item, &(world)->jobs)                                                         \
+        if (!item->stored->gone)
+// NOLINTEND(bugprone-macro-parentheses)

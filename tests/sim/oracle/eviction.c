@@ -1,0 +1,189 @@
+/* Nobody is evicted in vain. */
+#include "checks.h"
+
+/* A reservation through its life. */
+struct plan {
+    struct plan *older;
+    const struct job *job;
+    const struct record *record;
+    int64_t knew_until_ms, ended_ms /* or NEVER_MS */;
+    bool has_evicted;
+};
+
+static bool is_victim(const struct world *world, const struct job *job)
+{
+    JOB_EACH(other, world)
+    if (record_evicts(record_of(other), job))
+        return true;
+    return false;
+}
+
+/* What will be held once every reservation has had its way. The detail is the asker's new record. */
+static bool will_hold(const struct world *world, const struct job *other, const struct census *census)
+{
+    const struct record *record = record_of(other);
+    bool leaves =
+        record->stage == STAGE_ENDING || is_victim(world, other) || record_evicts(census->detail, other);
+    return str_eq(record->reservation.flavor, census->flavor) ||
+           (books_is_admitted(world, other, census) && !leaves);
+}
+
+static bool policy_allows(enum preempt_policy policy, int64_t own, int64_t theirs, bool theirs_is_newer)
+{
+    return policy == PREEMPT_ANY || (policy != PREEMPT_NEVER && theirs < own) ||
+           (policy == PREEMPT_LOWER_OR_NEWER && theirs == own && theirs_is_newer);
+}
+
+static void judge_victim(struct world *world, const struct transition *change, const struct job *victim)
+{
+    const struct record *record = record_of(victim);
+    const struct tpu_queue *own = queue_of(world, change->job), *theirs = queue_of(world, victim);
+    /* One that is not running loses nothing, and one that fills a gap agreed to leave. */
+    if (!own || (record->stage != STAGE_CLAIMED && record->stage != STAGE_STARTED))
+        return;
+    if (record->borrowed_until_ms && world->now_ms >= record->borrowed_until_ms)
+        return;
+    bool newer = victim->stored->object->created_ms > change->job->stored->object->created_ms;
+    bool related =
+        own == theirs || (own->parent && str_eq(books_root(world, own), books_root(world, theirs)));
+    if (!related || !policy_allows(own == theirs ? own->within_queue : own->reclaim,
+                                   priority_of(world, change->job), priority_of(world, victim), newer))
+        world_fail(world, PROMISE_NOT_IN_VAIN, "no policy lets %s evict %s", change->key, key_of(victim));
+    else if (world->now_ms + SECOND_MS < record->since_ms + theirs->min_run_ms)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s evicts %s within its minRunSeconds", change->key,
+                   key_of(victim));
+}
+
+static void judge_slices(struct world *world, const struct transition *change)
+{
+    const struct record *after = change->after;
+    const char *zone = NULL;
+    int64_t count = 0;
+    VEC_EACH(struct slice, slice, &world->slices) {
+        if (!list_names(after->reservation.slices, slice->name) && !record_holds(after, slice->name))
+            continue;
+        zone = str_or(zone, slice->pool.zone);
+        count += slice_suits(slice, change->job, after->reservation.flavor, zone);
+        const struct job *holder = holder_of(world, slice->name, change->job);
+        if (holder && !record_evicts(after, holder) && !is_victim(world, holder) &&
+            record_of(holder)->stage != STAGE_ENDING)
+            world_fail(world, PROMISE_NOT_IN_VAIN, "%s counts on %s, which %s keeps", change->key,
+                       slice->name, key_of(holder));
+    }
+    if (count < change->job->stored->job->slices)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s evicts for only %" PRId64 " slices that suit it",
+                   change->key, count);
+}
+
+static void judge_plan(struct world *world, const struct transition *change)
+{
+    const struct job *job = change->job;
+    int64_t knew_until_ms = change->request->knew_until_ms;
+    if (job->stored->object->deleted_ms || job->stored->job->suspend || !is_creatable(job))
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s chooses victims, but cannot be created", change->key);
+    if (!is_informed(world, change->request) || world->policy_changed_ms >= knew_until_ms)
+        return;
+    judge_slices(world, change);
+    JOB_EACH(victim, world)
+    if (record_evicts(change->after, victim))
+        judge_victim(world, change, victim);
+    const char *flavor = change->after->reservation.flavor;
+    const char *limit = books_limit_passed(world, &(struct census){will_hold, job, flavor, change->after});
+    if (limit && !str_eq(flavor, change->before->flavor))
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s chooses victims, but would still pass the limit of %s",
+                   change->key, limit);
+}
+
+/* Whether anything that the plan relied on has changed since it was made. */
+static bool was_overtaken(const struct world *world, const struct plan *plan, const struct record *after)
+{
+    int64_t changed_ms =
+        MAX(MAX(world->policy_changed_ms, oracle_of(world)->surprised_ms), plan->job->edited_ms);
+    VEC_EACH(struct slice, slice, &world->slices) {
+        if (!list_names(plan->record->reservation.slices, slice->name) &&
+            !record_holds(plan->record, slice->name))
+            continue;
+        const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
+        changed_ms = MAX(changed_ms, MAX(slice->disturbed_ms, slice->jammed_ms));
+        if (shown && shown->slice->status.quarantined_until_ms)
+            return true;
+    }
+    return changed_ms >= plan->knew_until_ms || after->phase == PHASE_FAILED;
+}
+
+static void end_plan(struct world *world, const struct transition *change)
+{
+    for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older) {
+        if (plan->job != change->job || plan->ended_ms != NEVER_MS)
+            continue;
+        plan->ended_ms = world->now_ms;
+        if (plan->has_evicted && change->after->stage != STAGE_CLAIMED &&
+            !was_overtaken(world, plan, change->after))
+            world_fail(world, PROMISE_NOT_IN_VAIN,
+                       "%s gives up its reservation after a victim has stopped for it", change->key);
+    }
+}
+
+static void judge_eviction(struct world *world, const struct transition *change)
+{
+    const struct tpu_queue *queue = queue_of(world, change->job);
+    int64_t knew_until_ms = change->request->knew_until_ms;
+    bool justified =
+        world->policy_changed_ms >= knew_until_ms || (queue && queue->stop_policy == STOP_HOLD_AND_DRAIN);
+    LIST_EACH(struct holding, holding, change->before->slices)
+        justified |= holder_of(world, holding->name, change->job) ||
+                     fleet_find_slice(world, holding->name)->harmed_ms >= knew_until_ms;
+    for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older)
+        if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job))
+            justified = plan->has_evicted = true;
+    if (!justified)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s is preempted, but no stored reservation names it",
+                   change->key);
+}
+
+/* What victims free is kept for the job that evicted them. */
+static void judge_admission(struct world *world, const struct transition *change)
+{
+    const struct record *before = change->before, *after = change->after;
+    JOB_EACH(other, world)
+    LIST_EACH(const char *, name, record_of(other)->reservation.slices)
+        if (other != change->job && record_holds(after, *name) && !record_holds(before, *name))
+            world_fail(world, PROMISE_NOT_IN_VAIN, "%s claims %s, which is reserved for %s", change->key,
+                       *name, key_of(other));
+    if (before->flavor || before->reservation.flavor ||
+        world->policy_changed_ms >= change->request->knew_until_ms)
+        return;
+    const char *limit =
+        books_limit_passed(world, &(struct census){will_hold, change->job, after->flavor, after});
+    if (limit)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s takes quota of %s that is reserved", change->key, limit);
+}
+
+static bool same_victims(const struct reservation *a, const struct reservation *b)
+{
+    for (size_t i = 0; i < a->victims.len && i < b->victims.len; i++)
+        if (!str_eq(a->victims.at[i].uid, b->victims.at[i].uid) ||
+            a->victims.at[i].attempt != b->victims.at[i].attempt)
+            return false;
+    return a->victims.len == b->victims.len;
+}
+
+void eviction_judge_record(struct world *world, const struct transition *change)
+{
+    const struct record *before = change->before, *after = change->after;
+    if (after->ending.cause == CAUSE_PREEMPTED && before->stage != STAGE_ENDING)
+        judge_eviction(world, change);
+    if (after->stage == STAGE_CLAIMED && before->stage != STAGE_CLAIMED &&
+        is_informed(world, change->request))
+        judge_admission(world, change);
+    if (same_victims(&before->reservation, &after->reservation))
+        return;
+    end_plan(world, change);
+    if (!after->reservation.victims.len)
+        return;
+    judge_plan(world, change);
+    struct plan *plan = NEW(world, struct plan);
+    *plan = (struct plan){oracle_of(world)->plans,        change->job, after,
+                          change->request->knew_until_ms, NEVER_MS,    false};
+    oracle_of(world)->plans = plan;
+}

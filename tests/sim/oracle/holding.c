@@ -1,0 +1,193 @@
+/* One holder, all or none, and no overlap. */
+#include "checks.h"
+
+static bool has_jobset(const struct run *run)
+{
+    return run && !run->late && is_present(run->jobset);
+}
+
+/* A pod that appeared after its attempt was over counts only once the sender has been told of it. */
+static bool must_have_stopped(const struct worker *worker, const struct request *request)
+{
+    bool unforeseeable = worker->straggler || worker->run->late;
+    return is_live_pod(worker->pod) &&
+           (!unforeseeable || (worker->host && worker->bound_ms < request->knew_until_ms));
+}
+
+static void judge_nothing_left(struct world *world, const struct request *request, const struct job *job,
+                               const char *what)
+{
+    VEC_EACH(struct run, run, &job->runs) {
+        if (has_jobset(run) && !run->finished)
+            world_fail(world, PROMISE_ALL_OR_NONE, "%s %s, but still has a JobSet", key_of(job), what);
+        VEC_EACH(struct worker, worker, &run->workers)
+            if (is_live_pod(worker->pod) && !worker->straggler && !run->late && !request->orphaned)
+                world_fail(world, PROMISE_NO_OVERLAP, "%s %s, but its pod %s has not stopped", key_of(job),
+                           what, worker->pod->object->name);
+    }
+}
+
+static void judge_new_claim(struct world *world, const struct transition *change, const char *name)
+{
+    const struct record *after = change->after;
+    if (!slice_suits(fleet_find_slice(world, name), change->job, after->flavor, after->zone))
+        world_fail(world, PROMISE_ALL_OR_NONE, "%s claims %s, which has the wrong shape, flavor or zone",
+                   change->key, name);
+    if (change->job->stored->object->deleted_ms || !change->job->stored->job->has_finalizer)
+        world_fail(world, PROMISE_PROGRESS, "%s claims %s while being deleted, or without a finalizer",
+                   change->key, name);
+    const struct job *holder = holder_of(world, name, change->job);
+    if (holder && is_informed(world, change->request))
+        world_fail(world, PROMISE_ONE_HOLDER, "%s claims %s, which %s holds", change->key, name,
+                   key_of(holder));
+}
+
+void holding_judge_record(struct world *world, const struct transition *change)
+{
+    LIST_EACH(struct holding, holding, change->after->slices)
+        if (!record_holds(change->before, holding->name))
+            judge_new_claim(world, change, holding->name);
+    bool between = change->after->stage == STAGE_IDLE || change->after->stage == STAGE_HOLDING;
+    if (between && change->before->stage != change->after->stage)
+        judge_nothing_left(world, change->request, change->job, "is between attempts");
+}
+
+void holding_judge_release(struct world *world, const struct request *request, const struct job *job)
+{
+    judge_nothing_left(world, request, job, "loses its finalizer");
+    if (record_of(job)->slices.len)
+        world_fail(world, PROMISE_ONE_HOLDER, "%s loses its finalizer while it holds slices", key_of(job));
+}
+
+static bool is_under_way(const struct job *job)
+{
+    const struct run *run = latest_run(job);
+    const struct record *record = record_of(job);
+    return has_jobset(run) && run->attempt == record->attempt &&
+           (record->stage == STAGE_CLAIMED || record->stage == STAGE_STARTED);
+}
+
+void holding_judge_marks(struct world *world, const struct request *request, const struct stored *node)
+{
+    const char *claim = node->node->marks.claim;
+    if (!claim || str_eq(claim, request->write.marks.claim) || !is_informed(world, request))
+        return;
+    JOB_EACH(job, world)
+    if (is_under_way(job) && str_eq(latest_run(job)->claim, claim))
+        world_fail(world, PROMISE_ONE_HOLDER, "the claim of %s on %s is overwritten", key_of(job),
+                   node->object->name);
+}
+
+static void judge_slice_at_launch(struct world *world, const struct request *request, const struct run *run,
+                                  const struct slice *slice)
+{
+    const char *key = key_of(run->job);
+    JOB_EACH(other, world)
+    if (other != run->job && is_under_way(other) && record_holds(record_of(other), slice->name) &&
+        is_informed(world, request))
+        world_fail(world, PROMISE_ONE_HOLDER, "%s and %s both have a JobSet on %s", key, key_of(other),
+                   slice->name);
+    HOST_EACH(host, slice)
+    {
+        if (!str_eq(host->node->node->marks.claim, run->claim) && slice->harmed_ms < request->knew_until_ms &&
+            is_informed(world, request))
+            world_fail(world, PROMISE_ALL_OR_NONE, "%s gets a JobSet before %s carries its claim", key,
+                       host->name);
+        VEC_EACH(struct worker, worker, &host->workers)
+            if (must_have_stopped(worker, request))
+                world_fail(world, PROMISE_NO_OVERLAP, "%s gets a JobSet while %s is on %s", key,
+                           worker->pod->object->key, host->name);
+    }
+}
+
+static void judge_earlier_run(struct world *world, const struct request *request, const struct run *run,
+                              const struct run *earlier)
+{
+    const char *key = key_of(run->job);
+    VEC_EACH(struct worker, worker, &earlier->workers)
+        if (must_have_stopped(worker, request))
+            world_fail(world, PROMISE_NO_OVERLAP,
+                       "%s starts attempt %" PRId64 " before its pod %s has stopped", key, run->attempt,
+                       worker->pod->object->name);
+}
+
+void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run)
+{
+    const struct record *record = record_of(run->job);
+    if (run->late)
+        return;
+    if (run->job->stored->gone || record->stage != STAGE_CLAIMED || record->attempt != run->attempt ||
+        (int64_t)record->slices.len != run->spec->slices) {
+        world_fail(world, PROMISE_ALL_OR_NONE,
+                   "%s gets a JobSet for attempt %" PRId64 " without a record of all its slices",
+                   key_of(run->job), run->attempt);
+        return;
+    }
+    LIST_EACH(struct holding, holding, record->slices)
+        judge_slice_at_launch(world, request, run, fleet_find_slice(world, holding->name));
+    VEC_EACH(struct run, earlier, &run->job->runs)
+        judge_earlier_run(world, request, run, earlier);
+}
+
+/* Removing a pod by force tells everyone that it has stopped. If it has not, it must be unable to advance. */
+void holding_judge_force(struct world *world, const struct request *request, const struct worker *worker)
+{
+    const struct run *run = worker->run;
+    const struct object *pod = worker->pod->object;
+    if (worker->state != WORKER_RUNNING || !is_live_pod(worker->pod))
+        return;
+    const struct core_options *options = &world->options;
+    int64_t sent_ms = request->sent_ms + SECOND_MS; /* the server's time stamps are rounded down */
+    bool stuck = pod->deleted_ms && sent_ms >= pod->deleted_ms + options->stuck_timeout_ms;
+    bool silent = worker->host->slice->harmed_ms >= MIN(request->knew_until_ms, run->knew_until_ms);
+    bool can_advance = run->running == run_size(run) && !run->finished;
+    bool waited = sent_ms >= worker->host->silenced_ms + options->fence_timeout_ms;
+    if (!stuck && !(silent && (!can_advance || waited)))
+        world_fail(world, PROMISE_NO_OVERLAP, "%s is removed by force while it %s", pod->key,
+                   silent ? "and all its peers may still be training" : "runs on a sound host");
+}
+
+static void judge_settled_slice(struct world *world, const struct slice *slice)
+{
+    const struct job *holder = holder_of(world, slice->name, NULL);
+    const struct run *run = holder ? latest_run(holder) : NULL;
+    const char *state = holder ? "claimed" : "free";
+    if (holder && holder_of(world, slice->name, holder))
+        world_fail(world, PROMISE_ONE_HOLDER, "%s stays in two records", slice->name);
+    HOST_EACH(host, slice)
+    {
+        const struct marks *marks = &host->node->node->marks;
+        bool marked =
+            marks->claim || marks->pin || marks->tainted || marks->guard || host->node->node->no_scale_down;
+        if (!str_eq(marks->state, state) || (run ? !str_eq(marks->claim, run->claim) : marked))
+            world_fail(world, PROMISE_PROGRESS, "%s should be %s, but stays %s with the claim \"%s\"",
+                       host->name, state, str_or(marks->state, "unlabelled"), str_or(marks->claim, ""));
+    }
+    const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
+    if (!shown || shown->slice->status.state != (holder ? STATE_CLAIMED : STATE_FREE) ||
+        (holder && !list_names(shown->slice->status.holders, key_of(holder))))
+        world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not say that it is %s", slice->name,
+                   state);
+}
+
+static void judge_settled_run(struct world *world, const struct run *run)
+{
+    const struct job *job = run->job;
+    if (!job->stored->gone && is_under_way(job) && run == latest_run(job))
+        return;
+    bool succeeded = !job->stored->gone && record_of(job)->phase == PHASE_SUCCEEDED;
+    if (is_present(run->jobset) && !(succeeded && run->finished))
+        world_fail(world, PROMISE_ALL_OR_NONE, "the JobSet of attempt %" PRId64 " of %s stays", run->attempt,
+                   key_of(job));
+    VEC_EACH(struct worker, worker, &run->workers)
+        if (is_live_pod(worker->pod) || worker->state == WORKER_RUNNING)
+            world_fail(world, PROMISE_NO_OVERLAP, "%s outlives its attempt", worker->pod->object->key);
+}
+
+void holding_judge_settled(struct world *world)
+{
+    VEC_EACH(struct slice, slice, &world->slices)
+        judge_settled_slice(world, slice);
+    VEC_EACH(struct run, run, &world->runs)
+        judge_settled_run(world, run);
+}

@@ -1,0 +1,14 @@
+/* Judges a run from the server's objects and from what really happened. It calls nothing of the core.
+ * A broken promise goes to world_fail(). */
+#pragma once
+
+#include "../model/workload.h"
+
+/* From now on, judges each write at the moment that it takes effect. */
+void oracle_attach(struct world *world);
+
+/* Runs a world in which faults have stopped until nothing changes any more, and judges what is left. */
+void oracle_settle(struct world *world);
+
+/* Whether the job would start if it were the only one. */
+bool oracle_could_run(const struct world *world, const struct job *job);

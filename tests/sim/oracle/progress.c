@@ -1,0 +1,163 @@
+/* Progress and rest: once faults stop, the world settles, and no job is left waiting without a reason. */
+#include "checks.h"
+
+/* Longer than every timer of the controller and of the generated jobs. */
+#define QUIET_MS (2 * HOUR_MS)
+enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 30 };
+
+static bool counts_nobody(const struct world *world, const struct job *other, const struct census *census)
+{
+    (void)world, (void)other, (void)census;
+    return false;
+}
+
+/* Everyone but those whom the asker may evict from its own queue. */
+static bool outranks_asker(const struct world *world, const struct job *other, const struct census *census)
+{
+    bool evictable = queue_of(world, other) == queue_of(world, census->asker) &&
+                     priority_of(world, other) < priority_of(world, census->asker);
+    return books_is_admitted(world, other, census) && !evictable;
+}
+
+static int64_t slices_open(const struct world *world, const struct census *census, const char *zone)
+{
+    int64_t count = 0;
+    VEC_EACH(struct slice, slice, &world->slices) {
+        const struct job *holder = holder_of(world, slice->name, census->asker);
+        count += slice_suits(slice, census->asker, census->flavor, zone) &&
+                 !(holder && census->counts(world, holder, census));
+    }
+    return count;
+}
+
+/* Whether there are slices and quota for the asker, in any flavor and zone. */
+static bool has_room(const struct world *world, struct census census, bool within_nominal)
+{
+    const struct job *job = census.asker;
+    VEC_EACH(struct slice, slice, &world->slices) {
+        census.flavor = slice->flavor;
+        const struct quota *quota = books_quota(queue_of(world, job), slice->flavor);
+        if (within_nominal && quota && chips_of(job) > quota->nominal)
+            continue;
+        if (slices_open(world, &census, slice->pool.zone) >= job->stored->job->slices &&
+            !books_limit_passed(world, &census))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_line(const struct world *world, const struct job *job)
+{
+    const struct tpu_queue *queue = queue_of(world, job);
+    enum phase phase = record_of(job)->phase;
+    if (!queue || queue->stop_policy != STOP_NONE || !is_creatable(job) || job->stored->job->suspend)
+        return false;
+    LIST_EACH(struct requirement, requirement, queue->namespace_selector)
+        if (!list_names(requirement->values, job->stored->object->namespace))
+            return false;
+    return phase != PHASE_RUNNING && phase != PHASE_SUCCEEDED && phase != PHASE_FAILED;
+}
+
+bool oracle_could_run(const struct world *world, const struct job *job)
+{
+    return is_in_line(world, job) &&
+           has_room(world, (struct census){.counts = counts_nobody, .asker = job}, false);
+}
+
+static bool is_surely_ahead(const struct world *world, const struct job *job, const struct job *other)
+{
+    int order = COMPARE(priority_of(world, job), priority_of(world, other));
+    return order ? order > 0 : job->stored->object->created_ms < other->stored->object->created_ms;
+}
+
+/* Whether another waiting job may have the right to keep this one out. */
+static bool may_hold_up(const struct world *world, const struct job *other, const struct job *job)
+{
+    const struct tpu_queue *own = queue_of(world, job), *theirs = queue_of(world, other);
+    if (other == job || !is_in_line(world, other) || theirs->strategy == STRATEGY_BEST_EFFORT_FIFO)
+        return false;
+    bool related =
+        own == theirs || (own->parent && str_eq(books_root(world, own), books_root(world, theirs)));
+    if (theirs->strategy == STRATEGY_STRICT_FIFO)
+        return own == theirs ? !is_surely_ahead(world, job, other) : related;
+    bool same_quota = related && str_eq(other->shape->generation, job->shape->generation);
+    return oracle_could_run(world, other) && (other->shape == job->shape || same_quota);
+}
+
+static void judge_waiting(struct world *world, const struct job *job)
+{
+    const struct condition *admitted = condition_find(record_of(job)->conditions, "Admitted");
+    if (!admitted || !str_eq(admitted->status, "False") || !admitted->reason)
+        world_fail(world, PROMISE_PROGRESS, "%s waits, and does not say why", key_of(job));
+    if (!is_in_line(world, job))
+        return;
+    JOB_EACH(other, world)
+    if (may_hold_up(world, other, job))
+        return;
+    if (has_room(world, (struct census){.counts = books_is_admitted, .asker = job}, false))
+        world_fail(world, PROMISE_PROGRESS, "%s waits for ever, though slices and quota are free",
+                   key_of(job));
+    else if (queue_of(world, job)->within_queue != PREEMPT_NEVER &&
+             has_room(world, (struct census){.counts = outranks_asker, .asker = job}, true))
+        world_fail(world, PROMISE_PROGRESS, "%s waits for ever behind jobs that it may preempt", key_of(job));
+}
+
+static bool is_rightly_running(const struct world *world, const struct job *job)
+{
+    const struct tpu_job *spec = job->stored->job;
+    const struct tpu_queue *queue = queue_of(world, job);
+    const struct run *run = latest_run(job);
+    if (!run || run->running < run_size(run) || spec->suspend || spec->max_run_ms ||
+        (queue && queue->stop_policy == STOP_HOLD_AND_DRAIN))
+        return false;
+    return !spec->progress_timeout_ms;
+}
+
+static void judge_job(struct world *world, const struct job *job)
+{
+    const struct tpu_job *spec = job->stored->job;
+    const struct record *record = record_of(job);
+    bool finished = record->phase == PHASE_SUCCEEDED || record->phase == PHASE_FAILED;
+    if (spec->object.deleted_ms || (finished && spec->ttl_ms != UNSET))
+        world_fail(world, PROMISE_PROGRESS, "the deletion of %s never finishes", key_of(job));
+    else if (record->phase == PHASE_RUNNING ? !is_rightly_running(world, job)
+                                            : record->stage != STAGE_IDLE || record->reservation.flavor)
+        world_fail(world, PROMISE_PROGRESS, "%s is stuck as %s", key_of(job),
+                   str_or(phase_names[record->phase], "new"));
+    else if (record->phase != PHASE_RUNNING && !finished)
+        judge_waiting(world, job);
+}
+
+/* Only a job that the server refuses is worth asking about again, and at a walking pace. */
+static void judge_rest(struct world *world, int64_t writes, int64_t dry_runs, int64_t steps)
+{
+    int64_t refused = 0;
+    JOB_EACH(job, world)
+    refused += job->veto != VETO_NONE;
+    if (writes > dry_runs || dry_runs > refused * QUIET_MS / (10 * SECOND_MS))
+        world_fail(world, PROMISE_REST, "a settled core sent %" PRId64 " requests in two hours", writes);
+    else if (steps > MOST_IDLE_STEPS + 3 * dry_runs)
+        world_fail(world, PROMISE_REST, "a settled core took %" PRId64 " steps in two hours", steps);
+}
+
+static bool is_quiet_for_a_while(struct world *world)
+{
+    int64_t version = world->server.version, writes = world->writes, steps = world->steps;
+    int64_t dry_runs = oracle_of(world)->dry_runs;
+    world_run_until(world, world->now_ms + QUIET_MS);
+    if (version != world->server.version)
+        return false;
+    judge_rest(world, world->writes - writes, oracle_of(world)->dry_runs - dry_runs, world->steps - steps);
+    return true;
+}
+
+void oracle_settle(struct world *world)
+{
+    for (int windows = 0; !is_quiet_for_a_while(world); windows++)
+        if (windows == MOST_WINDOWS)
+            world_fail(world, PROMISE_PROGRESS, "the world is still changing a day after the last fault");
+    JOB_EACH(job, world)
+    judge_job(world, job);
+    holding_judge_settled(world);
+    books_judge_settled(world);
+}

@@ -1,0 +1,44 @@
+# The seeded simulation, its scripted quota cases, its mutants and the policy benchmark: docs/simulation.md.
+
+SEEDS ?= 2000
+FIRST_SEED ?= 1
+SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
+
+.PHONY: test-sim test-sim-long test-sim-mutants bench-policy
+
+test-sim: ## Only the simulation: quota cases, then SEEDS=2000 seeds; SEED=7 replays one with a trace
+	@hack/setup build
+	@$(SUBMAKE) -s $(BUILD)/sim/quota-cases $(BUILD)/sim/simulate
+ifdef SEED
+	@$(BUILD)/sim/simulate --replay $(SEED)
+else
+	@$(BUILD)/sim/quota-cases tests/sim/quota-cases.yaml
+	@$(BUILD)/sim/simulate $(SEEDS) $(FIRST_SEED)
+endif
+
+test-sim-long: SEEDS = 100000
+test-sim-long: ## The simulation without sanitizers: SEEDS=100000 seeds from FIRST_SEED=1
+	@hack/setup build
+	@$(SUBMAKE) -s $(BUILD)/sim/simulate-release
+	@$(BUILD)/sim/simulate-release $(SEEDS) $(FIRST_SEED)
+
+test-sim-mutants: ## Break each invariant in a copy of the core, and see the simulation catch it
+	@hack/setup build
+	@tests/sim/mutants $(BUILD)/mutants
+
+bench-policy: ## Replay a month of jobs under each queueing strategy; SEED=2 draws another month
+	@hack/setup build
+	@$(SUBMAKE) -s $(BUILD)/sim/bench-policy
+	@$(BUILD)/sim/bench-policy $(SEED)
+
+$(BUILD)/sim/simulate: $(call objects,sanitized,tests/sim/simulate.c $(SIM_SOURCES))
+$(BUILD)/sim/quota-cases: $(call objects,sanitized,tests/sim/quota_cases.c $(SIM_SOURCES))
+$(BUILD)/sim/simulate $(BUILD)/sim/quota-cases:
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
+
+$(BUILD)/sim/simulate-release: $(call objects,release,tests/sim/simulate.c $(SIM_SOURCES))
+$(BUILD)/sim/bench-policy: $(call objects,release,tests/sim/bench_policy.c $(SIM_SOURCES))
+$(BUILD)/sim/simulate-release $(BUILD)/sim/bench-policy:
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

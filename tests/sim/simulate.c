@@ -1,0 +1,113 @@
+/* simulate COUNT [FIRST]: plays that many seeds on every core.
+ * simulate --replay SEED: plays one, and prints all that happens. */
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/str.h"
+
+#include "chaos/chaos.h"
+
+enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_S = 120 };
+
+/* Shared between the players, which are processes so that one that dies can be named by its seed. */
+struct score {
+    _Atomic int64_t next_seed, passed, failed;
+    _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
+    int64_t playing[MOST_PLAYERS];
+};
+
+static void report_failure(struct score *score, int64_t seed, const char *promise, const char *how)
+{
+    score->failed++;
+    printf("seed %" PRId64 " broke \"%s\": %s\n  replay it with: make test-sim SEED=%" PRId64 "\n", seed,
+           promise, how, seed);
+    fflush(stdout);
+}
+
+static void play(struct score *score, int64_t seed, bool tracing)
+{
+    struct world *world = world_new((uint64_t)seed);
+    world->tracing = tracing;
+    chaos_play(world);
+    if (world->broken)
+        report_failure(score, seed, world->broken, world->failure);
+    else
+        score->passed++;
+    score->jobs += (int64_t)world->jobs.len;
+    score->attempts += (int64_t)world->runs.len;
+    VEC_EACH(struct job, job, &world->jobs)
+        LIST_EACH(struct attempt, attempt, job->stored->job->status.history)
+            score->preemptions += attempt->cause == CAUSE_PREEMPTED;
+    score->faults += world->faults;
+    score->crashes += world->crashes;
+    score->writes += world->writes;
+    world_free(world);
+}
+
+static pid_t start_player(struct score *score, size_t player, int64_t end_seed)
+{
+    pid_t pid = fork();
+    if (pid < 0) {
+        perror("simulate: fork");
+        exit(EXIT_FAILURE);
+    }
+    if (pid)
+        return pid;
+    for (int64_t seed; score->failed < MOST_FAILURES && (seed = score->next_seed++) < end_seed;) {
+        score->playing[player] = seed;
+        alarm(HANG_S);
+        play(score, seed, false);
+    }
+    exit(EXIT_SUCCESS);
+}
+
+static void play_all(struct score *score, int64_t first_seed, int64_t count)
+{
+    pid_t pids[MOST_PLAYERS];
+    size_t players = (size_t)MAX(MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_PLAYERS), 1);
+    score->next_seed = first_seed;
+    for (size_t player = 0; player < players; player++)
+        pids[player] = start_player(score, player, first_seed + count);
+    int status;
+    for (pid_t pid; (pid = wait(&status)) > 0;) {
+        for (size_t player = 0; player < players; player++) {
+            if (pids[player] != pid || status == 0)
+                continue;
+            report_failure(score, score->playing[player], "the process",
+                           "it crashed or hung, or it or an earlier seed leaked");
+            pids[player] = start_player(score, player, first_seed + count);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    bool replay = argc == 3 && str_eq(argv[1], "--replay");
+    int64_t count = 1, seed = 1;
+    if (argc < 2 || argc > 3 || (!replay && (str_to_int(argv[1], &count) || count < 1)) ||
+        (argc == 3 && str_to_int(argv[2], &seed))) {
+        fputs("usage: simulate COUNT [FIRST] | simulate --replay SEED\n", stderr);
+        return 2;
+    }
+    struct score *score =
+        mmap(NULL, sizeof *score, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (score == MAP_FAILED) {
+        perror("simulate: mmap");
+        return EXIT_FAILURE;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (replay)
+        play(score, seed, true);
+    else
+        play_all(score, seed, count);
+    printf("%" PRId64 " jobs, %" PRId64 " attempts, %" PRId64 " preemptions, %" PRId64
+           " faults of slices, %" PRId64 " crashes of the controller, %" PRId64 " requests\n",
+           score->jobs, score->attempts, score->preemptions, score->faults, score->crashes, score->writes);
+    printf("%" PRId64 " passed, %" PRId64 " failed\n", score->passed, score->failed);
+    return score->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
