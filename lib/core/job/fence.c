@@ -43,18 +43,20 @@ static bool adopt(struct core *core, const struct job *job, struct worker *worke
 static bool is_broken(const struct core *core, const struct job *job)
 {
     const struct record *stored = record_stored(job);
-    int64_t pods = 0;
+    int64_t bound = 0;
+    bool some_never_ran = false;
     VEC_EACH(struct worker, worker, &job->brood->workers) {
         const struct pod *pod = worker->pod;
         if (pod->lineage.attempt != stored->attempt)
             continue;
-        pods++;
-        bool has_host = model_entry(core, KIND_NODE, pod->node) != NULL;
-        if (pod->phase >= POD_SUCCEEDED || pod->failures.len ||
-            (!has_host && (pod->node || worker_has_stopped(worker))))
+        bound += pod->node != NULL;
+        some_never_ran |= !pod->node && worker_has_stopped(worker);
+        if (pod->node &&
+            (pod->phase >= POD_SUCCEEDED || pod->failures.len || !model_entry(core, KIND_NODE, pod->node)))
             return true;
     }
-    return stored->stage != STAGE_ENDING || (stored->ready_ms && pods < stored->workers);
+    /* Beside a full set, a pod that never ran is a straggler and proves nothing. */
+    return stored->stage != STAGE_ENDING || (bound < stored->workers && (stored->ready_ms || some_never_ran));
 }
 
 /* The pod is removed only once the quarantine is on record, or a new leader could give the slice out. */
@@ -121,7 +123,9 @@ void fence_job(struct core *core, struct job *job)
     struct vec doomed = {0};
     bool evidence_is_safe = true;
     VEC_EACH(struct worker, worker, &job->brood->workers) {
-        if (worker->gone || !is_over(record_stored(job), worker->pod->lineage.attempt))
+        /* A success keeps its pods, but not one that appeared afterwards. */
+        bool stray = record_stored(job)->phase == PHASE_SUCCEEDED && !worker_has_stopped(worker);
+        if (worker->gone || !(stray || is_over(record_stored(job), worker->pod->lineage.attempt)))
             continue;
         if (is_kept(core, job, worker))
             evidence_is_safe &= adopt(core, job, worker);
