@@ -109,16 +109,23 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
     return (struct ending){0};
 }
 
-static struct ending jobset_loss(struct core *core, struct job *job)
+static struct ending jobset_loss(struct core *core, struct job *job, const struct census *census)
 {
     const struct child *jobset = verify_jobset(job);
     if (jobset ? jobset->object.deleted_ms != 0 : verify_jobset_is_known(core, job))
         return because(CAUSE_EVICTED, say(core, "JobSet %s was deleted", job->record.jobset_name));
+    if (job->record.ready_ms && census->pods < job->record.workers)
+        return because(CAUSE_EVICTED, say(core, "%" PRId64 " of its %" PRId64 " pods were deleted",
+                                          job->record.workers - census->pods, job->record.workers));
     if (!jobset || !jobset->failed)
         return (struct ending){0};
     if (!job->jobset_failed_ms)
         job->jobset_failed_ms = core->now_ms;
-    if (core_due(core, MAX(job->jobset_failed_ms, core->synced_ms) + EVIDENCE_WAIT_MS))
+    /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
+    bool pods_may_be_lost = job->record.jobset_ms <= core->synced_ms && census->pods < job->record.workers;
+    int64_t wait_ms =
+        pods_may_be_lost ? EVIDENCE_WAIT_MS : MAX(core->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
+    if (core_due(core, MAX(job->jobset_failed_ms, core->synced_ms) + wait_ms))
         return because(CAUSE_EVICTED, say(core, "JobSet %s has failed, and none of its pods shows why",
                                           job->record.jobset_name));
     return (struct ending){0};
@@ -130,7 +137,7 @@ static struct ending reason_to_end(struct core *core, struct job *job, const str
     struct ending ending = blame_hosts(core, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
     ending = ending.cause ? ending : pods;
     ending = ending.cause ? ending : order_to_stop(core, job);
-    ending = ending.cause ? ending : jobset_loss(core, job);
+    ending = ending.cause ? ending : jobset_loss(core, job, census);
     if (ending.cause || !job->record.ready_ms)
         return ending.cause ? ending : failure_to_start(core, job, census);
     const char *stall = progress_stall(core, job);
