@@ -3,6 +3,7 @@
 #include "core/admission/backfill.h"
 #include "core/admission/line.h"
 #include "core/admission/place.h"
+#include "core/admission/preempt.h"
 #include "core/admission/reservation.h"
 #include "core/fleet/fleet.h"
 #include "core/job/attempt.h"
@@ -66,12 +67,23 @@ static void claim(struct core *core, struct job *job, const struct plan *plan)
     move_charge(job, plan->account);
 }
 
+/* A job that is leaving needs no policy to be named as a victim. Until its ending is stored it might yet
+ * stay, and the reservation would then evict it. */
+static bool counts_on_unconfirmed_ending(const struct plan *plan)
+{
+    VEC_EACH(struct job, victim, &plan->victims)
+        if (preempt_is_leaving(victim) && !job_is_departing(victim) &&
+            record_stored(victim)->stage != STAGE_ENDING)
+            return true;
+    return false;
+}
+
 static void carry_out(struct pass *pass, struct job *job, const struct plan *plan)
 {
     struct core *core = pass->core;
     if (plan->grade == GRADE_FIT) {
         claim(core, job, plan);
-    } else if (check_is_fresh(core, job)) {
+    } else if (check_is_fresh(core, job) && !counts_on_unconfirmed_ending(plan)) {
         if (!job->charged)
             job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
         reservation_make(core, job, plan);
