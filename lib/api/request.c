@@ -14,6 +14,7 @@
 #include "util/timefmt.h"
 
 enum { MOST_EVENT_BYTES = 1024, MOST_EVENT_NAME_BYTES = 200 };
+#define JOB_FINALIZER "batch.kubernetes.io/job-tracking"
 #define COMPONENT "slicegate"
 
 static cJSON *status_update(const struct write *write)
@@ -61,13 +62,6 @@ static cJSON *delete_options(const struct write *write)
                        {"gracePeriodSeconds", write->force ? json_int(0) : NULL});
 }
 
-/* A UID cannot change, so the patch fails on a successor of the same name. */
-static cJSON *adoption_patch(const struct write *write)
-{
-    return JSON_OBJECT({"metadata", JSON_OBJECT({"uid", json_string(write->uid)},
-                                                {"ownerReferences", api_owned_by(&write->owner->object)})});
-}
-
 static cJSON *event(struct arena *arena, const struct write *write, int64_t now_ms)
 {
     const struct api_kind *api = &api_kinds[write->kind];
@@ -97,6 +91,20 @@ static struct api_request request(struct arena *arena, const char *method, const
     if (str_eq(method, "PATCH"))
         made.content_type = "application/merge-patch+json";
     free(text);
+    return made;
+}
+
+/* A UID cannot change, so the patch fails on a successor of the same name. The Job controller would never
+ * take its finalizer off a pod that another kind owns, and only a strategic patch removes just that one. */
+static struct api_request adoption_request(struct arena *arena, const char *path, const struct write *write)
+{
+    cJSON *owners = api_owned_by(&write->owner->object), *finalizers = json_array();
+    json_push(owners, JSON_OBJECT({"$patch", json_string("replace")}));
+    json_push(finalizers, json_string(JOB_FINALIZER));
+    cJSON *metadata = JSON_OBJECT({"uid", json_string(write->uid)}, {"ownerReferences", owners},
+                                  {"$deleteFromPrimitiveList/finalizers", finalizers});
+    struct api_request made = request(arena, "PATCH", path, JSON_OBJECT({"metadata", metadata}));
+    made.content_type = "application/strategic-merge-patch+json";
     return made;
 }
 
@@ -149,7 +157,7 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_DELETE:
         return request(arena, "DELETE", path, delete_options(write));
     case WRITE_KEEP_POD:
-        return request(arena, "PATCH", path, adoption_patch(write));
+        return adoption_request(arena, path, write);
     case WRITE_READ:
         return request(arena, "GET", path, NULL);
     case WRITE_COUNT_PODS:

@@ -247,9 +247,8 @@ START_TEST(small_writes_carry_their_guards)
 
     write = (struct write){
         .type = WRITE_KEEP_POD, TARGET(KIND_POD), .namespace = "ml", .owner = job_with(PLAIN_SPEC)};
-    assert_request(write, "PATCH " POD_PATH "/a",
-                   "{'metadata':{'uid':'uid-a','ownerReferences':[{'apiVersion':'slicegate.dev/"
-                   "v1alpha1','kind':'TpuSliceJob','name':'llama','uid':'uid-1','controller':true}]}}");
+    assert_golden("keep_pod", write);
+    ck_assert_str_eq(render(write).content_type, "application/strategic-merge-patch+json");
     write.type = WRITE_COUNT_PODS;
     assert_request(write, "GET " POD_PATH "?labelSelector=slicegate.dev/job-uid%3Duid-1", NULL);
 
