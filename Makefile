@@ -19,15 +19,16 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 LIB_SOURCES := $(call sources,lib)
+CLI_SOURCES := $(call sources,cli)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit))
 
 .PHONY: all help demo sandbox test test-unit test-e2e lint format tidy clean
 .SECONDARY:
 
-all: ## Build the controller
+all: ## Build the controller and the kubectl plugin
 	@hack/setup build
-	@$(SUBMAKE) -s $(BUILD)/slicegate
+	@$(SUBMAKE) -s $(BUILD)/slicegate $(BUILD)/kubectl-tpu
 
 help:
 	@grep -h '^[a-z0-9-]*:.*##' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 16
@@ -52,10 +53,11 @@ test-unit: ## Only the unit tests
 
 test-e2e: all ## Only the end-to-end tests; PYTEST='-k restart' picks some
 	@hack/setup sandbox
-	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized
-	SLICEGATE_BIN=$(BUILD)/slicegate-sanitized $(PYTHON) -m pytest tests/e2e $(PYTEST)
+	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized $(BUILD)/kubectl-tpu-sanitized
+	SLICEGATE_BIN=$(BUILD)/slicegate-sanitized KUBECTL_TPU_BIN=$(BUILD)/kubectl-tpu-sanitized \
+		$(PYTHON) -m pytest tests/e2e $(PYTEST)
 
-C_FILES = $(sort $(shell find lib controller tests -name '*.[ch]'))
+C_FILES = $(sort $(shell find lib controller cli tests -name '*.[ch]'))
 
 lint: ## Formatting, static analysis and the layering of includes
 	@hack/setup build lint
@@ -64,7 +66,7 @@ lint: ## Formatting, static analysis and the layering of includes
 	ruff check
 	ruff format --check
 	mypy
-	shellcheck $(shell grep -rlE '^#!.*(ba)?sh$$' hack .ci examples)
+	shellcheck $(shell grep -rlE '^#!.*(ba)?sh$$' hack .ci cli examples)
 	@$(SUBMAKE) -s -k tidy
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
@@ -76,6 +78,9 @@ format: ## Rewrite C and Python files in the project's style
 
 clean: ## Remove what was built, but not the cached tools
 	rm -rf $(BUILD)
+
+# The plugin and its tests name its headers from cli/.
+$(foreach kind,release sanitized tidy fuzz,$(BUILD)/$(kind)/cli/% $(BUILD)/$(kind)/tests/%): LANGUAGE += -Icli
 
 $(BUILD)/release/%.o: %.c
 	@mkdir -p $(@D)
@@ -96,15 +101,26 @@ $(BUILD)/slicegate: $(call objects,release,$(call sources,controller) $(LIB_SOUR
 $(BUILD)/slicegate-sanitized: $(call objects,sanitized,$(call sources,controller) $(LIB_SOURCES))
 	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
 
+$(BUILD)/kubectl-tpu: $(call objects,release,$(CLI_SOURCES) $(LIB_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/kubectl-tpu-sanitized: $(call objects,sanitized,$(CLI_SOURCES) $(LIB_SOURCES))
+	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
+
+$(BUILD)/sanitized/cli.a: $(call objects,sanitized,$(filter-out cli/main.c,$(CLI_SOURCES)))
+	rm -f $@ && $(AR) qcs $@ $^
+
 $(BUILD)/sanitized/lib.a: $(call objects,sanitized,$(LIB_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/sanitized/support.a: $(call objects,sanitized,$(UNIT_SUPPORT))
 	rm -f $@ && $(AR) qcs $@ $^
 
+$(filter $(BUILD)/tests/test_cli_% $(BUILD)/tests/test_convert%,$(UNIT_TESTS)): $(BUILD)/sanitized/cli.a
+
 $(BUILD)/tests/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/support.a $(BUILD)/sanitized/lib.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $^ $(LIBS) $(shell pkg-config --libs check libssl) -o $@
+	$(CC) $(SANITIZE) -Wl,--start-group $^ -Wl,--end-group $(LIBS) $(shell pkg-config --libs check libssl) -o $@
 
-include $(wildcard tests/*/rules.mk)
+include $(wildcard tests/*/rules.mk deploy/rules.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
