@@ -241,7 +241,7 @@ const struct job *backfill_blocker(struct core *core, const struct job *job, con
 static bool needs_saved_quota(struct core *core, const struct saving *saving, const struct job *job,
                               struct account *account)
 {
-    if (account->branch->root != saving->account->branch->root ||
+    if (!account || account->branch->root != saving->account->branch->root ||
         !str_eq(account->flavor, saving->account->flavor) || !binds(core, saving, job))
         return false;
     charge_all(&saving->awaited, -1);
