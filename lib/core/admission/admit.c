@@ -234,7 +234,8 @@ static void hold_quota(const struct job *job, const struct plan *plan)
     int64_t room = account->total - account->used[VIEW_DECIDED];
     if (plan->level > 0)
         room = limit == UNSET ? job->record.chips : room + limit;
-    if (job->queue->spec->reclaim != PREEMPT_ANY)
+    /* One that waits for its turn must not hold up the job whose turn it is. */
+    if (job->queue->spec->reclaim != PREEMPT_ANY && plan->obstacle.wait != WAIT_TURN)
         quota_charge(plan->account, MAX(MIN(job->record.chips, room), 0));
 }
 

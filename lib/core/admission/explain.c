@@ -75,9 +75,11 @@ static const char *quota(struct core *core, const struct job *job)
         return say(core, "%s can never have more than %" PRId64, need, quota_ceiling(account));
     const char *cohort =
         account->parent ? say(core, ", counting what cohort %s can lend", account->parent->branch->name) : "";
-    return say(core, "%s uses %" PRId64 " of its nominal %" PRId64 " and has %" PRId64 " available%s%s", need,
-               account->used[VIEW_DECIDED], account->total, quota_available(account, VIEW_DECIDED), cohort,
-               tally_quota_users(core, job, account));
+    int64_t available = quota_available(account, VIEW_DECIDED);
+    return say(core, "%s uses %" PRId64 " of its nominal %" PRId64 " and has %" PRId64 " available%s%s%s",
+               need, account->used[VIEW_DECIDED], account->total, available, cohort,
+               tally_quota_users(core, job, account),
+               available >= job->record.chips ? ", but a job that is ahead of it keeps part of that" : "");
 }
 
 static const char *slices(struct core *core, const struct job *job)
