@@ -146,6 +146,18 @@ bool health_is_silent(struct core *core, const struct slice *slice)
     return core_due(core, MAX(since_ms + core->options.host_grace_ms, trusted_ms));
 }
 
+bool health_has_foreign_pod(struct core *core, const struct slice *slice)
+{
+    VEC_EACH(struct worker, occupant, &slice->survey.occupants) {
+        const struct pod *pod = occupant->pod;
+        const struct object *owner = model_object(
+            core, KIND_JOB, say(core, "%s/%s", pod->object.namespace, str_or(pod->lineage.job_name, "")));
+        if (!owner || !str_eq(owner->uid, pod->lineage.job_uid))
+            return true;
+    }
+    return false;
+}
+
 const struct pod *health_stranger(const struct slice *slice, const struct job *job)
 {
     VEC_EACH(struct worker, occupant, &slice->survey.occupants)

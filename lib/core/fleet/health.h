@@ -42,3 +42,6 @@ bool health_is_silent(struct core *core, const struct slice *slice);
 
 /* A TPU pod on the slice that belongs to another than `job`, or NULL. */
 const struct pod *health_stranger(const struct slice *slice, const struct job *job);
+
+/* Whether a TPU pod on the slice belongs to none of our jobs, so that we cannot make it leave. */
+bool health_has_foreign_pod(struct core *core, const struct slice *slice);

@@ -152,9 +152,8 @@ bool publish_is_pinned(struct core *core, const struct job *job)
     return true;
 }
 
-bool publish_has_claims(struct core *core, const struct job *job)
+bool publish_has_stale_claim(const struct core *core, const char *prefix)
 {
-    const char *prefix = names_claim_prefix(core->scratch, &job->spec->object);
     MAP_EACH(struct slice, slice, &core->slices) {
         if (slice->marked_as)
             continue;

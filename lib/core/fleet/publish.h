@@ -6,6 +6,6 @@
 void publish_fleet(struct core *core);
 
 /* These two hold only after publish_fleet(). Whether every host of the job's slices carries its current
- * claim, and whether any host at all still carries one of its claims. */
+ * claim, and whether a host that has yet to be marked anew carries a claim that starts with `prefix`. */
 bool publish_is_pinned(struct core *core, const struct job *job);
-bool publish_has_claims(struct core *core, const struct job *job);
+bool publish_has_stale_claim(const struct core *core, const char *prefix);

@@ -1,10 +1,13 @@
 #include "core/job/converge.h"
 
+#include "core/fleet/fleet.h"
+#include "core/fleet/health.h"
 #include "core/fleet/publish.h"
 #include "core/job/launch.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/job/verify.h"
+#include "core/names.h"
 #include "core/outbox.h"
 
 static void set_finalizer(struct core *core, struct job *job, bool present)
@@ -39,14 +42,22 @@ static bool may_launch(struct core *core, const struct job *job)
     VEC_EACH(struct entry, entry, &job->brood->children)
         if (!entry->doomed)
             return false;
-    return !verify_sees_live_pod(job) && !verify_has_offspring(job) && publish_is_pinned(core, job);
+    LIST_EACH(struct holding, holding, job->record.slices)
+        if (health_stranger(fleet_slice(core, holding->name), job))
+            return false;
+    if (verify_sees_live_pod(job) || verify_has_offspring(job) || !publish_is_pinned(core, job))
+        return false;
+    /* A claim that was withdrawn had the same label, and would draw workers to hosts that are not theirs. */
+    return !publish_has_stale_claim(core,
+                                    names_claim(core->scratch, &job->spec->object, job->record.attempt));
 }
 
 static void wind_up(struct core *core, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     if (spec->has_finalizer) {
-        if (!verify_sees_live_pod(job) && !publish_has_claims(core, job))
+        if (!verify_sees_live_pod(job) &&
+            !publish_has_stale_claim(core, names_claim_prefix(core->scratch, &spec->object)))
             set_finalizer(core, job, false);
     } else if (spec->ttl_ms != UNSET && !entry_is_leaving(&job->entry) &&
                core_due(core, job->record.since_ms + spec->ttl_ms)) {

@@ -18,7 +18,9 @@ enum { IMMEDIATE_RESTARTS = 3 };
 bool restart_can_keep(struct core *core, const struct job *job, const struct slice *slice)
 {
     return health_of(core, slice, job->spec->template.grace_ms).state == STATE_FREE &&
-           !health_stranger(slice, slice->holder ? slice->holder : job) && demand_fits(core, job, slice);
+           !(health_stranger(slice, slice->holder ? slice->holder : job) &&
+             health_has_foreign_pod(core, slice)) &&
+           demand_fits(core, job, slice);
 }
 
 bool restart_is_last(const struct tpu_job *spec, const struct record *record)
