@@ -103,9 +103,9 @@ struct worker {
     struct entry entry;
     const struct pod *pod;
     struct moment failed, succeeded, deleted;
-    bool gone;            /* no longer on the server, but kept as evidence */
-    bool is_tenant;       /* it is listed under its node */
-    bool adopted, forced; /* those writes are confirmed */
+    bool gone;                  /* no longer on the server, but kept as evidence */
+    bool is_tenant;             /* it is listed under its node */
+    bool adopted, forced, read; /* those writes are confirmed */
 };
 
 /* What carries one job's UID. It exists whether or not the job does. */

@@ -291,6 +291,7 @@ static void note_success(struct entry *entry, const struct flight *flight, const
     entry->doomed |= flight->type == WRITE_DELETE;
     if (flight->kind == KIND_POD) {
         ((struct worker *)entry)->forced |= flight->force;
+        ((struct worker *)entry)->read |= flight->type == WRITE_READ;
         ((struct worker *)entry)->adopted |= flight->type == WRITE_KEEP_POD;
     } else if (flight->type == WRITE_READ) {
         ((struct host *)entry)->read_for = flight->token;

@@ -71,7 +71,7 @@ static bool quarantine(struct core *core, struct slice *slice, const struct pod 
            slice->published->gate.refused;
 }
 
-static bool needs_force(struct core *core, const struct worker *worker, bool broken)
+static bool needs_force(struct core *core, struct worker *worker, bool broken)
 {
     const struct pod *pod = worker->pod;
     const struct host *host = model_entry(core, KIND_NODE, pod->node);
@@ -90,6 +90,11 @@ static bool needs_force(struct core *core, const struct worker *worker, bool bro
         return core_due(core, asked_ms + core->options.fence_timeout_ms);
     if (!core_due(core, deadline_ms + SECOND_MS + core->options.stuck_timeout_ms))
         return false;
+    /* A watch that has stalled must not cost a sound slice an hour. */
+    if (!worker_has_stopped(worker) && !worker->read) {
+        outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write_to(&worker->entry, WRITE_READ));
+        return false;
+    }
     return worker_has_stopped(worker) || quarantine(core, host->slice, pod);
 }
 
