@@ -19,7 +19,7 @@ static struct weather generate_weather(struct random *random)
 static void schedule_storm(struct world *world)
 {
     struct random *random = &world->random;
-    int64_t jobs = random_between(random, 2, 10), acts = RANDOM_OF(random, 0, 5, 15, 30), at_ms = 0;
+    int64_t jobs = random_between(random, 3, 14), acts = RANDOM_OF(random, 0, 5, 15, 30), at_ms = 0;
     while (jobs + acts) {
         at_ms = random_chance(random, 500) ? at_ms + RANDOM_OF(random, 0, 100, 1000, 5000, 30000)
                                            : random_between(random, 0, STORM_MS);

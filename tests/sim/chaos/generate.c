@@ -184,14 +184,25 @@ static void generate_limits(struct world *world, struct tpu_job *spec, const str
         APPEND(world, int64_t, spec->fatal_codes.values) = RANDOM_OF(random, 1, 42, 137);
 }
 
+static int64_t count_equals(const struct world *world, const struct slice *like)
+{
+    int64_t count = 0;
+    VEC_EACH(struct slice, slice, &world->slices)
+        count += slice->shape == like->shape && str_eq(slice->flavor, like->flavor) &&
+                 slice->pool.zone == like->pool.zone;
+    return count;
+}
+
 static void generate_placement(struct world *world, struct tpu_job *spec, const struct slice *like)
 {
     struct random *random = &world->random;
     const struct stored *queue = any_stored(world, KIND_QUEUE);
     spec->queue = queue && random_chance(random, 900) ? queue->object->name : NULL;
     spec->priority_class = RANDOM_ITEM(random, classes);
-    if (like->shape->hosts > 1)
-        spec->slices = RANDOM_OF(random, 1, 1, 1, 2, 2, 3, 4);
+    int64_t most_slices = RANDOM_OF(random, 1, 2, 3, 4);
+    if (random_chance(random, 900))
+        most_slices = MIN(most_slices, count_equals(world, like));
+    spec->slices = like->shape->hosts > 1 ? random_between(random, 1, most_slices) : 1;
     if (random_chance(random, 100))
         APPEND(world, const char *, spec->flavors) = like->flavor;
     if (random_chance(random, 100))

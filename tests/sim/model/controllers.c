@@ -24,7 +24,7 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     struct worker *worker = NEW(world, struct worker);
     *worker = (struct worker){
         .run = run, .batch_job = batch_job, .slice_index = slice_index, .created_ms = world->now_ms};
-    worker->straggler = batch_job->gone || run->jobset->gone;
+    worker->straggler = batch_job->gone || run->jobset->gone || run->finished;
     const char *name =
         arena_printf(world->arena, "%s-%" PRId64, batch_job->object->name, world->server.version);
     struct pod *pod = server_blank(world, KIND_POD, batch_job->object->namespace, name);
@@ -120,10 +120,13 @@ static void fail_jobset(struct world *world, void *subject)
             server_delete(world, run->batch_jobs[i], false);
 }
 
-static void fail_job(struct world *world, void *subject)
+/* A pod that was deleted and exited with 0 between two looks counts as a success. */
+static void sync_job(struct world *world, void *subject)
 {
     struct stored *batch_job = subject;
-    if (batch_job->gone)
+    VEC_EACH(struct worker, worker, &batch_job->run->workers)
+        batch_job->failing |= worker->batch_job == batch_job && has_failed(worker->pod);
+    if (batch_job->gone || !batch_job->failing)
         return;
     VEC_EACH(struct worker, peer, &batch_job->run->workers)
         if (peer->batch_job == batch_job && is_live_pod(peer->pod))
@@ -160,6 +163,7 @@ void controllers_notice(struct world *world, struct stored *stored, const struct
         world_after(world, 5 * world_latency(world), collect_garbage, stored->owner);
     if (kind == KIND_BATCH_JOB && stored->run)
         notice_batch_job(world, stored, !before);
-    if (stored->worker && has_failed(stored) && is_present(stored->worker->batch_job))
-        world_after(world, BATCHING_MS + world_latency(world), fail_job, stored->worker->batch_job);
+    if (stored->worker && is_present(stored->worker->batch_job) &&
+        (has_failed(stored) || stored->worker->batch_job->failing))
+        world_after(world, BATCHING_MS + world_latency(world), sync_job, stored->worker->batch_job);
 }

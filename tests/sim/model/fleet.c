@@ -39,7 +39,7 @@ void host_register(struct world *world, struct host *host)
     node->cpu_milli = INT64_C(100) * 1000;
     node->memory_milli = (INT64_C(180) << 30) * 1000;
     host->state = HOST_UP;
-    host->node = server_add(world, node, (struct stored){0});
+    host->node = server_add(world, node, (struct stored){.host = host});
 }
 
 static const char *flavor_of(struct world *world, const struct pool *pool)

@@ -23,7 +23,8 @@ struct host {
     enum host_state state;
     struct vec workers;      /* those bound to it that have a pod or a process */
     struct stored *squatter; /* a stranger's pod */
-    int64_t boots, silenced_ms /* when it was last cut off */;
+    int64_t boots;
+    int64_t silenced_ms, marked_ms; /* when it was last cut off, and last patched by the controller */
 };
 
 struct pool {

@@ -78,6 +78,7 @@ static enum result put_marks(struct world *world, struct request *request, struc
     if (node->marks.guard == GUARD_OURS || request->write.marks.guard == GUARD_OURS)
         node->no_scale_down = request->write.marks.guard != GUARD_NONE;
     node->marks = request->write.marks;
+    target->host->marked_ms = world->now_ms;
     return commit(world, request, target, node);
 }
 

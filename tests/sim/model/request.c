@@ -62,6 +62,7 @@ static void answer(struct world *world, void *subject)
         outcome.object = clone_object(request->reply);
     if (world->tracing)
         trace_outcome(world, request, outcome.result);
+    request->answered_ms = world->now_ms;
     vec_remove(&sender->requests, request);
     core_write_done(sender->core, request->write.id, &outcome);
     sender->due_ms = world->now_ms;
@@ -112,13 +113,36 @@ static void befall(struct world *world, struct request *request, enum mishap mis
         world_after(world, world_latency(world), answer, request);
 }
 
+/* The core keeps one write in flight for each job, so the next may have been decided while that one was
+ * under way or failing. */
+static void date_decision(struct world *world, struct request *request)
+{
+    const struct write *write = &request->write;
+    request->knew_until_ms = request->sent_knowing_ms;
+    bool edits_job =
+        write->kind == KIND_JOB && (write->type == WRITE_STATUS || write->type == WRITE_FINALIZER);
+    const struct stored *target =
+        edits_job ? server_find(world, KIND_JOB, write->namespace, write->name) : NULL;
+    if (!target)
+        return;
+    const struct request *last = target->truth->last_edit;
+    target->truth->last_edit = request;
+    if (!last || last->sender != request->sender)
+        return;
+    bool failed = last->garbled || last->result != RESULT_APPLIED;
+    if (failed || last->answered_ms == world->now_ms)
+        request->knew_until_ms =
+            failed || last->write.type == WRITE_FINALIZER ? last->knew_until_ms : last->sent_knowing_ms;
+}
+
 void request_send(struct world *world, struct process *sender, const struct write *write)
 {
     struct request *request = NEW(world, struct request);
     *request = (struct request){.write = copy_write(world->arena, *write),
                                 .sender = sender,
                                 .sent_ms = world->now_ms,
-                                .knew_until_ms = process_knows_until(world, sender)};
+                                .sent_knowing_ms = process_knows_until(world, sender)};
+    date_decision(world, request);
     world->writes++;
     vec_push(&sender->requests, request);
     if (world->tracing)

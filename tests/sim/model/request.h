@@ -6,9 +6,10 @@
 struct request {
     struct write write; /* a copy that outlives the core */
     struct process *sender;
-    int64_t sent_ms;
-    int64_t knew_until_ms; /* the sender had been told of every change before this */
-    bool orphaned;         /* its sender has died or stopped waiting, so it may land at any time */
+    int64_t sent_ms, answered_ms;
+    /* The sender had been told of every change before these times, when it decided and when it sent. */
+    int64_t knew_until_ms, sent_knowing_ms;
+    bool orphaned; /* its sender has died or stopped waiting, so it may land at any time */
     bool lost, resent, garbled /* the reply says nothing */;
     enum result result;
     const char *message;

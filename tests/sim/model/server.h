@@ -20,8 +20,10 @@ struct stored {
         const struct priority_class *priority_class;
     };
     bool gone;
+    bool failing; /* a Job that has seen a pod fail */
     struct stored *owner;
-    /* The ground truth behind a job, a JobSet or Job, and a pod. NULL for those of strangers. */
+    /* The ground truth behind a node, a job, a JobSet or Job, and a pod. NULL for those of strangers. */
+    struct host *host;
     struct job *truth;
     struct run *run;
     struct worker *worker;

@@ -26,6 +26,7 @@ struct job {
     bool malformed;          /* its spec cannot be accepted */
     struct stored *namesake; /* a stranger's object that has the name of its JobSet */
     struct vec runs;
+    const struct request *last_edit; /* the controller's */
     int64_t edited_ms, checkpoints;
     int64_t claimed_ms; /* the facts behind its latest claim were at least this fresh */
 };
@@ -63,7 +64,7 @@ struct worker {
     enum worker_state state;
     int64_t created_ms, bound_ms, exited_ms, exit_code;
     bool starting, stopping, syncing;
-    bool straggler;  /* created after its JobSet or Job was deleted */
+    bool straggler;  /* created after its JobSet or Job was deleted, or its work was done */
     bool struck;     /* a fault evicted or deleted its pod */
     bool unkillable; /* it outlives SIGKILL by minutes */
 };

@@ -24,7 +24,8 @@ static const struct tpu_queue *cohort_named(const struct world *world, const cha
     return stored ? stored->queue : NULL;
 }
 
-const char *books_root(const struct world *world, const struct tpu_queue *queue)
+/* NULL without a cohort, and in a cycle. */
+static const char *root_of(const struct world *world, const struct tpu_queue *queue)
 {
     const char *root = NULL;
     size_t levels_left = map_len(&world->server.objects[KIND_COHORT]) + 1;
@@ -34,6 +35,11 @@ const char *books_root(const struct world *world, const struct tpu_queue *queue)
         root = queue->parent;
     }
     return root;
+}
+
+bool books_are_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b)
+{
+    return a == b || (root_of(world, a) && str_eq(root_of(world, a), root_of(world, b)));
 }
 
 static struct level level_of(const struct world *world, const struct census *census, enum kind kind,
@@ -66,7 +72,7 @@ const char *books_limit_passed(const struct world *world, const struct census *c
         return NULL;
     if (!node || !books_quota(node, census->flavor))
         return "a queue without that flavor";
-    if (node->parent && !books_root(world, node))
+    if (node->parent && !root_of(world, node))
         return "a cycle of cohorts";
     const char *name = node->object.name;
     int64_t added = chips_of(census->asker);
@@ -99,8 +105,7 @@ void books_judge_record(struct world *world, const struct transition *change)
     if (!flavor || str_eq(flavor, change->before->flavor) || !is_informed(world, change->request) ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit =
-        books_limit_passed(world, &(struct census){books_is_admitted, change->job, flavor, NULL});
+    const char *limit = books_limit_passed(world, &(struct census){books_is_admitted, change->job, flavor});
     if (limit)
         world_fail(world, PROMISE_TRUE_BOOKS, "%s is admitted in %s past the limit of %s", change->key,
                    flavor, limit);

@@ -42,14 +42,13 @@ struct census {
     bool (*counts)(const struct world *world, const struct job *other, const struct census *census);
     const struct job *asker;
     const char *flavor;
-    const void *detail;
 };
 
 /* The queue or cohort whose limit the asker would pass, or NULL. */
 const char *books_limit_passed(const struct world *world, const struct census *census);
 
 const struct quota *books_quota(const struct tpu_queue *queue, const char *flavor);
-const char *books_root(const struct world *world, const struct tpu_queue *queue); /* NULL if there is none */
+bool books_are_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b);
 
 /* Whether the job holds quota in the census's flavor. */
 bool books_is_admitted(const struct world *world, const struct job *other, const struct census *census);
@@ -60,7 +59,7 @@ bool is_informed(const struct world *world, const struct request *request);
 
 bool record_holds(const struct record *record, const char *slice);
 bool list_names(text_list names, const char *name);
-bool record_evicts(const struct record *record, const struct job *victim);
+bool record_names(const struct record *record, const struct job *victim, int64_t attempt);
 
 /* A job other than `except` whose record holds the slice, or NULL. */
 const struct job *holder_of(const struct world *world, const char *slice, const struct job *except);
@@ -77,6 +76,11 @@ bool is_creatable(const struct job *job);
 static inline const struct record *record_of(const struct job *job)
 {
     return &job->stored->job->status;
+}
+
+static inline bool record_evicts(const struct record *record, const struct job *victim)
+{
+    return record_names(record, victim, record_of(victim)->attempt);
 }
 
 static inline const char *key_of(const struct job *job)

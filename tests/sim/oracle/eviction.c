@@ -7,6 +7,7 @@ struct plan {
     const struct job *job;
     const struct record *record;
     int64_t knew_until_ms, ended_ms /* or NEVER_MS */;
+    text_list lawful; /* the UIDs of the jobs that it had the right to evict */
     bool has_evicted;
 };
 
@@ -18,12 +19,11 @@ static bool is_victim(const struct world *world, const struct job *job)
     return false;
 }
 
-/* What will be held once every reservation has had its way. The detail is the asker's new record. */
+/* What will be held once every reservation has had its way. */
 static bool will_hold(const struct world *world, const struct job *other, const struct census *census)
 {
     const struct record *record = record_of(other);
-    bool leaves =
-        record->stage == STAGE_ENDING || is_victim(world, other) || record_evicts(census->detail, other);
+    bool leaves = record->stage == STAGE_ENDING || is_victim(world, other);
     return str_eq(record->reservation.flavor, census->flavor) ||
            (books_is_admitted(world, other, census) && !leaves);
 }
@@ -34,68 +34,45 @@ static bool policy_allows(enum preempt_policy policy, int64_t own, int64_t their
            (policy == PREEMPT_LOWER_OR_NEWER && theirs == own && theirs_is_newer);
 }
 
-static void judge_victim(struct world *world, const struct transition *change, const struct job *victim)
+static bool may_evict(const struct world *world, const struct job *job, const struct job *victim)
 {
     const struct record *record = record_of(victim);
-    const struct tpu_queue *own = queue_of(world, change->job), *theirs = queue_of(world, victim);
-    /* One that is not running loses nothing, and one that fills a gap agreed to leave. */
-    if (!own || (record->stage != STAGE_CLAIMED && record->stage != STAGE_STARTED))
-        return;
+    const struct tpu_queue *own = queue_of(world, job), *theirs = queue_of(world, victim);
     if (record->borrowed_until_ms && world->now_ms >= record->borrowed_until_ms)
-        return;
-    bool newer = victim->stored->object->created_ms > change->job->stored->object->created_ms;
-    bool related =
-        own == theirs || (own->parent && str_eq(books_root(world, own), books_root(world, theirs)));
-    if (!related || !policy_allows(own == theirs ? own->within_queue : own->reclaim,
-                                   priority_of(world, change->job), priority_of(world, victim), newer))
-        world_fail(world, PROMISE_NOT_IN_VAIN, "no policy lets %s evict %s", change->key, key_of(victim));
-    else if (world->now_ms + SECOND_MS < record->since_ms + theirs->min_run_ms)
-        world_fail(world, PROMISE_NOT_IN_VAIN, "%s evicts %s within its minRunSeconds", change->key,
-                   key_of(victim));
+        return true;
+    if (!own || !theirs || !books_are_shared(world, own, theirs))
+        return false;
+    bool runs = record->stage == STAGE_CLAIMED || record->stage == STAGE_STARTED;
+    if (runs && world->now_ms < record->since_ms + theirs->min_run_ms)
+        return false;
+    bool newer = victim->stored->object->created_ms >= job->stored->object->created_ms;
+    return policy_allows(own == theirs ? own->within_queue : own->reclaim, priority_of(world, job),
+                         priority_of(world, victim), newer);
 }
 
-static void judge_slices(struct world *world, const struct transition *change)
+/* A reservation may also name jobs that are leaving anyway, but it gives no right to stop them. */
+static text_list lawful_victims(struct world *world, const struct transition *change)
 {
-    const struct record *after = change->after;
-    const char *zone = NULL;
-    int64_t count = 0;
-    VEC_EACH(struct slice, slice, &world->slices) {
-        if (!list_names(after->reservation.slices, slice->name) && !record_holds(after, slice->name))
-            continue;
-        zone = str_or(zone, slice->pool.zone);
-        count += slice_suits(slice, change->job, after->reservation.flavor, zone);
-        const struct job *holder = holder_of(world, slice->name, change->job);
-        if (holder && !record_evicts(after, holder) && !is_victim(world, holder) &&
-            record_of(holder)->stage != STAGE_ENDING)
-            world_fail(world, PROMISE_NOT_IN_VAIN, "%s counts on %s, which %s keeps", change->key,
-                       slice->name, key_of(holder));
-    }
-    if (count < change->job->stored->job->slices)
-        world_fail(world, PROMISE_NOT_IN_VAIN, "%s evicts for only %" PRId64 " slices that suit it",
-                   change->key, count);
+    text_list uids = {0};
+    JOB_EACH(victim, world)
+    if (MAX(world->policy_changed_ms, victim->edited_ms) >= change->request->knew_until_ms ||
+        may_evict(world, change->job, victim))
+        APPEND(world, const char *, uids) = victim->stored->object->uid;
+    return uids;
 }
 
-static void judge_plan(struct world *world, const struct transition *change)
+/* Whether it then fits shows when the reservation ends. */
+static void judge_preemptor(struct world *world, const struct transition *change)
 {
     const struct job *job = change->job;
-    int64_t knew_until_ms = change->request->knew_until_ms;
-    if (job->stored->object->deleted_ms || job->stored->job->suspend || !is_creatable(job))
+    bool namesake_is_news = is_present(job->namesake) && job->edited_ms >= change->request->knew_until_ms;
+    if (job->stored->object->deleted_ms || job->stored->job->suspend ||
+        !(is_creatable(job) || namesake_is_news))
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s chooses victims, but cannot be created", change->key);
-    if (!is_informed(world, change->request) || world->policy_changed_ms >= knew_until_ms)
-        return;
-    judge_slices(world, change);
-    JOB_EACH(victim, world)
-    if (record_evicts(change->after, victim))
-        judge_victim(world, change, victim);
-    const char *flavor = change->after->reservation.flavor;
-    const char *limit = books_limit_passed(world, &(struct census){will_hold, job, flavor, change->after});
-    if (limit && !str_eq(flavor, change->before->flavor))
-        world_fail(world, PROMISE_NOT_IN_VAIN, "%s chooses victims, but would still pass the limit of %s",
-                   change->key, limit);
 }
 
 /* Whether anything that the plan relied on has changed since it was made. */
-static bool was_overtaken(const struct world *world, const struct plan *plan, const struct record *after)
+static bool was_overtaken(const struct world *world, const struct plan *plan)
 {
     int64_t changed_ms =
         MAX(MAX(world->policy_changed_ms, oracle_of(world)->surprised_ms), plan->job->edited_ms);
@@ -108,17 +85,19 @@ static bool was_overtaken(const struct world *world, const struct plan *plan, co
         if (shown && shown->slice->status.quarantined_until_ms)
             return true;
     }
-    return changed_ms >= plan->knew_until_ms || after->phase == PHASE_FAILED;
+    return changed_ms >= plan->knew_until_ms;
 }
 
 static void end_plan(struct world *world, const struct transition *change)
 {
+    /* It may have been admitted and itself preempted between two writes. */
+    bool admitted = change->after->attempt > change->before->attempt;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older) {
         if (plan->job != change->job || plan->ended_ms != NEVER_MS)
             continue;
         plan->ended_ms = world->now_ms;
-        if (plan->has_evicted && change->after->stage != STAGE_CLAIMED &&
-            !was_overtaken(world, plan, change->after))
+        if (plan->has_evicted && !admitted && !was_overtaken(world, plan) &&
+            change->after->phase != PHASE_FAILED)
             world_fail(world, PROMISE_NOT_IN_VAIN,
                        "%s gives up its reservation after a victim has stopped for it", change->key);
     }
@@ -134,27 +113,37 @@ static void judge_eviction(struct world *world, const struct transition *change)
         justified |= holder_of(world, holding->name, change->job) ||
                      fleet_find_slice(world, holding->name)->harmed_ms >= knew_until_ms;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older)
-        if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job))
+        if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job) &&
+            list_names(plan->lawful, change->job->stored->object->uid))
             justified = plan->has_evicted = true;
     if (!justified)
-        world_fail(world, PROMISE_NOT_IN_VAIN, "%s is preempted, but no stored reservation names it",
-                   change->key);
+        world_fail(world, PROMISE_NOT_IN_VAIN,
+                   "%s is preempted, but no job with that right has named it as a victim", change->key);
 }
 
 /* What victims free is kept for the job that evicted them. */
 static void judge_admission(struct world *world, const struct transition *change)
 {
     const struct record *before = change->before, *after = change->after;
+    /* Its claim was still on its way when it was chosen as a victim. */
     JOB_EACH(other, world)
-    LIST_EACH(const char *, name, record_of(other)->reservation.slices)
-        if (other != change->job && record_holds(after, *name) && !record_holds(before, *name))
-            world_fail(world, PROMISE_NOT_IN_VAIN, "%s claims %s, which is reserved for %s", change->key,
-                       *name, key_of(other));
+    if (record_names(record_of(other), change->job, after->attempt))
+        return;
+
+    for (const struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older) {
+        if (plan->job == change->job || plan->job->stored->gone || plan->ended_ms != NEVER_MS)
+            continue;
+        if (was_overtaken(world, plan))
+            return;
+        LIST_EACH(const char *, name, plan->record->reservation.slices)
+            if (record_holds(after, *name) && !record_holds(before, *name))
+                world_fail(world, PROMISE_NOT_IN_VAIN, "%s claims %s, which is reserved for %s", change->key,
+                           *name, key_of(plan->job));
+    }
     if (before->flavor || before->reservation.flavor ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit =
-        books_limit_passed(world, &(struct census){will_hold, change->job, after->flavor, after});
+    const char *limit = books_limit_passed(world, &(struct census){will_hold, change->job, after->flavor});
     if (limit)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s takes quota of %s that is reserved", change->key, limit);
 }
@@ -181,9 +170,10 @@ void eviction_judge_record(struct world *world, const struct transition *change)
     end_plan(world, change);
     if (!after->reservation.victims.len)
         return;
-    judge_plan(world, change);
+    judge_preemptor(world, change);
     struct plan *plan = NEW(world, struct plan);
-    *plan = (struct plan){oracle_of(world)->plans,        change->job, after,
-                          change->request->knew_until_ms, NEVER_MS,    false};
+    *plan = (struct plan){
+        oracle_of(world)->plans,       change->job, after, change->request->knew_until_ms, NEVER_MS,
+        lawful_victims(world, change), false};
     oracle_of(world)->plans = plan;
 }

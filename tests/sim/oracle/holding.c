@@ -73,7 +73,8 @@ void holding_judge_marks(struct world *world, const struct request *request, con
     if (!claim || str_eq(claim, request->write.marks.claim) || !is_informed(world, request))
         return;
     JOB_EACH(job, world)
-    if (is_under_way(job) && str_eq(latest_run(job)->claim, claim))
+    if (is_under_way(job) && record_holds(record_of(job), node->host->slice->name) &&
+        str_eq(latest_run(job)->claim, claim))
         world_fail(world, PROMISE_ONE_HOLDER, "the claim of %s on %s is overwritten", key_of(job),
                    node->object->name);
 }
@@ -100,6 +101,18 @@ static void judge_slice_at_launch(struct world *world, const struct request *req
     }
 }
 
+/* Workers go wherever their claim is. */
+static void judge_other_slice(struct world *world, const struct request *request, const struct run *run,
+                              const struct slice *slice)
+{
+    HOST_EACH(host, slice)
+    if (is_present(host->node) && str_eq(host->node->node->marks.claim, run->claim) &&
+        host->marked_ms < request->knew_until_ms)
+        world_fail(world, PROMISE_ONE_HOLDER,
+                   "%s gets a JobSet while %s, which it does not hold, carries its claim", key_of(run->job),
+                   host->name);
+}
+
 static void judge_earlier_run(struct world *world, const struct request *request, const struct run *run,
                               const struct run *earlier)
 {
@@ -116,15 +129,16 @@ void holding_judge_jobset(struct world *world, const struct request *request, co
     const struct record *record = record_of(run->job);
     if (run->late)
         return;
-    if (run->job->stored->gone || record->stage != STAGE_CLAIMED || record->attempt != run->attempt ||
-        (int64_t)record->slices.len != run->spec->slices) {
+    if (run->job->stored->gone || (record->stage != STAGE_CLAIMED && record->stage != STAGE_ENDING) ||
+        record->attempt != run->attempt || (int64_t)record->slices.len != run->spec->slices) {
         world_fail(world, PROMISE_ALL_OR_NONE,
                    "%s gets a JobSet for attempt %" PRId64 " without a record of all its slices",
                    key_of(run->job), run->attempt);
         return;
     }
-    LIST_EACH(struct holding, holding, record->slices)
-        judge_slice_at_launch(world, request, run, fleet_find_slice(world, holding->name));
+    VEC_EACH(struct slice, slice, &world->slices)
+        (record_holds(record, slice->name) ? judge_slice_at_launch : judge_other_slice)(world, request, run,
+                                                                                        slice);
     VEC_EACH(struct run, earlier, &run->job->runs)
         judge_earlier_run(world, request, run, earlier);
 }

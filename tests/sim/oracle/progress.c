@@ -76,8 +76,7 @@ static bool may_hold_up(const struct world *world, const struct job *other, cons
     const struct tpu_queue *own = queue_of(world, job), *theirs = queue_of(world, other);
     if (other == job || !is_in_line(world, other) || theirs->strategy == STRATEGY_BEST_EFFORT_FIFO)
         return false;
-    bool related =
-        own == theirs || (own->parent && str_eq(books_root(world, own), books_root(world, theirs)));
+    bool related = books_are_shared(world, own, theirs);
     if (theirs->strategy == STRATEGY_STRICT_FIFO)
         return own == theirs ? !is_surely_ahead(world, job, other) : related;
     bool same_quota = related && str_eq(other->shape->generation, job->shape->generation);
