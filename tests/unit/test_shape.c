@@ -31,6 +31,7 @@ static const struct {
     {"V5E", "4X4", 4, "v5e 4x4 4*4", "tpu-v5-lite-podslice"},
     {"v5litepod-8", NULL, 0, "v5e 2x4 2*4", "tpu-v5-lite-podslice"},
     {"tpu-v5-lite-podslice", "2x4", 8, "v5e 2x4 1*8", "tpu-v5-lite-podslice"},
+    {"tpu-v5lite-podslice", "2x2", 0, "v5e 2x2 1*4", "tpu-v5-lite-podslice"},
     {"v5e-256", NULL, 0, "v5e 16x16 64*4", "tpu-v5-lite-podslice"},
     {"v5p-16", NULL, 0, "v5p 2x2x2 2*4", "tpu-v5p-slice"},
     {"v5p-128", NULL, 0, "v5p 4x4x4 16*4", "tpu-v5p-slice"},

@@ -67,7 +67,8 @@ const char *shape_generation(struct arena *arena, const char *name)
     lower += str_starts(lower, "tpu-") ? strlen("tpu-") : 0;
     if (str_ends(lower, "-slice") || str_ends(lower, "-podslice"))
         *strrchr(lower, '-') = '\0';
-    return lower;
+    known = find_generation(lower);
+    return known ? known->name : lower;
 }
 
 const char *shape_label(const struct shape *shape)
