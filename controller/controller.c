@@ -12,6 +12,7 @@ enum {
     DRAIN_MS = SECOND_MS,              /* for writes under way at SIGTERM */
     RELEASE_MS = 1500,                 /* and then for handing the Lease back */
     REFUSAL_LASTS_MS = 10 * SECOND_MS, /* longer than the pause between two tries for the Lease */
+    ELECTION_MS = SECOND_MS,           /* a Lease that is free has been taken by then */
 };
 #define LEASE_NAME "slicegate"
 
@@ -79,6 +80,7 @@ void controller_prepared(struct controller *controller)
     };
     identity_choose(controller->arena, &controller->listener, &options);
     LOG(LOG_INFO, "standing by", {"identity", json_string(options.identity)});
+    controller->electing_until_ms = clock_now_ms() + ELECTION_MS;
     controller->lease = kube_lease_new(controller->client, &options);
 }
 
@@ -95,6 +97,9 @@ const char *controller_why_unready(const struct controller *controller)
         return str_or(controller->preparation.trouble, "starting");
     if (!controller->leading && clock_now_ms() < controller->lease_refused_until_ms)
         return "forbidden to use the Lease";
+    /* Or a lone replica would be ready as a standby for a moment, and then unready as the leader. */
+    if (!controller->leading && clock_now_ms() < controller->electing_until_ms)
+        return "standing for election";
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (controller->watches[kind].trouble)
             return controller->watches[kind].trouble;

@@ -38,8 +38,8 @@ struct controller {
     struct server *server;
     struct preparation preparation;
 
-    struct kube_lease *lease; /* NULL without an election */
-    int64_t lease_refused_until_ms;
+    struct kube_lease *lease;                          /* NULL without an election */
+    int64_t electing_until_ms, lease_refused_until_ms; /* a standby is unready until both */
     bool leading, stopping;
     ev_timer stop_timer;
 

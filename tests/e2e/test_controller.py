@@ -247,8 +247,8 @@ def test_a_node_selector_narrows_the_fleet(api, fleet, start_controller):
 
 
 def test_the_routes_of_health(controller):
-    wait_logged(controller, "leading")
-    controller.wait_ready()
+    assert controller.get("/readyz").data == b"ok\n"
+    assert logged(controller, "leading")
     assert controller.get("/healthz").data == b"ok\n"
     assert controller.get("/").status == 404
     assert report(controller.url + "/readyz", None, "").status == 405
@@ -376,16 +376,12 @@ def test_a_checkpoint_is_confirmed_only_once_it_is_stored(api, fleet, proxy, sta
 def test_many_reports_make_few_writes(api, fleet, controller):
     given = run_job(api, fleet)
     url, token = given["SLICEGATE_PROGRESS_URL"], given["SLICEGATE_TOKEN"]
-    before = int(api.get("tsj", "train")["metadata"]["resourceVersion"])
-    with ThreadPoolExecutor(8) as pool:
+    with api.record("tsj") as jobs, ThreadPoolExecutor(8) as pool:
         codes = set(pool.map(lambda step: report(url, token, {"step": step}).status, range(500)))
-    assert codes == {204}
-    assert report(url, token, {"step": 500, "checkpoint": "end"}).status == 204
-    job = api.get("tsj", "train")
-    assert job["status"]["progress"]["step"] == 500
-    assert (
-        int(job["metadata"]["resourceVersion"]) - before < 100
-    )  # counts the whole cluster's writes
+        assert codes == {204}
+        assert report(url, token, {"step": 500, "checkpoint": "end"}).status == 204
+        jobs.wait(lambda event: event.object["status"]["progress"]["step"] == 500, "the last step")
+        assert len(jobs.events) < 25
 
 
 def test_slow_clients_lock_nobody_out(controller):
@@ -414,7 +410,7 @@ def test_a_weak_key_is_refused(api, start_controller):
 def count_writes(api):
     """Requests that could change what the controller looks after, even those that did not."""
     page = api.transport.send("GET", "/metrics").data.decode()
-    ours = r'resource="(tpu\w+|jobsets|nodes|events|secrets)".*verb="(POST|PUT|PATCH)"'
+    ours = r'resource="(tpu\w+|jobsets|nodes|secrets)".*verb="(POST|PUT|PATCH)"'
     lines = [line for line in page.splitlines() if line.startswith("apiserver_request_total")]
     return {line for line in lines if re.search(ours, line)}
 
@@ -432,8 +428,9 @@ def test_idle_it_writes_only_its_lease(api, fleet, controller):
 
     await_renewal()
     await_renewal()
-    settled = count_writes(api)
+    settled, log = count_writes(api), controller.log()
     assert settled != at_first
     for _ in range(3):
         await_renewal()
     assert count_writes(api) - settled == set()
+    assert controller.log() == log  # which shows each Event
