@@ -3,6 +3,7 @@
 #include "clone.h"
 #include "handlers.h"
 #include "trace.h"
+#include "workload.h"
 
 enum { LATEST_LANDING_MS = 30 * SECOND_MS };
 
