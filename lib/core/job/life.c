@@ -109,6 +109,18 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
     return (struct ending){0};
 }
 
+/* JobSet makes a deleted Job again. Spans are compared, since the server's clock is not ours. */
+static bool has_replaced_pod(const struct job *job, const struct child *jobset)
+{
+    const struct record *record = &job->record;
+    int64_t latest_ms = jobset->object.created_ms + record->ready_ms - record->since_ms + SECOND_MS;
+    VEC_EACH(struct worker, worker, &job->brood->workers)
+        if (record->ready_ms && worker->pod->lineage.attempt == record->attempt &&
+            worker->pod->object.created_ms > latest_ms)
+            return true;
+    return false;
+}
+
 static struct ending jobset_loss(struct core *core, struct job *job, const struct census *census)
 {
     const struct child *jobset = verify_jobset(job);
@@ -117,12 +129,14 @@ static struct ending jobset_loss(struct core *core, struct job *job, const struc
     if (job->record.ready_ms && census->pods < job->record.workers)
         return because(CAUSE_EVICTED, say(core, "%" PRId64 " of its %" PRId64 " pods were deleted",
                                           job->record.workers - census->pods, job->record.workers));
+    if (jobset && has_replaced_pod(job, jobset))
+        return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
     if (!jobset || !jobset->failed)
         return (struct ending){0};
     if (!job->jobset_failed_ms)
         job->jobset_failed_ms = core->now_ms;
     /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
-    bool pods_may_be_lost = job->record.jobset_ms <= core->synced_ms && census->pods < job->record.workers;
+    bool pods_may_be_lost = job->jobset_failed_ms <= core->synced_ms && census->pods < job->record.workers;
     int64_t wait_ms =
         pods_may_be_lost ? EVIDENCE_WAIT_MS : MAX(core->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
     if (core_due(core, MAX(job->jobset_failed_ms, core->synced_ms) + wait_ms))
