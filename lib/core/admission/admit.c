@@ -67,14 +67,16 @@ static void claim(struct core *core, struct job *job, const struct plan *plan)
     move_charge(job, plan->account);
 }
 
-/* A job that is leaving needs no policy to be named as a victim. Until its ending is stored it might yet
- * stay, and the reservation would then evict it. */
-static bool counts_on_unconfirmed_ending(const struct plan *plan)
+/* A victim's claim must be stored before it is named. So must its ending, if it is named because it is
+ * leaving anyway: it might yet stay, and the reservation would then evict it without any policy. */
+static bool has_unconfirmed_victim(const struct plan *plan)
 {
-    VEC_EACH(struct job, victim, &plan->victims)
-        if (preempt_is_leaving(victim) && !job_is_departing(victim) &&
-            record_stored(victim)->stage != STAGE_ENDING)
+    VEC_EACH(struct job, victim, &plan->victims) {
+        const struct record *stored = record_stored(victim);
+        if (stored->stage == STAGE_IDLE || stored->attempt != victim->record.attempt ||
+            (preempt_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
             return true;
+    }
     return false;
 }
 
@@ -83,7 +85,7 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *pla
     struct core *core = pass->core;
     if (plan->grade == GRADE_FIT) {
         claim(core, job, plan);
-    } else if (check_is_fresh(core, job) && !counts_on_unconfirmed_ending(plan)) {
+    } else if (check_is_fresh(core, job) && !has_unconfirmed_victim(plan)) {
         if (!job->charged)
             job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
         reservation_make(core, job, plan);
