@@ -59,7 +59,7 @@ bool is_informed(const struct world *world, const struct request *request);
 
 bool record_holds(const struct record *record, const char *slice);
 bool list_names(text_list names, const char *name);
-bool record_names(const struct record *record, const struct job *victim, int64_t attempt);
+bool record_evicts(const struct record *record, const struct job *victim);
 
 /* A job other than `except` whose record holds the slice, or NULL. */
 const struct job *holder_of(const struct world *world, const char *slice, const struct job *except);
@@ -76,11 +76,6 @@ bool is_creatable(const struct job *job);
 static inline const struct record *record_of(const struct job *job)
 {
     return &job->stored->job->status;
-}
-
-static inline bool record_evicts(const struct record *record, const struct job *victim)
-{
-    return record_names(record, victim, record_of(victim)->attempt);
 }
 
 static inline const char *key_of(const struct job *job)

@@ -90,7 +90,6 @@ static bool was_overtaken(const struct world *world, const struct plan *plan)
 
 static void end_plan(struct world *world, const struct transition *change)
 {
-    /* It may have been admitted and itself preempted between two writes. */
     bool admitted = change->after->attempt > change->before->attempt;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older) {
         if (plan->job != change->job || plan->ended_ms != NEVER_MS)
@@ -125,10 +124,6 @@ static void judge_eviction(struct world *world, const struct transition *change)
 static void judge_admission(struct world *world, const struct transition *change)
 {
     const struct record *before = change->before, *after = change->after;
-    /* Its claim was still on its way when it was chosen as a victim. */
-    JOB_EACH(other, world)
-    if (record_names(record_of(other), change->job, after->attempt))
-        return;
 
     for (const struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older) {
         if (plan->job == change->job || plan->job->stored->gone || plan->ended_ms != NEVER_MS)

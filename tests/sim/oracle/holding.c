@@ -154,7 +154,7 @@ void holding_judge_force(struct world *world, const struct request *request, con
     int64_t sent_ms = request->sent_ms + SECOND_MS; /* the server's time stamps are rounded down */
     bool stuck = pod->deleted_ms && sent_ms >= pod->deleted_ms + options->stuck_timeout_ms;
     bool silent = worker->host->slice->harmed_ms >= MIN(request->knew_until_ms, run->knew_until_ms);
-    bool can_advance = run->running == run_size(run) && !run->finished;
+    bool can_advance = run->running == run_size(run) && !run->broken && !run->finished;
     bool waited = sent_ms >= worker->host->silenced_ms + options->fence_timeout_ms;
     if (!stuck && !(silent && (!can_advance || waited)))
         world_fail(world, PROMISE_NO_OVERLAP, "%s is removed by force while it %s", pod->key,

@@ -20,10 +20,10 @@ bool list_names(text_list names, const char *name)
     return str_index(name, names.at, names.len) >= 0;
 }
 
-bool record_names(const struct record *record, const struct job *victim, int64_t attempt)
+bool record_evicts(const struct record *record, const struct job *victim)
 {
     LIST_EACH(struct victim, named, record->reservation.victims)
-        if (str_eq(named->uid, victim->stored->object->uid) && named->attempt == attempt)
+        if (str_eq(named->uid, victim->stored->object->uid) && named->attempt == record_of(victim)->attempt)
             return true;
     return false;
 }
