@@ -9,6 +9,8 @@
 #include "util/str.h"
 
 enum { USUAL_HOST_CHIPS = 4, CUBE_SIDE = 4, CUBE_CHIPS = 64, LONGEST_CUBED_SIDE = 256, LONGEST_SIDE = 4096 };
+#define GB INT64_C(1000000000)
+#define GIB (INT64_C(1) << 30)
 
 static const char *const v3_topologies[] = {"2x2",   "4x4",   "4x8",   "8x8", "8x16",
                                             "16x16", "16x32", "32x32", NULL};
@@ -22,14 +24,15 @@ static const struct generation {
     int cores;                     /* of a chip, as sized names count them */
     const char *const *topologies; /* besides those made of 4x4x4 cubes */
     int most_cubes;
+    int64_t memory_bytes; /* of a chip; 0 where Google has published none */
 } generations[] = {
-    {"v3", "tpu-v3-slice", "tpu-v3-device", {NULL}, 2, v3_topologies, 0},
-    {"v4", "tpu-v4-podslice", NULL, {NULL}, 2, small_topologies + 1, 64},
-    {"v5e", "tpu-v5-lite-podslice", NULL, {"v5litepod", "v5lite"}, 1, flat_topologies, 0},
-    {"v5p", "tpu-v5p-slice", NULL, {NULL}, 2, small_topologies + 1, 140},
-    {"v6e", "tpu-v6e-slice", NULL, {"trillium"}, 1, flat_topologies, 0},
-    {"tpu7", "tpu7", NULL, {NULL}, 2, small_topologies, 4},
-    {"tpu7x", "tpu7x", NULL, {"ironwood", "v7x"}, 2, small_topologies, 144},
+    {"v3", "tpu-v3-slice", "tpu-v3-device", {NULL}, 2, v3_topologies, 0, 32 * GIB},
+    {"v4", "tpu-v4-podslice", NULL, {NULL}, 2, small_topologies + 1, 64, 32 * GIB},
+    {"v5e", "tpu-v5-lite-podslice", NULL, {"v5litepod", "v5lite"}, 1, flat_topologies, 0, 16 * GB},
+    {"v5p", "tpu-v5p-slice", NULL, {NULL}, 2, small_topologies + 1, 140, 95 * GIB},
+    {"v6e", "tpu-v6e-slice", NULL, {"trillium"}, 1, flat_topologies, 0, 32 * GIB},
+    {"tpu7", "tpu7", NULL, {NULL}, 2, small_topologies, 4, 0},
+    {"tpu7x", "tpu7x", NULL, {"ironwood", "v7x"}, 2, small_topologies, 144, 192 * GIB},
 };
 
 static const struct generation *find_generation(const char *name)
@@ -251,4 +254,32 @@ const char *shape_check(struct arena *arena, const struct shape *shape)
                         "%s; request that or leave it out",
                         shape->host_chips, known->name, shape->topology, usual,
                         may_be_one_host ? " or 8" : "");
+}
+
+static void add_shape(struct arena *arena, struct shape_family *family, const char *topology)
+{
+    struct shape shape = {.generation = family->name};
+    shape.topology = shape_topology(arena, topology, &shape.chips);
+    shape.host_chips = MIN(shape.chips, USUAL_HOST_CHIPS);
+    if (shape.topology)
+        *(struct shape *)LIST_GROW(arena, family->shapes) = shape;
+}
+
+bool shape_family_at(struct arena *arena, size_t index, struct shape_family *out)
+{
+    if (index >= ARRAY_LEN(generations))
+        return false;
+    const struct generation *known = &generations[index];
+    *out = (struct shape_family){.name = known->name,
+                                 .aliases = {known->aliases, 0},
+                                 .cores = known->cores,
+                                 .memory_bytes = known->memory_bytes,
+                                 .has_cubes = known->most_cubes > 0};
+    while (out->aliases.len < ARRAY_LEN(known->aliases) && known->aliases[out->aliases.len])
+        out->aliases.len++;
+    for (const char *const *listed = known->topologies; *listed; listed++)
+        add_shape(arena, out, *listed);
+    for (int64_t cubes = 1; cubes <= known->most_cubes; cubes++)
+        add_shape(arena, out, topology_for(arena, known, cubes * CUBE_CHIPS));
+    return true;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/list.h"
 #include "util/mem.h"
 
 struct shape {
@@ -39,3 +40,16 @@ const char *shape_resolve(struct arena *arena, const char *accelerator, const ch
 
 /* NULL if Google is known to offer this shape, else what would be right. */
 const char *shape_check(struct arena *arena, const struct shape *shape);
+
+/* A generation that is known, for listing. */
+struct shape_family {
+    const char *name;
+    text_list aliases;
+    int64_t cores;                /* of a chip, as sized names count them */
+    int64_t memory_bytes;         /* of a chip, or 0 if it is not known */
+    bool has_cubes;               /* any three multiples of 4 are a topology, up to the largest size */
+    LIST_OF(struct shape) shapes; /* the most compact of each size, smallest first */
+};
+
+/* The oldest generation is at index 0. False past the newest. */
+bool shape_family_at(struct arena *arena, size_t index, struct shape_family *out);
