@@ -8,11 +8,12 @@ from .client import Client, Manifest, load
 from .control_plane import ControlPlane
 from .credentials import encoded
 from .errors import ApiError
-from .objects import Object, is_true
+from .objects import Object, is_true, name_of
 from .waiting import wait_until
 from .workspace import LOOPBACK, cache_folder, free_port, program
 
 WARDEN = Path(__file__).with_name("warden.yaml")
+PROVISIONING_CRD = Path(__file__).with_name("provisioning.yaml")
 
 _PROBE_JOBSET = """
 apiVersion: jobset.x-k8s.io/v1alpha2
@@ -29,11 +30,17 @@ def install_crds(api: Client, manifest: Manifest) -> None:
     crds = api.apply(manifest)
     for crd in crds:
         api.wait("crds", crd, lambda crd: is_true(crd, "Established"), "to be established")
-    wanted = {(crd["spec"]["group"], crd["spec"]["names"]["plural"]) for crd in crds}
-    wait_until(
-        lambda: wanted <= {(r.group, r.plural) for r in api.transport.discover()},
-        f"discovery of {sorted(wanted)}",
-    )
+    wanted = set(map(name_of, crds))
+    wait_until(lambda: wanted <= _served(api), f"discovery of {sorted(wanted)}")
+
+
+def remove_crds(api: Client, manifest: Manifest) -> None:
+    """Returns once the kinds and their objects are gone."""
+    names = set(map(name_of, load(manifest)))
+    for name in names:
+        api.delete("crds", name)
+        api.wait_gone("crds", name)
+    wait_until(lambda: names.isdisjoint(_served(api)), f"discovery to forget {sorted(names)}")
 
 
 def jobset_crd() -> Path:
@@ -69,6 +76,10 @@ def start_jobset(plane: ControlPlane) -> None:
             _redirect(webhook, port, plane.authority.certificate)
         plane.api.apply(configuration)
     process.wait_ready(lambda: _webhook_answers(plane.api), "the JobSet controller")
+
+
+def _served(api: Client) -> set[str]:
+    return {f"{resource.plural}.{resource.group}" for resource in api.transport.discover()}
 
 
 def _redirect(webhook: Object, port: int, authority: Path) -> None:

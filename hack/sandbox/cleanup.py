@@ -19,7 +19,7 @@ _CLUSTER_KINDS = [
     "namespaces",
 ]
 # Owners come first, so that nothing is made again.
-_WORKLOAD_KINDS = ["jobsets", "jobs", "pods"]
+_WORKLOAD_KINDS = ["jobsets", "jobs", "pods", "provisioningrequests", "podtemplates"]
 _TIMEOUT = 120.0
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 

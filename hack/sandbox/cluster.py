@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from . import addons
+from .autoscaler import Autoscaler
 from .cleanup import Baseline
 from .client import Client, load
 from .control_plane import ControlPlane
@@ -24,7 +25,15 @@ from .workspace import REPOSITORY, Workspace, program
 class Sandbox:
     """Running once constructed. Close it, or use it in a `with` statement."""
 
-    def __init__(self, *, jobset: bool = True, crds: bool = True, warden: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        jobset: bool = True,
+        crds: bool = True,
+        warden: bool = True,
+        provisioning_api: bool = True,
+    ) -> None:
+        self._starts_with_provisioning_api = self._has_provisioning_api = provisioning_api
         self._controllers: list[Controller] = []
         self._proxies: list[Proxy] = []
         with contextlib.ExitStack() as teardown:
@@ -41,6 +50,7 @@ class Sandbox:
             # The garbage collector looks for new kinds only twice a minute, so these come first.
             files = sorted(REPOSITORY.glob("crds/*.yaml")) if crds else []
             files += [addons.jobset_crd()] if jobset else []
+            files += [addons.PROVISIONING_CRD] if provisioning_api else []
             addons.install_crds(self.api, [crd for file in files for crd in load(file)])
             plane.start_controllers()
             if jobset:
@@ -49,6 +59,8 @@ class Sandbox:
             teardown.callback(self.fleet.close)
             self.faults = Faults(self.api, self.fleet)
             teardown.callback(self.faults.cancel)
+            self.autoscaler = Autoscaler(self.api, self.fleet, self.faults)
+            teardown.callback(self.autoscaler.close)
             teardown.callback(self._dismiss_clients)
             self.api.wait("serviceaccounts", "default", timeout=120)
             self._baseline = Baseline(self.api)
@@ -66,11 +78,14 @@ class Sandbox:
     def reset(self) -> None:
         """Removes controllers, proxies, pools, workloads and new cluster-scoped objects."""
         self._dismiss_clients()
+        self.autoscaler.forget()
         self.faults.cancel()
         if not self.control_plane.processes["kube-apiserver"].running:
             self.control_plane.start_api_server()
         self.fleet.forget_pools()
         self._baseline.restore()
+        if self._has_provisioning_api != self._starts_with_provisioning_api:
+            self.set_provisioning_api(self._starts_with_provisioning_api)
         if failures := self.failures():
             raise SandboxError("\n".join(failures))
 
@@ -84,6 +99,13 @@ class Sandbox:
         addons.start_jobset(self.control_plane)
         self._baseline.keep("mutatingwebhookconfigurations", "jobset")
         self._baseline.keep("validatingwebhookconfigurations", "jobset")
+
+    def set_provisioning_api(self, installed: bool) -> None:
+        """Installs or removes the ProvisioningRequest CRD, until the next `reset`."""
+        self._has_provisioning_api = installed
+        (addons.install_crds if installed else addons.remove_crds)(
+            self.api, addons.PROVISIONING_CRD
+        )
 
     def create_namespace(self, name: str = "", labels: Mapping[str, str] | None = None) -> Client:
         """Returns a client in it, once pods can be created. Without a name it gets a fresh one."""

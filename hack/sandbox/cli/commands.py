@@ -6,14 +6,19 @@ import shlex
 from collections.abc import Callable
 from typing import get_args
 
+from ..autoscaler import requests
 from ..cluster import Sandbox
+from ..errors import SandboxError
+from ..hosts import Host
 from ..hosts.faults import Workers
 from ..hosts.nodes import GENERATIONS, GKE, Capacity, PoolOptions
-from ..objects import dig, is_true, name_of
+from ..hosts.supply import Method
+from ..objects import Object, dig, is_true, name_of
 from ..workspace import REPOSITORY, cache_folder
 
 Args = argparse.Namespace
 Action = Callable[[Sandbox, Args], object]
+Define = Callable[[str, str, Action], argparse.ArgumentParser]
 
 _EXAMPLES = """examples:
   eval "$(hack/sandbox/ctl env)"
@@ -55,6 +60,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--code", type=int, default=1, help="default: 1")
     sub.add_argument("--message", default="", help="the termination message")
     _define_faults(command)
+    _define_autoscaler(command)
     command(
         "restart-api-server",
         "kill the API server and start it again",
@@ -104,13 +110,24 @@ def _define_add_pool(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--topology", default="4x4", help="default: 4x4")
     sub.add_argument("--hosts", type=int, help="default: as many as one slice has")
     sub.add_argument("--chips-per-host", type=int, help="default: 4, or all of a smaller slice")
-    sub.add_argument("--capacity", choices=get_args(Capacity), default="standard")
+    sub.add_argument("--capacity", choices=get_args(Capacity), help="default: standard")
     sub.add_argument("--zone", default="us-central1-a")
     sub.add_argument("--label", action="append", type=_label, default=[], metavar="KEY=VALUE")
     sub.add_argument("--taint", action="append", default=[], metavar="KEY=VALUE:EFFECT")
+    sub.add_argument(
+        "--subslice", action="append", default=[], metavar="SHAPE", help="add its id labels"
+    )
+    scaling = sub.add_argument_group("scale from zero")
+    scaling.add_argument(
+        "--scale-for",
+        choices=get_args(Method),
+        help="start empty, and grow for unschedulable pods or for a ProvisioningRequest",
+    )
+    scaling.add_argument("--delay", type=_seconds, default=0, help="until the hosts arrive")
+    scaling.add_argument("--sold-out", action="store_true", help="start out of stock")
 
 
-def _define_faults(command: Callable[[str, str, Action], argparse.ArgumentParser]) -> None:
+def _define_faults(command: Define) -> None:
     def fault(name: str, text: str, action: Action) -> argparse.ArgumentParser:
         sub = command(name, text, action)
         sub.add_argument("target", nargs="+", metavar="POOL-OR-HOST")
@@ -170,14 +187,64 @@ def _define_faults(command: Callable[[str, str, Action], argparse.ArgumentParser
     command(
         "heal",
         "undo every fault",
-        lambda box, a: box.faults.heal(a.target or list(box.fleet.pools)),
+        lambda box, a: box.faults.heal(a.target or _fixed_or_present(box)),
     ).add_argument("target", nargs="*", metavar="POOL-OR-HOST", help="default: all")
+
+
+def _define_autoscaler(command: Define) -> None:
+    def for_pools(name: str, text: str, action: Action) -> None:
+        command(name, text, action).add_argument("pool", nargs="*", help="default: all")
+
+    def for_request(name: str, text: str, action: Callable[[Sandbox, Object], None]) -> None:
+        def act(box: Sandbox, args: Args) -> None:
+            action(box, box.api.within(args.namespace).get(requests.KIND, args.request))
+
+        sub = command(name, text, act)
+        sub.add_argument("request", help="a ProvisioningRequest")
+        sub.add_argument("-n", "--namespace", default="default")
+
+    for_pools("sell-out", "stop pools from growing", lambda b, a: b.autoscaler.sell_out(*a.pool))
+    for_pools("restock", "let them grow again", lambda b, a: b.autoscaler.restock(*a.pool))
+    for_pools(
+        "scale-down",
+        "remove the idle slices of scalable pools",
+        lambda box, a: f"removed {', '.join(box.autoscaler.scale_down(*a.pool)) or 'nothing'}",
+    )
+    for_request("fail-request", "fail a request", lambda box, r: box.autoscaler.fail_request(r))
+    for_request(
+        "expire-booking",
+        "end a request's booking; unused nodes go",
+        lambda box, r: box.autoscaler.expire_booking(r),
+    )
+    for_request(
+        "revoke-capacity",
+        "take a request's nodes back",
+        lambda box, r: box.autoscaler.revoke_capacity(r),
+    )
+    command(
+        "provisioning-api",
+        "install or remove the ProvisioningRequest CRD",
+        lambda box, a: box.set_provisioning_api(a.change == "install"),
+    ).add_argument("change", choices=["install", "remove"])
+
+
+def _fixed_or_present(sandbox: Sandbox) -> list[Host]:
+    """Every host but those that only the autoscaler may add."""
+    fleet = sandbox.fleet
+    unmade = {host for supply in fleet.supplies if not supply.present for host in supply.hosts}
+    return [host for host in fleet.hosts(fleet.pools.values()) if host not in unmade]
 
 
 def _add_pool(sandbox: Sandbox, args: Args) -> str:
     options = PoolOptions(
-        zone=args.zone, capacity=args.capacity, labels=dict(args.label), taints=args.taint
+        zone=args.zone, labels=dict(args.label), taints=args.taint, subslices=args.subslice
     )
+    if args.capacity:
+        options["capacity"] = args.capacity
+    if args.scale_for:
+        return _add_scalable_pool(sandbox, args, options)
+    if args.delay or args.sold_out:
+        raise SandboxError("--delay and --sold-out need --scale-for")
     if args.accelerator == "cpu":
         hosts = 1 if args.hosts is None else args.hosts
         pool = sandbox.fleet.add_cpu_pool(args.pool, hosts, **options)
@@ -191,6 +258,23 @@ def _add_pool(sandbox: Sandbox, args: Args) -> str:
             **options,
         )
     return f"added {pool.names[0]}" + (f" to {pool.names[-1]}" if len(pool.hosts) > 1 else "")
+
+
+def _add_scalable_pool(sandbox: Sandbox, args: Args, options: PoolOptions) -> str:
+    if args.accelerator == "cpu":
+        raise SandboxError("only TPU pools scale from zero")
+    pool = sandbox.fleet.add_scalable_pool(
+        args.pool,
+        args.accelerator,
+        args.topology,
+        method=args.scale_for,
+        delay=args.delay,
+        in_stock=not args.sold_out,
+        hosts=args.hosts,
+        chips_per_host=args.chips_per_host,
+        **options,
+    )
+    return f"added {pool.name}, with 0 of {len(pool.hosts)} hosts"
 
 
 def _exit_pod(sandbox: Sandbox, args: Args) -> None:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Unpack
+from typing import Unpack, get_args
 
 from ..client import Client
 from ..credentials import Authority
@@ -19,6 +19,7 @@ from .logs import LogServer
 from .nodes import CPU_MACHINE, Machine, PoolOptions, node_manifest, ready_condition, tpu_machine
 from .runs import Exit
 from .runtime import Runtime
+from .supply import Method, Supply
 
 Target = Pool | Host | str | Iterable[Pool | Host | str]
 
@@ -37,6 +38,7 @@ def boot_status() -> Object:
 class Fleet:
     def __init__(self, api: Client, workspace: Workspace, authority: Authority) -> None:
         self.pools: dict[str, Pool] = {}
+        self.supplies: list[Supply] = []
         self.runtime = Runtime(api, workspace)
         self.kubelet = Kubelet(api, self.runtime)
         self._api = api
@@ -59,6 +61,37 @@ class Fleet:
         """Registers NAME-0, NAME-1 and so on: one slice's worth, unless `hosts` says otherwise."""
         machine, slice_hosts = tpu_machine(accelerator, topology, chips_per_host)
         return self._add(name, machine, slice_hosts if hosts is None else hosts, options)
+
+    def add_scalable_pool(
+        self,
+        name: str,
+        accelerator: str = "v5e",
+        topology: str = "4x4",
+        *,
+        method: Method = "pods",
+        delay: float = 0,
+        in_stock: bool = True,
+        hosts: int | None = None,
+        chips_per_host: int | None = None,
+        **options: Unpack[PoolOptions],
+    ) -> Pool:
+        """A pool without nodes. The autoscaler adds a slice `delay` seconds after it is wanted.
+
+        A single-host pool grows by one host at a time, up to `hosts`.
+        """
+        if method not in get_args(Method):
+            raise SandboxError(f"{method!r} is not a method; try pods or request")
+        if method == "request":
+            options.setdefault("capacity", "queued")
+        machine, size = tpu_machine(accelerator, topology, chips_per_host)
+        if size > 1 and hosts not in (None, size):
+            raise SandboxError(f"a {topology} pool scales from 0 to {size} hosts, not to {hosts}")
+        pool = self._declare(name, machine, size if hosts is None else hosts, options)
+        for first in range(0, len(pool.hosts), size):
+            members = pool.hosts[first : first + size]
+            blank_nodes = [host.manifest for host in members]
+            self.supplies.append(Supply(name, members, blank_nodes, method, delay, in_stock))
+        return pool
 
     def add_cpu_pool(self, name: str, hosts: int = 1, **options: Unpack[PoolOptions]) -> Pool:
         return self._add(name, CPU_MACHINE, hosts, options)
@@ -126,7 +159,7 @@ class Fleet:
         self.pools.clear()
         self.kubelet.forget_everything()
 
-    def _add(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
+    def _declare(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
         _refuse_unknown(options, PoolOptions.__annotations__)
         if name in self.pools:
             raise SandboxError(f"there is a pool called {name!r} already")
@@ -135,16 +168,21 @@ class Fleet:
         port = self._logs.server_port
         manifests = [node_manifest(name, index, machine, options, port) for index in range(count)]
         pool = Pool(name, [Host(name_of(manifest), manifest) for manifest in manifests])
+        self.kubelet.hosts.update({host.name: host for host in pool.hosts})
+        self.pools[name] = pool
+        return pool
+
+    def _add(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
+        pool = self._declare(name, machine, count, options)
         try:
-            self.kubelet.hosts.update({host.name: host for host in pool.hosts})
             for_each(pool.hosts, self.register)
         except SandboxError:
+            del self.pools[name]
             for host in pool.hosts:
                 del self.kubelet.hosts[host.name]
                 if host.registered:
                     self._api.delete("nodes", host.name)
             raise
-        self.pools[name] = pool
         return pool
 
 

@@ -9,6 +9,7 @@ from typing import Literal, TypedDict
 from ..errors import SandboxError
 from ..objects import Object, timestamp
 from ..workspace import LOOPBACK
+from .tiles import tile_labels
 
 GKE = "cloud.google.com/"
 TPU = "google.com/tpu"
@@ -20,7 +21,8 @@ class PoolOptions(TypedDict, total=False):
     zone: str
     capacity: Capacity
     labels: Mapping[str, str]
-    host_labels: Callable[[int], Mapping[str, str]]  # by the host's index, as for sub-slice ids
+    host_labels: Callable[[int], Mapping[str, str]]  # by the host's index
+    subslices: Sequence[str]  # shapes that get GKE's id labels
     annotations: Mapping[str, str]
     taints: Sequence[str]  # as for kubectl: key=value:Effect
     cpu: str
@@ -144,6 +146,8 @@ def node_manifest(
         labels[f"{GKE}gke-tpu-topology"] = machine.topology
         labels[f"{GKE}gke-accelerator-count"] = resources[TPU] = str(machine.chips)
         taints.insert(0, f"{TPU}=present:NoSchedule")
+    for shape in options.get("subslices", []):
+        labels.update(tile_labels(pool, index, machine.accelerator, machine.topology, shape))
     labels.update(options.get("labels", {}))
     if "host_labels" in options:
         labels.update(options["host_labels"](index))

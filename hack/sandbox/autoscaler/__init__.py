@@ -1,0 +1,5 @@
+"""Plays GKE's cluster autoscaler for the pools of `Fleet.add_scalable_pool`."""
+
+from .autoscaler import Autoscaler
+
+__all__ = ["Autoscaler"]
