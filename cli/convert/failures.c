@@ -8,7 +8,16 @@
 
 #define WHAT_HAPPENS "disruptions restart the job for free, and other failures spend restart.maxRestarts"
 
-enum { DEFAULT_BACKOFF_LIMIT = 6, HIGHEST_EXIT_CODE = 255 };
+enum { DEFAULT_BACKOFF_LIMIT = 6, CODES = 256 };
+
+/* All pod failure policies together, since Slicegate has one rule. */
+struct exit_codes {
+    bool fatal[CODES];
+    bool is_negated; /* write the codes that are not fatal */
+    bool is_mixed;   /* the rules name different containers */
+    const char *container;
+    size_t rules;
+};
 
 static int64_t backoff_limit(struct workload *workload, const struct group *group)
 {
@@ -28,11 +37,15 @@ static int64_t convert_budget(struct workload *workload)
         most = MAX(most, limit);
     }
     int64_t restarts = read_count(source, json_at(workload->set, "failurePolicy.maxRestarts"), least);
-    if (most)
+    bool is_one_pod = workload->groups.len == 1 && shape_hosts(&workload->shape) == 1;
+    if (most && (!is_one_pod || most != restarts))
         note(source,
              "backoffLimit %" PRId64 " retried single pods; now a failure restarts the whole set, up to "
              "restart.maxRestarts: %" PRId64,
              most, restarts);
+    if (!restarts)
+        note(source, "it never restarted; with restart.maxRestarts: 0 it still does after a disruption, such "
+                     "as a lost host");
     return restarts;
 }
 
@@ -62,49 +75,51 @@ static bool ends_the_job(struct workload *workload, const struct group *group)
     return !read_count(workload->source, json_at(workload->set, "failurePolicy.maxRestarts"), 0);
 }
 
-static cJSON *convert_codes(struct source *source, const cJSON *theirs)
+/* Of the rules of one Job, the first that matches a code decides, and `decided` keeps track of that. */
+static void add_rule(struct source *source, struct exit_codes *codes, const cJSON *rule, bool is_fatal,
+                     bool decided[CODES])
 {
     static const char *const operators[] = {"In", "NotIn"};
-    cJSON *values = json_array();
-    const cJSON *listed = json_read_array(&source->reader, theirs, "values"), *item;
-    bool seen[HIGHEST_EXIT_CODE + 1] = {0};
-    cJSON_ArrayForEach(item, listed) {
-        int64_t code = read_count(source, item, 0);
-        if (code <= HIGHEST_EXIT_CODE && !seen[code]) {
-            seen[code] = true;
-            json_push(values, json_int(code));
+    bool is_negated = READ_CHOICE(&source->reader, rule, "operator", operators);
+    bool listed[CODES] = {0};
+    const cJSON *values = json_read_array(&source->reader, rule, "values"), *value;
+    cJSON_ArrayForEach(value, values) {
+        int64_t code = read_count(source, value, 0);
+        if (code < CODES)
+            listed[code] = true;
+    }
+    for (size_t code = 0; code < CODES; code++) {
+        if (listed[code] != is_negated && !decided[code]) {
+            decided[code] = true;
+            codes->fatal[code] = codes->fatal[code] || is_fatal;
         }
     }
+    if (!is_fatal)
+        return;
+    const char *container = read_name(&source->reader, rule, "containerName");
+    codes->is_mixed = codes->is_mixed || (codes->rules && !str_eq(container, codes->container));
+    codes->is_negated = codes->is_negated || is_negated;
+    codes->container = container;
+    codes->rules++;
+}
+
+static cJSON *write_codes(struct workload *workload, const struct exit_codes *codes)
+{
+    cJSON *values = json_array();
+    for (int64_t code = 0; code < CODES; code++)
+        if (codes->fatal[code] != codes->is_negated)
+            json_push(values, json_int(code));
+    if (!values->child && !codes->is_negated) {
+        cJSON_Delete(values);
+        return NULL;
+    }
     if (!values->child)
-        REFUSE(source, "podFailurePolicy: onExitCodes.values must list codes up to %d", HIGHEST_EXIT_CODE);
-    return JSON_OBJECT(
-        {"operator", json_string(operators[READ_CHOICE(&source->reader, theirs, "operator", operators)])},
-        {"values", values},
-        {"containerName", json_string(read_name(&source->reader, theirs, "containerName"))});
-}
-
-static bool same_codes(const cJSON *a, const cJSON *b)
-{
-    return cJSON_Compare(json_get(a, "operator"), json_get(b, "operator"), true) &&
-           cJSON_Compare(json_get(a, "values"), json_get(b, "values"), true);
-}
-
-/* Slicegate has one rule. XPK repeats the same one for each container. Returns whether it took this one. */
-static bool add_fatal_codes(struct source *source, cJSON *restart, const cJSON *theirs)
-{
-    cJSON *fatal = json_get(restart, "fatalExitCodes"), *codes = convert_codes(source, theirs);
-    if (!fatal) {
-        json_set(restart, "fatalExitCodes", codes);
-        return true;
-    }
-    bool is_repeat = same_codes(fatal, codes);
-    if (is_repeat && !str_eq(json_text_at(fatal, "containerName"), json_text_at(codes, "containerName"))) {
-        note(source,
-             "the podFailurePolicy rules of several containers become one restart.fatalExitCodes for all");
-        remove_member(fatal, "containerName");
-    }
-    cJSON_Delete(codes);
-    return is_repeat;
+        json_push(values, json_int(0));
+    if (codes->is_mixed || (!codes->container && workload->groups.len > 1))
+        note(workload->source,
+             "the FailJob rules of podFailurePolicy become one restart.fatalExitCodes for all containers");
+    return JSON_OBJECT({"operator", json_string(codes->is_negated ? "NotIn" : "In")}, {"values", values},
+                       {"containerName", codes->is_mixed ? NULL : json_string(codes->container)});
 }
 
 static bool ignores_disruptions(const cJSON *rule)
@@ -114,18 +129,19 @@ static bool ignores_disruptions(const cJSON *rule)
            str_eq(json_text_at(conditions->child, "type"), "DisruptionTarget");
 }
 
-static void convert_pod_rules(struct workload *workload, const struct group *group, cJSON *restart)
+static void read_pod_rules(struct workload *workload, const struct group *group, struct exit_codes *codes)
 {
     struct source *source = workload->source;
     const cJSON *rules = json_read_array(&source->reader, group->job, "podFailurePolicy.rules"), *rule;
-    bool is_fatal = ends_the_job(workload, group);
+    bool can_be_fatal = ends_the_job(workload, group), decided[CODES] = {0};
     size_t index = 0;
     cJSON_ArrayForEach(rule, rules) {
-        const cJSON *codes = json_get(rule, "onExitCodes");
+        const cJSON *on_codes = json_get(rule, "onExitCodes");
         const char *action = str_or(json_text_at(rule, "action"), "no action");
-        bool is_taken =
-            is_fatal && codes && str_eq(action, "FailJob") && add_fatal_codes(source, restart, codes);
-        if (!is_taken && !ignores_disruptions(rule))
+        bool is_fatal = can_be_fatal && on_codes && str_eq(action, "FailJob");
+        if (on_codes)
+            add_rule(source, codes, on_codes, is_fatal, decided);
+        if (!is_fatal && !ignores_disruptions(rule))
             note(source, "%s.podFailurePolicy.rules[%zu] (%s) is dropped: " WHAT_HAPPENS, group->path, index,
                  action);
         index++;
@@ -163,8 +179,10 @@ static void note_set_policy(struct workload *workload, const cJSON *restart)
 void convert_failure_policies(struct workload *workload)
 {
     cJSON *restart = JSON_OBJECT({"maxRestarts", json_int(convert_budget(workload))});
+    struct exit_codes codes = {0};
     VEC_EACH(struct group, group, &workload->groups)
-        convert_pod_rules(workload, group, restart);
+        read_pod_rules(workload, group, &codes);
+    json_set(restart, "fatalExitCodes", write_codes(workload, &codes));
     note_set_policy(workload, restart);
     json_set(workload->spec, "restart", restart);
 }

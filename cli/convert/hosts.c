@@ -42,26 +42,43 @@ static const char *jobset_name(const struct workload *workload, const char *repl
     return names_jobset(source->arena, &job, shape_hosts(&workload->shape));
 }
 
+/* A job's name alone is too common in its own arguments to be taken for a host's. */
+static const char *find_host_name(const struct workload *workload, const char *subdomain)
+{
+    static const char *const index_ends[] = {"0", "}", ")"};
+    const struct source *source = workload->source;
+    const char *where = str_eq(subdomain, source->name) ? NULL : mention(workload, subdomain);
+    for (size_t i = 0; !where && i < ARRAY_LEN(index_ends); i++)
+        where = mention(workload, arena_printf(source->arena, "%s.%s", index_ends[i], subdomain));
+    return where ? where
+                 : mention(workload, arena_printf(source->arena, "%s-%s0", source->name,
+                                                  workload->set ? arena_printf(source->arena, "%s-",
+                                                                               workload->workers->name)
+                                                                : ""));
+}
+
 static void note_new_names(struct workload *workload, const char *replicated_job)
 {
     struct source *source = workload->source;
     const struct group *workers = workload->workers;
     const char *set = jobset_name(workload, replicated_job), *subdomain = old_subdomain(source);
-    bool are_kept = str_eq(set, source->name) && str_eq(subdomain, set) &&
-                    str_eq(workers->name, replicated_job) && workers->replicas == workload->slices;
-    if (are_kept || !subdomain)
+    if (!subdomain)
         return;
-    const char *old =
-        workers->name ? arena_printf(source->arena, "%s-%s-J-N.%s", source->name, workers->name, subdomain)
-                      : arena_printf(source->arena, "%s-N.%s", source->name, subdomain);
+    const char *where = find_host_name(workload, subdomain);
+    if (str_eq(set, source->name) && str_eq(subdomain, set) && str_eq(workers->name, replicated_job) &&
+        workers->replicas == workload->slices) {
+        if (where && !source->namespace)
+            note(source,
+                 "%s has a hard-coded host name, which holds unless a long namespace shortens the JobSet's "
+                 "name; " ADVICE,
+                 where);
+        return;
+    }
+    const char *old = workers->name ? arena_printf(source->arena, "%s-%s-REPLICA-N.%s", source->name,
+                                                   workers->name, subdomain)
+                                    : arena_printf(source->arena, "%s-N.%s", source->name, subdomain);
     note(source, "host names change from %s to %s-%s-%s-N.%s; check images and ConfigMaps for the old ones",
          old, set, replicated_job, workload->slices > 1 ? "SLICE" : "0", set);
-    const char *where = mention(workload, arena_printf(source->arena, ".%s", subdomain));
-    if (!where)
-        where =
-            mention(workload, arena_printf(source->arena, "%s-%s", source->name, str_or(workers->name, "0")));
-    if (!where && !str_eq(subdomain, source->name))
-        where = mention(workload, subdomain);
     if (where)
         note(source, "%s has a hard-coded host name, which will not resolve; " ADVICE, where);
 }
@@ -193,6 +210,8 @@ void convert_service(struct source *service)
     if (is_in_the_way) {
         const char *name = arena_printf(service->arena, "%.59s-svc", service->name);
         json_set(json_get(service->result, "metadata"), "name", json_string(name));
+        remove_member(json_get(service->result, "spec"), "clusterIP");
+        remove_member(json_get(service->result, "spec"), "clusterIPs");
         note(service, "is renamed %s, because the job needs its own name for a headless Service", name);
     }
 }

@@ -1,6 +1,7 @@
 #include "result.h"
 
 #include "api/kinds.h"
+#include "api/read.h"
 #include "core/keys.h"
 #include "core/names.h"
 #include "util/str.h"
@@ -57,6 +58,7 @@ static void strip_map(struct source *source, cJSON *metadata, const char *name)
         }
         cJSON_Delete(cJSON_DetachItemViaPointer(map, item));
     }
+    read_labels(&source->reader, metadata, name, NULL);
     remove_if_empty(metadata, name);
 }
 
