@@ -28,7 +28,8 @@ struct job {
     struct vec runs;
     const struct request *last_edit; /* the controller's */
     int64_t edited_ms, checkpoints;
-    int64_t claimed_ms; /* the facts behind its latest claim were at least this fresh */
+    const char *claimed_checkpoint; /* the latest that its latest claim knew of */
+    int64_t claimed_ms;             /* the facts behind its latest claim were at least this fresh */
 };
 
 /* One JobSet, and all that came of it. */

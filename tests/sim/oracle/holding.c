@@ -127,8 +127,7 @@ static void judge_earlier_run(struct world *world, const struct request *request
 void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run)
 {
     const struct record *record = record_of(run->job);
-    if (run->late)
-        return;
+
     if (run->job->stored->gone || (record->stage != STAGE_CLAIMED && record->stage != STAGE_ENDING) ||
         record->attempt != run->attempt || (int64_t)record->slices.len != run->spec->slices) {
         world_fail(world, PROMISE_ALL_OR_NONE,

@@ -69,8 +69,10 @@ static void judge_record(struct world *world, const struct request *request, str
 {
     struct transition change = {request, job, key_of(job), record_of(job), request->write.status};
     if (change.after->stage == STAGE_CLAIMED &&
-        (change.before->stage != STAGE_CLAIMED || change.before->attempt != change.after->attempt))
+        (change.before->stage != STAGE_CLAIMED || change.before->attempt != change.after->attempt)) {
         job->claimed_ms = request->knew_until_ms;
+        job->claimed_checkpoint = change.after->progress.checkpoint;
+    }
     holding_judge_record(world, &change);
     books_judge_record(world, &change);
     eviction_judge_record(world, &change);
@@ -85,6 +87,19 @@ static void judge_checkpoint(struct world *world, const struct job *job, const s
                    str_or(next, "none"));
 }
 
+static void judge_launch(struct world *world, const struct request *request)
+{
+    const struct launch *launch = request->write.launch;
+    const struct job *job = handlers_job(world, launch->job);
+    const struct run *run = latest_run(job);
+    if (run->late)
+        return;
+    holding_judge_jobset(world, request, run);
+    if (checkpoint_number(launch->resume_from) < checkpoint_number(job->claimed_checkpoint))
+        world_fail(world, PROMISE_CHECKPOINTS, "%s does not resume from %s", key_of(job),
+                   job->claimed_checkpoint);
+}
+
 static void judge_landing(struct world *world, const struct request *request)
 {
     const struct write *write = &request->write;
@@ -97,7 +112,7 @@ static void judge_landing(struct world *world, const struct request *request)
     else if (write->type == WRITE_MARKS)
         holding_judge_marks(world, request, target);
     else if (write->type == WRITE_CREATE_JOBSET)
-        holding_judge_jobset(world, request, latest_run(handlers_job(world, write->launch->job)));
+        judge_launch(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)
         holding_judge_release(world, request, target->truth);
     else if (write->type == WRITE_DELETE && write->force && target->worker)
