@@ -12,15 +12,19 @@ from ..cluster import Sandbox
 from ..controller import Controller, controller_binary
 from ..errors import SandboxError
 from ..hosts import Fleet
-from ..workspace import REPOSITORY
 from . import channel, commands
 
 _HEALTH_CHECK_SECONDS = 1.0
 
 
-def run(args: argparse.Namespace) -> None:
+def interrupt_on_signals() -> None:
+    """Makes every request to stop a KeyboardInterrupt, so that clean-up runs."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
+
+
+def run(args: argparse.Namespace) -> None:
+    interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), channel.listen(args.name) as listener:
         print("Starting etcd, Kubernetes and JobSet...", flush=True)
         with Sandbox() as sandbox:
@@ -54,8 +58,8 @@ def _welcome(sandbox: Sandbox, controller: Controller | None, args: argparse.Nam
     else:
         slicegate = f"Slicegate is not running: `make` builds {controller_binary()}"
     suggestions = [commands.shell_settings(sandbox), "kubectl get nodes"]
-    if controller and (REPOSITORY / "examples").is_dir():
-        suggestions += ["kubectl get tpu -A     # manifests to apply are in examples/"]
+    if controller:
+        suggestions += ["kubectl apply -k examples/demo", "kubectl get tpu -A"]
     suggestions += [
         f"hack/sandbox/ctl {f'add-pool v5e-a{name}' if args.empty else f'preempt v5e-a{name}'}",
         f"hack/sandbox/ctl heal{name}",

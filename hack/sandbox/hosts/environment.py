@@ -29,7 +29,7 @@ def resolve_variables(api: Client, pod: Object, container: Object) -> dict[str, 
         kind, key = (
             ("secrets", "secretRef") if "secretRef" in source else ("configmaps", "configMapRef")
         )
-        for name, value in _data(api, kind, source[key]).items():
+        for name, value in read_data(api, kind, source[key]).items():
             variables[source.get("prefix", "") + name] = value
     for entry in container.get("env", []):
         if "valueFrom" not in entry:
@@ -48,14 +48,14 @@ def _look_up(api: Client, pod: Object, container: Object, source: Object) -> str
         return str(dig(container, "resources", *resource.split(".", 1), default="0"))
     for kind, key in (("secrets", "secretKeyRef"), ("configmaps", "configMapKeyRef")):
         if reference := source.get(key):
-            value = _data(api, kind, reference).get(reference["key"])
+            value = read_data(api, kind, reference).get(reference["key"])
             if value is None and not reference.get("optional"):
                 raise ConfigError(f"couldn't find key {reference['key']} in {reference['name']}")
             return value
     raise ConfigError(f"the sandbox cannot resolve {source}")
 
 
-def _data(api: Client, kind: str, reference: Object) -> dict[str, str]:
+def read_data(api: Client, kind: str, reference: Object) -> dict[str, str]:
     obj = api.find(kind, reference["name"])
     if obj is None and not reference.get("optional"):
         raise ConfigError(f'{kind} "{reference["name"]}" not found')

@@ -155,9 +155,10 @@ class Fleet:
         found.end_containers(Exit(code, message, reason), chosen)
 
     def forget_pools(self) -> None:
-        """Ends all processes and rules. The Nodes and Pods are left to the caller."""
+        """Ends all processes, rules and volumes. The Nodes and Pods are left to the caller."""
         self.pools.clear()
         self.kubelet.forget_everything()
+        self.runtime.erase_volumes()
 
     def _declare(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
         _refuse_unknown(options, PoolOptions.__annotations__)

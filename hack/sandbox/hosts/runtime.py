@@ -9,6 +9,7 @@ from pathlib import Path
 from ..client import Client
 from ..objects import Object
 from ..workspace import LOOPBACK, Workspace
+from . import volumes
 from .environment import expand, resolve_variables
 from .network import Network
 from .runs import Exit, ProcessRun, Run
@@ -20,6 +21,7 @@ class Runtime:
         self._api = api
         self._workspace = workspace
         self._folder = workspace.new_folder("pods")
+        self._volumes = workspace.new_folder("volumes")
         # What an image would provide. `python` is the one that runs the sandbox.
         self.image_environment = {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
@@ -35,8 +37,10 @@ class Runtime:
         home.mkdir(exist_ok=True)
         log = home / f".{container['name']}.{number}.log"
         message = log.with_suffix(".message")
+        mounts = volumes.mount(self._api, pod, container, home, self._volumes)
 
         def localize(text: str) -> str:
+            text = volumes.translate(text, mounts)
             text = text.replace(container["terminationMessagePath"], str(message))
             return self.network.translate(text, pod)
 
@@ -63,6 +67,10 @@ class Runtime:
             return Run(now, Exit(128, f"failed to start the container: {error}", "StartError"))
         log_as_message = container["terminationMessagePolicy"] == "FallbackToLogsOnError"
         return ProcessRun(now, process, message, log_as_message)
+
+    def erase_volumes(self) -> None:
+        for folder in self._volumes.iterdir():
+            shutil.rmtree(folder, ignore_errors=True)
 
     def remove_files(self, pod: Object) -> None:
         shutil.rmtree(self._folder / pod["metadata"]["uid"], ignore_errors=True)
