@@ -13,6 +13,7 @@
 #define SLICE_TOPOLOGY GKE_PREFIX "gke-tpu-slice-topology"
 #define PARTITION_PREFIX GKE_PREFIX "gke-tpu-partition-"
 #define SLICE_PREFIX GKE_PREFIX "gke-tpu-slice"
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
 enum { CUBE_CHIPS = 64 };
 
@@ -112,13 +113,12 @@ static const char *find_accelerator(struct workload *workload)
 }
 
 /* "2x4" for the label that identifies sub-slices of that shape, else NULL. */
-static const char *shape_in_label(struct arena *arena, const char *key)
+static const char *shape_in_label(struct arena *arena, const char *key, int64_t *chips)
 {
     if ((!str_starts(key, PARTITION_PREFIX) && !str_starts(key, SLICE_PREFIX "-")) || !str_ends(key, "-id"))
         return NULL;
     char *stem = arena_printf(arena, "%.*s", (int)(strlen(key) - strlen("-id")), key);
-    int64_t chips;
-    return shape_topology(arena, strrchr(stem, '-') + 1, &chips);
+    return shape_topology(arena, strrchr(stem, '-') + 1, chips);
 }
 
 static const char *exclusive_key(const struct workload *workload)
@@ -133,9 +133,15 @@ static const char *annotated_topology(struct workload *workload)
     struct arena *arena = workload->source->arena;
     const cJSON *template = json_get(workload->workers->job, "template");
     const char *found = find_annotation(template, SLICE_TOPOLOGY);
-    if (!found)
-        found = shape_in_label(arena, find_annotation(template, KUEUE_GROUP "podset-required-topology"));
-    return found ? found : shape_in_label(arena, exclusive_key(workload));
+    /* A part that the pods are only kept within says nothing of their shape, unless they fill it. */
+    const char *keys[] = {find_annotation(template, KUEUE_GROUP "podset-required-topology"),
+                          exclusive_key(workload)};
+    for (size_t i = 0; !found && i < ARRAY_LEN(keys); i++) {
+        int64_t chips = 0;
+        const char *part = shape_in_label(arena, keys[i], &chips);
+        found = chips == workload->workers->pods * workload->workers->facts.chips ? part : NULL;
+    }
+    return found;
 }
 
 static void resolve_shape(struct workload *workload, const char *accelerator, const char *topology)
@@ -190,15 +196,34 @@ static void count_slices(struct workload *workload)
 }
 
 /* Ordinary pools need not have the labels of dynamic slicing. */
-static void remove_dynamic_selectors(struct workload *workload, cJSON *selector)
+static bool drops_label(struct source *source, const char *key)
 {
-    LIST_EACH(struct label, label, workload->workers->facts.node_selector) {
-        bool is_health = str_starts(label->key, PARTITION_PREFIX) && str_ends(label->key, "-state");
-        if (is_health || str_eq(label->key, SLICE_PREFIX) || str_eq(label->key, LABEL_TOPOLOGY_MODE)) {
-            note(workload->source, "the selector %s is dropped: it belongs to dynamic slicing", label->key);
-            remove_member(selector, label->key);
+    bool is_health = str_starts(key, PARTITION_PREFIX) && str_ends(key, "-state");
+    if (!is_health && !str_eq(key, SLICE_PREFIX) && !str_eq(key, LABEL_TOPOLOGY_MODE))
+        return false;
+    note(source, "selecting nodes by %s is dropped: it belongs to dynamic slicing, which is not supported",
+         key);
+    return true;
+}
+
+static void remove_dynamic_affinity(struct source *source, cJSON *spec)
+{
+    cJSON *affinity = json_at(spec, "affinity.nodeAffinity"), *term;
+    bool allows_all = false;
+    cJSON_ArrayForEach(term, json_at(affinity, REQUIRED ".nodeSelectorTerms")) {
+        cJSON *expressions = json_get(term, "matchExpressions");
+        for (cJSON *item = expressions ? expressions->child : NULL, *next; item; item = next) {
+            next = item->next;
+            if (drops_label(source, json_text_at(item, "key"))) {
+                cJSON_Delete(cJSON_DetachItemViaPointer(expressions, item));
+                allows_all = allows_all || (!expressions->child && !json_get(term, "matchFields"));
+            }
         }
     }
+    if (allows_all) /* but to Kubernetes an empty term allows nothing */
+        remove_member(affinity, REQUIRED);
+    remove_if_empty(json_get(spec, "affinity"), "nodeAffinity");
+    remove_if_empty(spec, "affinity");
 }
 
 /* The workers gave a shape of their own. `parent` is the one that they select, or NULL. */
@@ -235,7 +260,10 @@ static void finish_placement(struct workload *workload)
 {
     cJSON *template = workload->workers->template, *spec = json_get(template, "spec");
     cJSON *selector = json_get(spec, "nodeSelector");
-    remove_dynamic_selectors(workload, selector);
+    LIST_EACH(struct label, label, workload->workers->facts.node_selector)
+        if (drops_label(workload->source, label->key))
+            remove_member(selector, label->key);
+    remove_dynamic_affinity(workload->source, spec);
     remove_member(selector, LABEL_ACCELERATOR);
     remove_member(selector, LABEL_TOPOLOGY);
     remove_member(json_at(template, "metadata.annotations"), SLICE_TOPOLOGY);
@@ -249,8 +277,7 @@ static void finish_placement(struct workload *workload)
     remove_if_empty(template, "metadata");
 
     const char *key = str_or(exclusive_key(workload), LABEL_POOL);
-    if (!str_eq(key, LABEL_POOL) && !str_eq(key, LABEL_HOSTNAME) &&
-        !shape_in_label(workload->source->arena, key))
+    if (!str_eq(key, LABEL_POOL) && !str_eq(key, LABEL_HOSTNAME))
         note(workload->source, "exclusive-topology %s is dropped: each replica gets one slice to itself",
              key);
 }
