@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests. docs/sandbox.md describes them."""
 
+import chart
 import pytest
 
 from sandbox import Sandbox
@@ -12,6 +13,12 @@ CONTROLLERS = pytest.StashKey[list]()
 def shared_sandbox():
     with Sandbox() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def service_account(shared_sandbox):
+    """The controller's access, from the one installation of the chart."""
+    return chart.install_for_good(shared_sandbox)
 
 
 @pytest.fixture
@@ -48,15 +55,18 @@ def proxy(sandbox):
 
 
 @pytest.fixture
-def start_controller(request, sandbox, namespace):
-    """Starts a replica with the given flags. Each must end cleanly, with no sanitizer finding."""
+def start_controller(request, sandbox, namespace, service_account):
+    """Starts a replica with the given flags, by default under the chart's ServiceAccount.
+
+    Each must end cleanly, with no sanitizer finding.
+    """
     replicas = request.node.stash.setdefault(CONTROLLERS, [])
 
     def start(*flags, access=None, via=None, kubeconfig=None, env=None, wait=True):
         # A Lease in the test's namespace cannot keep the next test's controller waiting.
         if not any(flag.startswith("--namespace=") for flag in flags):
             flags = (f"--namespace={namespace}", *flags)
-        kubeconfig = kubeconfig or sandbox.write_kubeconfig(access, via=via)
+        kubeconfig = kubeconfig or sandbox.write_kubeconfig(access or service_account, via=via)
         replica = sandbox.controller(*flags, kubeconfig=kubeconfig, env=env)
         replicas.append(replica)
         replica.start(wait=wait)

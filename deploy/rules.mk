@@ -1,0 +1,19 @@
+# Installing, packaging and the plain manifest: docs/install.md.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+VERSION := $(shell sed -n 's/.*SLICEGATE_VERSION "\(.*\)"/\1/p' lib/api/version.h)
+
+.PHONY: install dist manifest
+
+install: all ## Copy both programs to PREFIX=/usr/local, under DESTDIR
+	install -d "$(DESTDIR)$(BINDIR)"
+	install -m 755 $(BUILD)/slicegate $(BUILD)/kubectl-tpu "$(DESTDIR)$(BINDIR)"
+
+dist: ## Pack the last commit's source into build/slicegate-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	git archive --prefix=slicegate-$(VERSION)/ --output=$(BUILD)/slicegate-$(VERSION).tar.gz HEAD
+
+manifest: ## Render deploy/slicegate.yaml from the chart
+	@hack/setup sandbox
+	@deploy/render >deploy/slicegate.yaml.new && mv deploy/slicegate.yaml.new deploy/slicegate.yaml
