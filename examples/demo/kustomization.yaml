@@ -6,4 +6,3 @@ configMapGenerator:
 - {name: trainer, namespace: language, files: [train.py]}
 - {name: trainer, namespace: vision, files: [train.py]}
 generatorOptions: {disableNameSuffixHash: true}
-sortOptions: {order: fifo}
