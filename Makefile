@@ -103,6 +103,7 @@ $(BUILD)/slicegate-sanitized: $(call objects,sanitized,$(call sources,controller
 
 $(BUILD)/kubectl-tpu: $(call objects,release,$(CLI_SOURCES) $(LIB_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	ln -sf kubectl-tpu $(BUILD)/kubectl_complete-tpu
 
 $(BUILD)/kubectl-tpu-sanitized: $(call objects,sanitized,$(CLI_SOURCES) $(LIB_SOURCES))
 	$(CC) $(SANITIZE) $^ $(LIBS) -o $@

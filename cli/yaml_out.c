@@ -8,6 +8,8 @@
 #include "util/str.h"
 #include "util/yaml_scalar.h"
 
+#define NEXT_LINE "\xc2\x85" /* libyaml would write it as it is, and read it back as a line feed */
+
 /* Dates, times and numbers in base 60 or beyond 64 bits, which other readers than ours give a type. */
 static bool looks_numeric(const char *text)
 {
@@ -19,6 +21,8 @@ static bool looks_numeric(const char *text)
 
 static yaml_scalar_style_t style_of(const char *text)
 {
+    if (strstr(text, NEXT_LINE))
+        return YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     if (strchr(text, '\n'))
         return YAML_LITERAL_SCALAR_STYLE;
     const char *problem = NULL;

@@ -1,0 +1,140 @@
+#include "cluster/subject.h"
+
+#include <string.h>
+
+#include "core/keys.h"
+#include "util/clock.h"
+#include "views/job.h"
+
+static int fail_to_find(struct cli *cli, const char *namespace, const char *name)
+{
+    text_list names = cluster_names(cli, (struct query){.kind = KIND_JOB, .namespace = namespace});
+    return cli_fail(cli, "there is no job \"%s\" in %s%s", name, cluster_scope_text(cli, namespace),
+                    words_suggest(cli->arena, name, names));
+}
+
+static int find(struct cli *cli, const char *written, struct subject *subject)
+{
+    static const char *const kinds[] = {"tsj", "tpuslicejob", "tpuslicejobs", "tpuslicejob.slicegate.dev"};
+    const char *slash = strchr(written, '/'), *name = slash ? slash + 1 : written;
+    const char *prefix = slash ? str_or(textf(cli, "%.*s", (int)(slash - written), written), NULL) : NULL;
+    struct query query = {
+        .kind = KIND_JOB,
+        .namespace = prefix && str_index(prefix, kinds, ARRAY_LEN(kinds)) < 0 ? prefix : cluster_scope(cli),
+        .fields = textf(cli, "metadata.name=%s", name)};
+    if (!*name || strpbrk(name, "/,=\\%"))
+        return cli_misuse(cli, "\"%s\" is not the name of a job", written);
+    if (store_require(cli, &subject->store, query, true))
+        return EXIT_FAILED;
+
+    struct vec jobs = store_objects(cli->arena, &subject->store, KIND_JOB);
+    text_list keys = {0};
+    VEC_EACH(struct object, job, &jobs)
+        words_add(cli->arena, &keys, job->key);
+    if (!jobs.len)
+        return fail_to_find(cli, query.namespace, name);
+    if (jobs.len > 1)
+        return cli_fail(cli, "several jobs have that name; name one of %s", words_list(cli->arena, keys, 5));
+    const struct object *job = jobs.at[0];
+    subject->namespace = arena_strdup(cli->arena, job->namespace);
+    subject->name = name;
+    subject->uid = arena_strdup(cli->arena, job->uid);
+    return EXIT_OK;
+}
+
+int subject_run(struct cli *cli, const char *written, int (*act)(struct subject *subject))
+{
+    struct subject subject = {.cli = cli};
+    int status = find(cli, written, &subject);
+    if (status == EXIT_OK)
+        status = act(&subject);
+    store_fini(&subject.store);
+    return status;
+}
+
+struct query subject_pods(const struct subject *subject)
+{
+    return (struct query){.kind = KIND_POD,
+                          .namespace = subject->namespace,
+                          .labels = textf(subject->cli, LABEL_JOB_UID "=%s", subject->uid)};
+}
+
+const struct item *subject_item(const struct subject *subject)
+{
+    MAP_EACH(struct item, item, &subject->store.shelves[KIND_JOB].items)
+        if (str_eq(item->object->uid, subject->uid))
+            return item;
+    return NULL;
+}
+
+const struct tpu_job *subject_job(const struct subject *subject)
+{
+    const struct item *item = subject_item(subject);
+    return item ? (const struct tpu_job *)item->object : NULL;
+}
+
+void subject_show_progress(const struct subject *subject, struct spinner *spinner)
+{
+    struct cli *cli = subject->cli;
+    const char *trouble = store_trouble(&subject->store);
+    const struct tpu_job *job = subject_job(subject);
+    if (trouble)
+        spinner_show(spinner, cli->arena, textf(cli, "reconnecting: %s", trouble));
+    else if (job)
+        spinner_show(spinner, cli->arena, job_headline(cli->arena, job));
+}
+
+struct waiting {
+    struct subject *subject;
+    enum phase goal;
+    int64_t attempt, generation, deadline_ms;
+    struct spinner spinner;
+};
+
+static int await_change(void *user)
+{
+    struct waiting *waiting = user;
+    struct cli *cli = waiting->subject->cli;
+    const struct tpu_job *job = subject_job(waiting->subject);
+    bool seen = job && job->status.generation >= waiting->generation;
+    bool reached = seen && job->status.phase == waiting->goal && job->status.attempt >= waiting->attempt &&
+                   (waiting->goal != PHASE_RUNNING || job->status.stage == STAGE_STARTED);
+    bool finished = seen && job_is_finished(job);
+    if (job && !reached && !finished && clock_now_ms() < waiting->deadline_ms) {
+        subject_show_progress(waiting->subject, &waiting->spinner);
+        return FOLLOW_ON;
+    }
+    spinner_hide(&waiting->spinner);
+    if (!job)
+        return cli_fail(cli, "the job was deleted");
+    if (reached || (finished && job->status.phase == PHASE_SUCCEEDED)) {
+        cli_note(cli, "%s", job_headline(cli->arena, job));
+        return EXIT_OK;
+    }
+    return cli_fail(cli, "%s%s", finished ? "" : "timed out; ", job_headline(cli->arena, job));
+}
+
+int subject_change(struct subject *subject, cJSON *spec, const char *done, enum phase goal, int64_t attempt)
+{
+    struct cli *cli = subject->cli;
+    /* The UID keeps the patch off a successor of the same name. */
+    cJSON *patch = JSON_OBJECT({"metadata", JSON_OBJECT({"uid", json_string(subject->uid)})}, {"spec", spec});
+    const char *path = api_path(cli->arena, KIND_JOB, subject->namespace, subject->name);
+    struct reply reply = cluster_send(cli, cluster_request(cli, "PATCH", path, patch));
+    if (!reply_is_ok(reply))
+        return cli_fail(cli, "%s", reply.message);
+    job_print_result(cli, reply.body, done);
+
+    int64_t timeout_ms = args_duration_ms(&cli->args, "timeout", 0);
+    if (!timeout_ms && !args_on(&cli->args, "wait"))
+        return EXIT_OK;
+    struct waiting waiting = {.subject = subject,
+                              .goal = goal,
+                              .attempt = attempt,
+                              .generation = json_read_int(&(struct json_reader){.arena = cli->arena},
+                                                          reply.body, "metadata.generation", 0),
+                              .deadline_ms = timeout_ms ? clock_now_ms() + timeout_ms : INT64_MAX};
+    int status = store_follow(cli, &subject->store, false, await_change, &waiting);
+    spinner_hide(&waiting.spinner);
+    return status == FOLLOW_INTERRUPTED ? EXIT_FAILED : status;
+}

@@ -1,0 +1,32 @@
+/* The job that a command is about. */
+#pragma once
+
+#include "cluster/store.h"
+#include "ui/screen.h"
+
+struct subject {
+    struct cli *cli;
+    const char *namespace, *name, *uid;
+    struct store store;
+};
+
+/* Finds the job that is written as NAME, NAMESPACE/NAME or tsj/NAME, and acts on it. Both return an exit
+ * status. */
+int subject_run(struct cli *cli, const char *written, int (*act)(struct subject *subject));
+
+/* The pods of all its attempts. */
+struct query subject_pods(const struct subject *subject);
+
+/* Both are NULL once it is gone. */
+const struct item *subject_item(const struct subject *subject);
+const struct tpu_job *subject_job(const struct subject *subject);
+
+/* Shows what it is waiting for. */
+void subject_show_progress(const struct subject *subject, struct spinner *spinner);
+
+/* Patches its spec, which it takes over, and says that it was `done`. With --wait it goes on until the job
+ * is in the phase `goal`, in that attempt or a later one. Returns an exit status. */
+int subject_change(struct subject *subject, cJSON *spec, const char *done, enum phase goal, int64_t attempt);
+
+#define WAIT_FLAGS(until)                                                                                    \
+    FLAGS({"wait", 0, NULL, "Wait until " until}, {"timeout", 0, "TIME", "Wait, but fail after this long"})

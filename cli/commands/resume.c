@@ -1,0 +1,30 @@
+#include "cluster/subject.h"
+#include "commands/commands.h"
+#include "views/job.h"
+
+static int resume(struct subject *subject)
+{
+    const struct tpu_job *job = subject_job(subject);
+    if (job_is_finished(job))
+        return cli_fail(subject->cli, "job %s has already ended: it is %s%s", subject->name,
+                        phase_names[job->status.phase],
+                        job->status.phase == PHASE_FAILED ? "; 'kubectl tpu restart' queues it again" : "");
+    return subject_change(subject, JSON_OBJECT({"suspend", json_bool(false)}),
+                          job->suspend ? "resumed" : "is not suspended", PHASE_RUNNING, 0);
+}
+
+static int run(struct cli *cli)
+{
+    return subject_run(cli, cli->args.operand, resume);
+}
+
+const struct command resume_command = {
+    .name = "resume",
+    .operand = "JOB",
+    .summary = "Queue a suspended job again",
+    .details = "Its next attempt is told the last checkpoint that was reported.",
+    .examples = EXAMPLES("# Show why it waits, until it runs", "kubectl tpu resume llama --wait"),
+    .flags = WAIT_FLAGS("it runs"),
+    .formats = "json|yaml",
+    .run = run,
+};

@@ -1,0 +1,245 @@
+#include <inttypes.h>
+
+#include "commands/commands.h"
+#include "util/clock.h"
+#include "views/bill.h"
+#include "views/job.h"
+#include "views/members.h"
+#include "views/timeline.h"
+
+static const char *hardware_text(struct cli *cli, const struct tpu_job *job)
+{
+    const struct record *status = &job->status;
+    return WORDS_JOIN(cli->arena, job_shape_text(cli->arena, job),
+                      status->chips ? words_count(cli->arena, status->chips, "chip") : NULL,
+                      status->flavor ? textf(cli, "flavor %s", status->flavor) : NULL, status->zone);
+}
+
+static const char *queue_text(struct cli *cli, const struct record *status, int64_t now_ms)
+{
+    int64_t start_ms = status->estimated_start_ms;
+    return WORDS_JOIN(
+        cli->arena, status->queue,
+        status->priority ? textf(cli, "priority %" PRId64, status->priority) : NULL,
+        status->queue_position ? textf(cli, "number %" PRId64 " in line", status->queue_position) : NULL,
+        start_ms > now_ms ? textf(cli, "should start by %s, in %s", words_clock(cli->arena, start_ms, now_ms),
+                                  words_duration(cli->arena, start_ms - now_ms))
+                          : NULL);
+}
+
+static const char *checkpoint_text(struct cli *cli, const struct tpu_job *job, int64_t now_ms)
+{
+    const struct progress *progress = &job->status.progress;
+    if (!progress->checkpoint)
+        return job->checkpoint_dir ? textf(cli, "none reported yet in %s", job->checkpoint_dir) : NULL;
+    return WORDS_JOIN(
+        cli->arena, progress->checkpoint,
+        progress->checkpoint_step == UNSET ? NULL : textf(cli, "step %" PRId64, progress->checkpoint_step),
+        textf(cli, "%s ago", words_duration(cli->arena, now_ms - progress->checkpoint_ms)));
+}
+
+static const char *time_spent_text(struct cli *cli, const struct bill *bill)
+{
+    static const char *const names[SPENT_COUNT] = {NULL, "queued", "starting", "running", "recovering"};
+    const char *parts[SPENT_COUNT] = {0};
+    for (enum spent spent = SPENT_QUEUED; spent < SPENT_COUNT; spent++)
+        if (bill->spent_ms[spent] >= 1000)
+            parts[spent] =
+                textf(cli, "%s %s", words_duration(cli->arena, bill->spent_ms[spent]), names[spent]);
+    return words_join(cli->arena, parts, SPENT_COUNT);
+}
+
+static const char *usage_text(struct cli *cli, const struct record *status, const struct bill *bill)
+{
+    int64_t admitted_ms = bill_admitted_ms(bill);
+    if (!admitted_ms)
+        return NULL;
+    double kept_ms = (double)MAX(bill->spent_ms[SPENT_RUNNING] - status->accounting.rolled_back_ms, 0);
+    return WORDS_JOIN(
+        cli->arena, textf(cli, "%.2f chip-hours", bill->chip_hours),
+        bill->priced ? textf(cli, "cost %s%.2f", bill->unpriced_chip_hours > 0 ? "at least " : "", bill->cost)
+                     : NULL,
+        textf(cli, "%.1f%% available", bill_availability(bill)),
+        status->progress.step == UNSET ? NULL
+                                       : textf(cli, "%.1f%% goodput", 100 * kept_ms / (double)admitted_ms));
+}
+
+static void draw_fact(struct page *page, const char *label, const char *text)
+{
+    if (str_or(text, NULL))
+        page_wrap(page, arena_printf(page->arena, "  " DIM "%-12s", label), text);
+}
+
+static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job *job, int64_t now_ms)
+{
+    const struct record *status = &job->status;
+    struct bill bill = {0};
+    bill_add(&bill, status, now_ms);
+    draw_fact(page, "Shape", hardware_text(cli, job));
+    draw_fact(page, "Queue", queue_text(cli, status, now_ms));
+    draw_fact(page, "Slices", words_list(cli->arena, job_slices(cli->arena, job), 8));
+    draw_fact(page, "Reserved", words_list(cli->arena, status->reservation.slices, 8));
+    if (status->progress.step != UNSET)
+        draw_fact(
+            page, "Progress",
+            WORDS_JOIN(cli->arena, textf(cli, "step %" PRId64, status->progress.step),
+                       textf(cli, "%s ago", words_duration(cli->arena, now_ms - status->progress.step_ms))));
+    draw_fact(page, "Checkpoint", checkpoint_text(cli, job, now_ms));
+    if (status->restarts || status->disruptions)
+        draw_fact(page, "Restarts",
+                  WORDS_JOIN(cli->arena,
+                             textf(cli, "%" PRId64 " of %" PRId64 " used",
+                                   MIN(status->budget_spent, job->max_restarts), job->max_restarts),
+                             status->disruptions
+                                 ? textf(cli, "%s, free of charge",
+                                         words_count(cli->arena, status->disruptions, "disruption"))
+                                 : NULL));
+    draw_fact(page, "Time", time_spent_text(cli, &bill));
+    draw_fact(page, "Usage", usage_text(cli, status, &bill));
+}
+
+static void draw_head(struct cli *cli, struct page *page, const struct tpu_job *job, int64_t now_ms)
+{
+    const struct record *status = &job->status;
+    const struct condition *situation = job_situation(job);
+    int64_t since_ms = situation ? situation->changed_ms : status->ready_ms;
+    const char *elapsed = words_duration(cli->arena, now_ms - (since_ms ? since_ms : job->object.created_ms));
+    page_line(page, BOLD "%s  %s %s", job->object.key, job_phase_text(cli->arena, job),
+              job_is_finished(job) ? textf(cli, "%s ago", elapsed) : textf(cli, "for %s", elapsed));
+    bool urgent = false;
+    const char *advice = job_advice(cli->arena, job, &urgent);
+    if (situation && status->phase != PHASE_SUCCEEDED)
+        page_wrap(page, "  ",
+                  textf(cli, "%s%s" PLAIN ": %s", urgent || status->phase == PHASE_FAILED ? RED : YELLOW,
+                        situation->reason, str_or(situation->message, "")));
+    if (advice)
+        page_wrap(page, "  ", advice);
+}
+
+static void draw(const struct subject *subject, struct page *page)
+{
+    struct cli *cli = subject->cli;
+    const struct tpu_job *job = subject_job(subject);
+    int64_t now_ms = clock_now_ms();
+    draw_head(cli, page, job, now_ms);
+    if (store_trouble(&subject->store))
+        page_wrap(page, "  " RED "Out of date: ", store_trouble(&subject->store));
+    page_gap(page);
+    draw_facts(cli, page, job, now_ms);
+    if (job->status.history.len) {
+        page_gap(page);
+        page_line(page, BOLD "Attempts");
+        timeline_draw(page, &job->status, now_ms);
+    }
+    struct vec members = members_latest(subject);
+    if (members.len) {
+        page_gap(page);
+        page_line(page, BOLD "Workers");
+        members_draw(page, &members);
+    }
+}
+
+static int print(const struct subject *subject)
+{
+    struct cli *cli = subject->cli;
+    if (cli_format(cli)) {
+        struct vec members = members_latest(subject);
+        cJSON *job = json_copy(subject_item(subject)->json);
+        json_set(job, "workers", members_to_json(&members));
+        return cli_print_data(cli, job);
+    }
+    struct page page = page_for(cli->arena, stdout);
+    draw(subject, &page);
+    page_print(&page, stdout);
+    return EXIT_OK;
+}
+
+struct watching {
+    struct subject *subject;
+    struct screen screen;
+    uint64_t printed; /* the digest of the version that was printed last */
+};
+
+static int watch_turn(void *user)
+{
+    struct watching *watching = user;
+    struct cli *cli = watching->subject->cli;
+    const struct tpu_job *job = subject_job(watching->subject);
+    if (!job) {
+        screen_close(&watching->screen);
+        return cli_fail(cli, "the job was deleted");
+    }
+    struct page page = page_for(cli->arena, stdout);
+    uint64_t version = str_hash(0, job->object.version);
+    if (page.terminal.interactive && !cli_format(cli)) {
+        draw(watching->subject, &page);
+        screen_show(&watching->screen, &page);
+    } else if (version != watching->printed) {
+        if (watching->printed && !str_eq(cli_format(cli), "json"))
+            puts("---");
+        print(watching->subject);
+        watching->printed = version;
+    }
+    if (!job_is_finished(job))
+        return FOLLOW_ON;
+    return job->status.phase == PHASE_SUCCEEDED ? EXIT_OK : EXIT_FAILED;
+}
+
+static int show_job(struct subject *subject)
+{
+    struct cli *cli = subject->cli;
+    struct query pods = subject_pods(subject);
+    struct reply reply = store_load(cli, &subject->store, pods, true);
+    if (!reply_is_ok(reply))
+        cli_note(cli, "Workers are not shown: %s.", cluster_explain(cli, pods, reply));
+    if (!args_on(&cli->args, "watch"))
+        return print(subject);
+
+    struct watching watching = {.subject = subject};
+    bool on_screen = terminal_of(stdout).interactive && !cli_format(cli);
+    int status = store_follow(cli, &subject->store, on_screen, watch_turn, &watching);
+    screen_close(&watching.screen);
+    if (on_screen && subject_job(subject))
+        print(subject);
+    return status == FOLLOW_INTERRUPTED ? EXIT_OK : status;
+}
+
+static int list_jobs(struct cli *cli, struct store *store)
+{
+    const char *scope = cluster_scope(cli);
+    if (store_require(cli, store, (struct query){.kind = KIND_JOB, .namespace = scope}, cli_format(cli)))
+        return EXIT_FAILED;
+    if (cli_format(cli))
+        return cli_print_data(cli, store_to_list(cli->arena, store));
+    struct vec jobs = store_objects(cli->arena, store, KIND_JOB);
+    struct page page = page_for(cli->arena, stdout);
+    jobs_draw(&page, &jobs, !scope, clock_now_ms());
+    page_print(&page, stdout);
+    if (!jobs.len)
+        cli_note(cli, "No jobs in %s.", cluster_scope_text(cli, scope));
+    return EXIT_OK;
+}
+
+static int run(struct cli *cli)
+{
+    if (cli->args.operand)
+        return subject_run(cli, cli->args.operand, show_job);
+    if (args_on(&cli->args, "watch"))
+        return cli_misuse(cli, "--watch needs JOB; 'kubectl tpu top' watches them all");
+    return store_run(cli, list_jobs);
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operand = "[JOB]",
+    .summary = "Show why a job waits, or how it runs",
+    .details =
+        "That includes its attempts, each worker's host and what it has cost. Without JOB it lists the jobs.",
+    .examples =
+        EXAMPLES("# One job", "kubectl tpu status llama", "# Until it ends; the exit status is 1 if it fails",
+                 "kubectl tpu status llama --watch", "# The host of each worker",
+                 "kubectl tpu status llama -o json | jq '.workers[] | [.worker, .host]'"),
+    .flags = FLAGS({"watch", 'w', NULL, "Keep it up to date until the job ends"}),
+    .formats = "json|yaml",
+    .run = run,
+};

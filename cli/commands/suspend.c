@@ -1,0 +1,29 @@
+#include "cluster/subject.h"
+#include "commands/commands.h"
+#include "views/job.h"
+
+static int suspend(struct subject *subject)
+{
+    const struct tpu_job *job = subject_job(subject);
+    if (job_is_finished(job))
+        return cli_fail(subject->cli, "job %s has already ended: it is %s", subject->name,
+                        phase_names[job->status.phase]);
+    return subject_change(subject, JSON_OBJECT({"suspend", json_bool(true)}),
+                          job->suspend ? "is already suspended" : "suspended", PHASE_SUSPENDED, 0);
+}
+
+static int run(struct cli *cli)
+{
+    return subject_run(cli, cli->args.operand, suspend);
+}
+
+const struct command suspend_command = {
+    .name = "suspend",
+    .operand = "JOB",
+    .summary = "Stop a job gracefully and free its slices",
+    .details = "Its workers get SIGTERM and their grace period. It spends none of its restarts.",
+    .examples = EXAMPLES("# Return once its slices are free", "kubectl tpu suspend llama --wait"),
+    .flags = WAIT_FLAGS("its workers have stopped"),
+    .formats = "json|yaml",
+    .run = run,
+};

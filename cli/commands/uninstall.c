@@ -1,0 +1,218 @@
+#include <unistd.h>
+
+#include "api/decode.h"
+#include "api/request.h"
+#include "cluster/leader.h"
+#include "commands/commands.h"
+#include "core/fleet/survey.h"
+#include "core/keys.h"
+
+enum { MOST_PASSES = 6 };
+
+/* One pass over one kind. */
+struct sweep {
+    struct cli *cli;
+    enum kind kind;
+    bool deletes;
+    struct vec requests;
+    text_list names; /* of their targets */
+};
+
+static void add(struct sweep *sweep, const cJSON *json, const char *method, cJSON *body)
+{
+    struct cli *cli = sweep->cli;
+    const char *namespace = json_text_at(json, "metadata.namespace"),
+               *name = json_text_at(json, "metadata.name");
+    struct kube_request request =
+        cluster_request(cli, method, api_path(cli->arena, sweep->kind, namespace, name), body);
+    vec_push_in(cli->arena, &sweep->requests, arena_copy(cli->arena, &request, 1, sizeof request));
+    words_add(cli->arena, &sweep->names, arena_strdup(cli->arena, name));
+}
+
+/* The part of a merge patch that removes our keys from a map, or NULL if it has none. */
+static cJSON *without_our_keys(const cJSON *map)
+{
+    cJSON *patch = NULL;
+    const cJSON *member;
+    cJSON_ArrayForEach(member, map) {
+        if (!str_starts(member->string, OUR_PREFIX))
+            continue;
+        patch = patch ? patch : json_object();
+        json_set(patch, member->string, json_null());
+    }
+    return patch;
+}
+
+/* The list without the items whose text at `path` is ours, or NULL if none is. */
+static cJSON *without_our_items(const cJSON *list, const char *path)
+{
+    cJSON *rest = json_array();
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list)
+        if (!str_starts(json_text_at(item, path), OUR_PREFIX))
+            json_push(rest, json_copy(item));
+    if (cJSON_GetArraySize(rest) < cJSON_GetArraySize(list))
+        return rest;
+    cJSON_Delete(rest);
+    return NULL;
+}
+
+static void strip(struct sweep *sweep, const cJSON *json)
+{
+    const cJSON *metadata = json_get(json, "metadata");
+    cJSON *patch = JSON_OBJECT(
+        {"labels", without_our_keys(json_get(metadata, "labels"))},
+        {"annotations", without_our_keys(json_get(metadata, "annotations"))},
+        {"finalizers", without_our_items(json_get(metadata, "finalizers"), "")},
+        {"ownerReferences", without_our_items(json_get(metadata, "ownerReferences"), "apiVersion")});
+    if (!patch->child) {
+        cJSON_Delete(patch);
+        return;
+    }
+    json_set(patch, "resourceVersion", json_copy(json_get(metadata, "resourceVersion")));
+    add(sweep, json, "PATCH", JSON_OBJECT({"metadata", patch}));
+}
+
+/* JobSet's label and taint, and the autoscaler's annotation, go only if it was we who set them. */
+static bool unmark(struct sweep *sweep, const cJSON *json)
+{
+    struct object *object = api_decode(KIND_NODE, json);
+    const struct node *node = (const struct node *)object;
+    bool marked = node && survey_pin_is_ours(node) && (node->marks.claim || node->marks.guard);
+    if (marked) {
+        struct write write = {.type = WRITE_MARKS,
+                              .kind = KIND_NODE,
+                              .name = object->name,
+                              .version = object->version,
+                              .node = node};
+        const char *patch = api_render(sweep->cli->arena, &(struct api_settings){0}, &write, 0).body;
+        add(sweep, json, "PATCH", cJSON_CreateRaw(patch));
+    }
+    object_free(object);
+    return marked;
+}
+
+static void take(void *user, const cJSON *json)
+{
+    struct sweep *sweep = user;
+    if (sweep->deletes && !json_at(json, "metadata.deletionTimestamp"))
+        add(sweep, json, "DELETE",
+            JSON_OBJECT({"propagationPolicy", json_string("Background")},
+                        {"preconditions", JSON_OBJECT({"uid", json_copy(json_at(json, "metadata.uid"))})}));
+    else if (sweep->kind != KIND_NODE || !unmark(sweep, json))
+        strip(sweep, json);
+}
+
+/* Children come before their owners, whose deletion the finalizer holds back, and pods before their hosts. */
+static const struct chore {
+    enum kind kind;
+    bool is_child;
+} chores[] = {{KIND_JOBSET, true}, {KIND_BATCH_JOB, true}, {KIND_POD, true},
+              {KIND_JOB, false},   {KIND_NODE, false},     {KIND_NAMESPACE, false}};
+
+/* Finds what is left to do. A resource that has been removed needs nothing. */
+static int survey(struct cli *cli, const struct chore *chore, struct sweep *sweep)
+{
+    *sweep = (struct sweep){
+        .cli = cli, .kind = chore->kind, .deletes = chore->is_child && !args_on(&cli->args, "orphan")};
+    struct query query = {.kind = chore->kind,
+                          .labels = chore->is_child ? LABEL_JOB_UID : NULL,
+                          .metadata_only = chore->kind != KIND_NODE};
+    struct reply reply = cluster_list(cli, query, take, sweep);
+    return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
+}
+
+/* Goes on until a list shows nothing left, which also sees to writes that met a conflict. */
+static int carry_out(struct cli *cli, const struct chore *chore)
+{
+    const char *resource = api_kinds[chore->kind].resource;
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+        struct sweep sweep;
+        if (survey(cli, chore, &sweep))
+            return EXIT_FAILED;
+        if (!sweep.requests.len)
+            return EXIT_OK;
+        const struct reply *replies = cluster_send_all(cli, &sweep.requests);
+        for (size_t i = 0; i < sweep.names.len; i++)
+            if (!reply_is_ok(replies[i]) && replies[i].code != 404 && replies[i].code != 409)
+                return cli_fail(cli, "%s/%s: %s; mend that and run uninstall again", resource,
+                                sweep.names.at[i], replies[i].message);
+    }
+    return cli_fail(cli, "%s keep changing; is a controller running with --leader-elect=false?", resource);
+}
+
+static int refuse_if_led(struct cli *cli)
+{
+    struct vec leaders = {0};
+    struct reply reply = leaders_find(cli, &leaders);
+    const struct leader *leader = vec_get(&leaders, 0);
+    if (reply.code == 403)
+        return cli_fail(
+            cli, "uninstall is for the cluster's administrator: you may not list leases in all namespaces");
+    if (!reply_is_ok(reply))
+        return cli_fail(cli, "cannot tell whether a controller runs: %s", reply.message);
+    if (leader)
+        return cli_fail(
+            cli,
+            "controller %s holds the Lease in namespace %s, and would put everything back; remove its "
+            "Deployment first, but leave the CRDs until afterwards",
+            leader_host(cli, leader), leader->namespace);
+    return EXIT_OK;
+}
+
+static bool confirm(struct cli *cli, const struct sweep *jobsets)
+{
+    if (!jobsets->deletes || !jobsets->names.len || args_on(&cli->args, "yes") || !isatty(STDIN_FILENO))
+        return true;
+    cli_note(cli, "This stops and deletes %s (%s); --orphan would leave them running. Go on? [y/N]",
+             words_count(cli->arena, (int64_t)jobsets->names.len, "JobSet"),
+             words_list(cli->arena, jobsets->names, 3));
+    char answer[8] = "";
+    return fgets(answer, sizeof answer, stdin) && (str_eq(answer, "y\n") || str_eq(answer, "yes\n"));
+}
+
+static void tell(struct cli *cli, const struct sweep *sweep, bool dry)
+{
+    struct page page = page_for(cli->arena, stdout);
+    const char *deed = sweep->deletes ? "deleted" : sweep->kind == KIND_JOBSET ? "orphaned" : "cleaned";
+    if (sweep->names.len)
+        page_line(&page, "%s %s%s",
+                  words_count(cli->arena, (int64_t)sweep->names.len, api_kinds[sweep->kind].name), deed,
+                  dry ? " (dry run)" : "");
+    page_print(&page, stdout);
+}
+
+static int run(struct cli *cli)
+{
+    bool dry = args_on(&cli->args, "dry-run");
+    struct sweep sweeps[ARRAY_LEN(chores)];
+    if (!dry && refuse_if_led(cli))
+        return EXIT_FAILED;
+    for (size_t i = 0; i < ARRAY_LEN(chores); i++)
+        if (survey(cli, &chores[i], &sweeps[i]))
+            return EXIT_FAILED;
+    if (!dry && !confirm(cli, &sweeps[0]))
+        return cli_fail(cli, "nothing was changed");
+    for (size_t i = 0; i < ARRAY_LEN(chores); i++) {
+        if (!dry && carry_out(cli, &chores[i]))
+            return EXIT_FAILED;
+        tell(cli, &sweeps[i], dry);
+    }
+    cli_note(cli, dry ? "Nothing was changed."
+                      : "No label, taint or finalizer of Slicegate's is left. Deleting its CRDs now removes "
+                        "the jobs and queues.");
+    return EXIT_OK;
+}
+
+const struct command uninstall_command = {
+    .name = "uninstall",
+    .summary = "Remove Slicegate's labels, taints and finalizers",
+    .details = "It also deletes the jobs' JobSets, and asks first on a terminal. Run it after removing the "
+               "controller "
+               "and before deleting the CRDs. Running it again does no harm.",
+    .examples = EXAMPLES("# See what there is", "kubectl tpu uninstall --dry-run",
+                         "# Let running jobs finish as plain JobSets", "kubectl tpu uninstall --orphan"),
+    .flags = FLAGS({"orphan", 0, NULL, "Leave JobSets running; nothing restarts them"},
+                   {"dry-run", 0, NULL, "Only count what would change"}, {"yes", 'y', NULL, "Do not ask"}),
+    .run = run,
+};

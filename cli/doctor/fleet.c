@@ -1,0 +1,197 @@
+#include "core/keys.h"
+#include "doctor/checks.h"
+#include "views/job.h"
+
+enum { MOST_NAMED = 3, MOST_FINDINGS = 10 };
+
+#define FIRST_QUEUE                                                                                          \
+    "Apply this: {apiVersion: " OUR_API ", kind: TpuQueue, metadata: {name: default}, "                      \
+    "spec: {namespaceSelector: {}, unlimited: true}}"
+
+/* Returns whether they could be listed. */
+static bool load(struct examination *exam, const char *topic, struct query query, struct vec *objects)
+{
+    struct reply reply = store_load(exam->cli, exam->store, query, false);
+    *objects = store_objects(exam->cli->arena, exam->store, query.kind);
+    if (reply.code == 403)
+        finding_add(exam, LEVEL_SKIPPED, topic,
+                    textf(exam->cli, "you may not list %s", api_kinds[query.kind].resource), NULL);
+    else if (!reply_is_ok(reply))
+        finding_add(exam, LEVEL_PROBLEM, topic, cluster_explain(exam->cli, query, reply),
+                    "Try again; if it lasts, check the API server's health.");
+    return reply_is_ok(reply);
+}
+
+/* Closes a topic whose findings start at `first`: keeps a few, or else says that all is well. */
+static void conclude(struct examination *exam, size_t first, const char *topic, const char *all_is_well,
+                     const char *command)
+{
+    size_t count = exam->findings.len - first;
+    if (!count)
+        finding_add(exam, LEVEL_OK, topic, all_is_well, NULL);
+    if (count <= MOST_FINDINGS)
+        return;
+    enum level worst = LEVEL_WARNING;
+    for (size_t i = first + MOST_FINDINGS; i < exam->findings.len; i++)
+        worst = MAX(worst, ((const struct finding *)exam->findings.at[i])->level);
+    exam->findings.len = first + MOST_FINDINGS;
+    finding_add(exam, worst, topic, textf(exam->cli, "and %zu more", count - MOST_FINDINGS),
+                textf(exam->cli, "'kubectl tpu %s' lists them.", command));
+}
+
+static void check_nodes(struct examination *exam)
+{
+    struct cli *cli = exam->cli;
+    struct vec nodes;
+    if (!load(exam, "nodes",
+              (struct query){.kind = KIND_NODE, .labels = LABEL_ACCELERATOR, .metadata_only = true}, &nodes))
+        return;
+    text_list unmanaged = {0};
+    VEC_EACH(struct node, node, &nodes)
+        if (!node->marks.state)
+            words_add(cli->arena, &unmanaged, node->object.name);
+    if (!nodes.len)
+        finding_add(exam, LEVEL_WARNING, "nodes", "no node has the label " LABEL_ACCELERATOR,
+                    "Add a TPU node pool, unless yours scale from zero.");
+    else if (unmanaged.len)
+        finding_add(exam, LEVEL_WARNING, "nodes",
+                    textf(cli, "%zu of %s are not managed: %s", unmanaged.len,
+                          words_count(cli->arena, (int64_t)nodes.len, "TPU node"),
+                          words_list(cli->arena, unmanaged, MOST_NAMED)),
+                    "Check that the controller runs, that its --node-selector matches them and that it may "
+                    "patch nodes.");
+    else
+        finding_add(exam, LEVEL_OK, "nodes",
+                    textf(cli, "%s, all managed", words_count(cli->arena, (int64_t)nodes.len, "TPU node")),
+                    NULL);
+}
+
+static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice)
+{
+    const char *name = slice->object.name, *reason = slice->status.reason;
+    if (slice->hold != STOP_NONE)
+        return textf(cli,
+                     "Release it: kubectl patch tpuslice %s --type merge -p '{\"spec\":{\"hold\":\"None\"}}'",
+                     name);
+    if (slice->status.quarantined_until_ms)
+        return "That lifts by itself, or at once with 'kubectl label node HOST " LABEL_STATE
+               "=free --overwrite'.";
+    if (slice->status.state == STATE_OCCUPIED)
+        return "Wait for that pod to end, or delete it.";
+    if (str_contains(reason, "is labelled " LABEL_STATE))
+        return "Whoever set that label must remove it, or set it to free.";
+    if (str_contains(reason, "cordoned"))
+        return "When the work on the host is done, run 'kubectl uncordon HOST'.";
+    if (str_contains(reason, "maintenance"))
+        return "It is free again after the maintenance. A pool that expires needs replacing.";
+    return "See 'kubectl describe node HOST'. If no repair is under way, recreate the node pool.";
+}
+
+static void check_slices(struct examination *exam)
+{
+    struct cli *cli = exam->cli;
+    struct vec slices;
+    if (!load(exam, "slices", (struct query){.kind = KIND_SLICE}, &slices) || !slices.len)
+        return;
+    size_t first = exam->findings.len;
+    VEC_EACH(struct tpu_slice, slice, &slices)
+        if (slice->status.reason)
+            finding_add(exam, LEVEL_WARNING, "slices",
+                        textf(cli, "%s is %s: %s", slice->object.name,
+                              str_or(state_names[slice->status.state], "new"), slice->status.reason),
+                        slice_remedy(cli, slice));
+    conclude(exam, first, "slices",
+             textf(cli, "%s, all healthy", words_count(cli->arena, (int64_t)slices.len, "slice")), "slices");
+}
+
+static void check_queue(struct examination *exam, const struct tpu_queue *queue)
+{
+    const struct condition *active = condition_find(queue->status.conditions, "Active");
+    if (!active)
+        return;
+    const char *name = queue->object.name,
+               *message = textf(exam->cli, "%s: %s", name, str_or(active->message, ""));
+    if (str_eq(active->reason, "Stopped"))
+        finding_add(exam, LEVEL_WARNING, "queues", message,
+                    textf(exam->cli, "Set that with 'kubectl edit tpuqueue %s'.", name));
+    else if (!str_eq(active->status, "True"))
+        finding_add(exam, LEVEL_PROBLEM, "queues", message,
+                    "Mend it with 'kubectl edit tpuqueue' or 'kubectl edit tpucohort'.");
+    else if (str_contains(active->message, "no slice has"))
+        finding_add(exam, LEVEL_WARNING, "queues", message,
+                    "Compare the quota's flavors with those of 'kubectl tpu slices'.");
+}
+
+static bool is_granted(const struct vec *queues, const char *flavor)
+{
+    VEC_EACH(struct tpu_queue, queue, queues) {
+        if (queue->unlimited)
+            return true;
+        LIST_EACH(struct quota, quota, queue->quotas)
+            if (str_eq(quota->flavor, flavor))
+                return true;
+    }
+    return false;
+}
+
+static void check_queues(struct examination *exam)
+{
+    struct cli *cli = exam->cli;
+    struct vec queues, slices = store_objects(cli->arena, exam->store, KIND_SLICE);
+    if (!load(exam, "queues", (struct query){.kind = KIND_QUEUE}, &queues))
+        return;
+    if (!queues.len) {
+        finding_add(exam, LEVEL_PROBLEM, "queues", "there is no TpuQueue, so no job can start", FIRST_QUEUE);
+        return;
+    }
+    size_t first = exam->findings.len;
+    VEC_EACH(struct tpu_queue, queue, &queues)
+        check_queue(exam, queue);
+    text_list idle = {0};
+    VEC_EACH(struct tpu_slice, slice, &slices) {
+        const char *flavor = slice->status.flavor;
+        if (flavor && str_index(flavor, idle.at, idle.len) < 0 && !is_granted(&queues, flavor))
+            words_add(cli->arena, &idle, flavor);
+    }
+    if (idle.len)
+        finding_add(exam, LEVEL_WARNING, "queues",
+                    textf(cli, "no queue has quota in %s, so those slices stay idle",
+                          words_list(cli->arena, idle, idle.len)),
+                    "Add the flavor to a queue's spec.quotas.");
+    conclude(exam, first, "queues",
+             textf(cli, "%s, all active", words_count(cli->arena, (int64_t)queues.len, "queue")), "queues");
+}
+
+/* Those of every namespace, unless one is named or no other may be read. */
+static void check_jobs(struct examination *exam)
+{
+    struct cli *cli = exam->cli;
+    struct query query = {.kind = KIND_JOB, .namespace = args_text(&cli->args, "namespace")};
+    if (!query.namespace &&
+        cluster_get(cli, textf(cli, "%s?limit=1", api_path(cli->arena, KIND_JOB, NULL, NULL))).code == 403)
+        query.namespace = cluster_namespace(cli);
+    struct vec jobs;
+    if (!load(exam, "jobs", query, &jobs))
+        return;
+    size_t first = exam->findings.len;
+    VEC_EACH(struct tpu_job, job, &jobs) {
+        bool urgent = false;
+        const char *advice = job_advice(cli->arena, job, &urgent);
+        const struct condition *situation = job_situation(job);
+        if (urgent && situation)
+            finding_add(exam, LEVEL_WARNING, "jobs",
+                        textf(cli, "%s cannot start: %s", job->object.key,
+                              str_or(situation->message, situation->reason)),
+                        advice);
+    }
+    conclude(exam, first, "jobs",
+             textf(cli, "no job in %s is stuck", cluster_scope_text(cli, query.namespace)), "status -A");
+}
+
+void check_fleet(struct examination *exam)
+{
+    check_nodes(exam);
+    check_slices(exam);
+    check_queues(exam);
+    check_jobs(exam);
+}

@@ -1,0 +1,11 @@
+/* Both take a list of struct tpu_slice, sorted by name. */
+#pragma once
+
+#include "ui/page.h"
+#include "util/vec.h"
+
+/* A row for each flavor and shape, with a cell for each host or, in a large fleet, for each slice. */
+void fleet_draw_map(struct page *page, const struct vec *slices);
+
+/* With `only_troubled`, the first few of those that are neither free nor serving a job well. */
+void fleet_draw_list(struct page *page, const struct vec *slices, bool only_troubled);

@@ -1,0 +1,174 @@
+#include "views/job.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define RESTART "'kubectl tpu restart %s'"
+
+/* "%s" stands for the job as the command line names it. */
+static const struct {
+    const char *reason;
+    bool urgent;
+    const char *advice;
+} remedies[] = {
+    {"InvalidShape", true, "Mend it with 'kubectl edit tsj %s'; 'kubectl tpu shapes' lists what exists."},
+    {"InvalidTemplate", true, "Mend it with 'kubectl edit tsj %s'."},
+    {"PriorityClassNotFound", true, "Name one that 'kubectl get priorityclasses' lists, or have it created."},
+    {"NameConflict", true, "Delete the object that has the name, or submit the job under another."},
+    {"CreateRefused", true, "Change the job or the namespace's policy or quota; it is then tried again."},
+    {"QueueNotFound", true, "Change the queue with 'kubectl edit tsj %s', or have that one created."},
+    {"QueueStopped", true, "Ask the queue's administrator to start it, or use another queue."},
+    {"NamespaceNotAllowed", true, "Use another queue, or have the namespace labelled to match this one."},
+    {"ExceedsQuota", true, "Ask for fewer chips, or have the quota raised; see 'kubectl tpu queues'."},
+    {"NoMatchingSlices", true, "Ask for a shape that 'kubectl tpu slices' shows, or have a pool added."},
+    {"Suspended", false, "'kubectl tpu resume %s' queues it again."},
+    {"RestartsExhausted", false, "'kubectl tpu logs %s' shows why; " RESTART " queues it again."},
+    {"FatalExitCode", false, "'kubectl tpu logs %s' shows why; " RESTART " queues it again."},
+    {"QueueTimeout", false, RESTART " queues it again."},
+    {"RunTimeExceeded", false, RESTART " queues it again with a fresh budget."},
+};
+
+const struct condition *job_situation(const struct tpu_job *job)
+{
+    static const struct {
+        const char *type, *status;
+    } telling[] = {{"Failed", "True"},
+                   {"Succeeded", "True"},
+                   {"Accepted", "False"},
+                   {"Admitted", "False"},
+                   {"Running", "False"}};
+    for (size_t i = 0; i < ARRAY_LEN(telling); i++) {
+        const struct condition *condition = condition_find(job->status.conditions, telling[i].type);
+        if (condition && str_eq(condition->status, telling[i].status) && condition->reason)
+            return condition;
+    }
+    return NULL;
+}
+
+static const char *fill_in(struct arena *arena, const char *advice, const struct object *job)
+{
+    const char *mark = strstr(advice, "%s");
+    return mark ? arena_printf(arena, "%.*s%s -n %s%s", (int)(mark - advice), advice, job->name,
+                               job->namespace, fill_in(arena, mark + 2, job))
+                : advice;
+}
+
+const char *job_advice(struct arena *arena, const struct tpu_job *job, bool *urgent)
+{
+    const struct condition *situation = job_situation(job);
+    *urgent = false;
+    if (!job->status.phase)
+        return "No controller has seen it yet. If that lasts, run 'kubectl tpu doctor'.";
+    for (size_t i = 0; situation && i < ARRAY_LEN(remedies); i++) {
+        if (str_eq(situation->reason, remedies[i].reason)) {
+            *urgent = remedies[i].urgent;
+            return fill_in(arena, remedies[i].advice, &job->object);
+        }
+    }
+    return NULL;
+}
+
+const char *job_phase_text(struct arena *arena, const struct tpu_job *job)
+{
+    static const char *const styles[PHASE_COUNT] = {[PHASE_NONE] = DIM,          [PHASE_QUEUED] = YELLOW,
+                                                    [PHASE_STARTING] = CYAN,     [PHASE_RUNNING] = GREEN,
+                                                    [PHASE_RESTARTING] = YELLOW, [PHASE_SUSPENDED] = DIM,
+                                                    [PHASE_SUCCEEDED] = GREEN,   [PHASE_FAILED] = RED};
+    enum phase phase = job->status.phase;
+    if (job->object.deleted_ms)
+        return DIM "Deleting" PLAIN;
+    return arena_printf(arena, "%s%s" PLAIN, styles[phase], str_or(phase_names[phase], "Submitted"));
+}
+
+text_list job_slices(struct arena *arena, const struct tpu_job *job)
+{
+    text_list names = {0};
+    LIST_EACH(struct holding, holding, job->status.slices)
+        words_add(arena, &names, holding->name);
+    return names;
+}
+
+/* The situation's reason, unless it says no more than the phase. */
+static const char *reason_of(const struct tpu_job *job)
+{
+    const struct condition *situation = job_situation(job);
+    bool is_plain = !situation || job->status.phase == PHASE_SUCCEEDED ||
+                    str_eq(situation->reason, phase_names[job->status.phase]);
+    return is_plain ? NULL : situation->reason;
+}
+
+const char *job_headline(struct arena *arena, const struct tpu_job *job)
+{
+    const struct condition *situation = job_situation(job);
+    const char *phase = job_phase_text(arena, job), *reason = reason_of(job);
+    if (situation)
+        return arena_printf(arena, "%s%s: %s", phase, reason ? arena_printf(arena, " (%s)", reason) : "",
+                            str_or(situation->message, ""));
+    if (!job->status.slices.len)
+        return arena_printf(arena, "%s: waiting for the controller", phase);
+    return arena_printf(arena, "%s: attempt %" PRId64 " on %s", phase, job->status.attempt,
+                        words_list(arena, job_slices(arena, job), 4));
+}
+
+const char *job_shape_text(struct arena *arena, const struct tpu_job *job)
+{
+    const char *topology = str_or(job->status.topology, job->topology);
+    return arena_printf(arena, "%s%s%s%s",
+                        job->slices > 1 ? arena_printf(arena, "%" PRId64 " × ", job->slices) : "",
+                        str_or(job->status.accelerator, str_or(job->accelerator, "")), topology ? " " : "",
+                        str_or(topology, ""));
+}
+
+static int rank(const struct tpu_job *job)
+{
+    if (job->status.slices.len)
+        return 0;
+    return job_is_finished(job) ? 3 : job->status.queue_position ? 1 : 2;
+}
+
+static int job_order(const void *left, const void *right)
+{
+    const struct tpu_job *a = *(struct tpu_job *const *)left, *b = *(struct tpu_job *const *)right;
+    if (rank(a) != rank(b))
+        return rank(a) - rank(b);
+    if (a->status.queue_position != b->status.queue_position)
+        return COMPARE(a->status.queue_position, b->status.queue_position);
+    return strverscmp(a->object.key, b->object.key);
+}
+
+static const char *detail_of(struct arena *arena, const struct tpu_job *job)
+{
+    const struct record *status = &job->status;
+    if (status->phase != PHASE_RUNNING)
+        return WORDS_JOIN(arena, reason_of(job),
+                          status->queue_position ? arena_printf(arena, "#%" PRId64, status->queue_position)
+                                                 : NULL);
+    return WORDS_JOIN(
+        arena, words_list(arena, job_slices(arena, job), 2),
+        status->progress.step == UNSET ? NULL : arena_printf(arena, "step %" PRId64, status->progress.step));
+}
+
+void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t now_ms)
+{
+    struct arena *arena = page->arena;
+    struct grid grid = GRID(page, "JOB", "PHASE", "SHAPE", "?QUEUE", "?>AGE", "?>ATTEMPT", "DETAIL");
+    vec_sort(jobs, job_order);
+    VEC_EACH(struct tpu_job, job, jobs)
+        GRID_ROW(&grid, with_namespace ? job->object.key : job->object.name, job_phase_text(arena, job),
+                 job_shape_text(arena, job), job->status.queue,
+                 words_duration(arena, now_ms - job->object.created_ms),
+                 job->status.attempt ? words_number(arena, job->status.attempt) : NULL,
+                 detail_of(arena, job));
+    grid_draw(&grid, "");
+}
+
+void job_print_result(struct cli *cli, const cJSON *job, const char *done)
+{
+    if (cli_format(cli)) {
+        cli_print_data(cli, json_copy(job));
+        return;
+    }
+    struct page page = page_for(cli->arena, stdout);
+    page_line(&page, "tpuslicejob.slicegate.dev/%s %s", str_or(json_text_at(job, "metadata.name"), ""), done);
+    page_print(&page, stdout);
+}

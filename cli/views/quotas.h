@@ -1,0 +1,7 @@
+#pragma once
+
+#include "ui/page.h"
+#include "util/vec.h"
+
+/* The tree of cohorts and queues, with each flavor's usage. Both lists are of struct tpu_queue. */
+void quotas_draw(struct page *page, const struct vec *cohorts, const struct vec *queues);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "core/status.h"
+#include "ui/page.h"
+
+/* A bar for each attempt of the history, which must not be empty, all on one axis of time. */
+void timeline_draw(struct page *page, const struct record *status, int64_t now_ms);
