@@ -13,6 +13,7 @@ from sandbox import condition, dig, name_of, phase, wait_until
 KINDS = ("tsj", "jobsets", "pods")
 OWN_CAUSES = {"Crashed", "StartTimeout", "Stalled"}
 ATTEMPT = "slicegate.dev/attempt"
+CHIPS_PER_HOST = 4
 HISTORY_LENGTH = 10
 EVENTS_SHOWN = 60
 
@@ -65,13 +66,18 @@ class Replay:
         self.now = {kind: {} for kind in KINDS}
         self.claimed = set()  # attempts whose record has listed every slice
         self.launched = {}  # the JobSet of each attempt
-        self.succeeded = defaultdict(set)  # the hosts where an attempt finished undisturbed
+        self.succeeded = defaultdict(set)  # the pods of each attempt that finished undisturbed
         self.crashed = set()
-        self.judged = set()
+        self.judged = set()  # attempts that were seen from their start
+        self.stragglers = set()  # pods that a lagging Job controller made for a deleted JobSet
 
     def apply(self, kind, event):
         obj = event.object
         self.now[kind][uid(obj)] = obj
+        if kind == "pods" and event.type == "ADDED":
+            jobset = self.launched.get(attempt_of(obj))
+            if jobset and jobset not in self.now["jobsets"]:
+                self.stragglers.add(uid(obj))
         if event.type == "DELETED":
             del self.now[kind][uid(obj)]
         elif kind == "tsj" and len(held(obj)) == obj["spec"]["slices"]:
@@ -80,7 +86,7 @@ class Replay:
             self.launched.setdefault(attempt_of(obj), uid(obj))
         elif kind == "pods" and is_undisturbed(obj):
             if phase(obj) == "Succeeded":
-                self.succeeded[attempt_of(obj)].add(obj["spec"]["nodeName"])
+                self.succeeded[attempt_of(obj)].add(uid(obj))
             elif has_crashed(obj):
                 self.crashed.add(attempt_of(obj))
 
@@ -107,7 +113,8 @@ class Replay:
             yield f"all or none: {name_of(jobset)} has a second JobSet for one attempt"
 
     def no_overlap(self):
-        for pod in self.running():
+        """A straggler cannot be prevented, only deleted on sight."""
+        for pod in (pod for pod in self.running() if uid(pod) not in self.stragglers):
             job_uid, number = attempt_of(pod)
             if (job_uid, number + 1) in self.launched:
                 yield f"no overlap: {name_of(pod)} of attempt {number} runs beside the next"
@@ -124,8 +131,8 @@ class Replay:
             attempt, cause = (uid(job), entry["attempt"]), entry.get("cause")
             if attempt not in self.judged:
                 continue
-            hosts = status["chips"] // 4
-            if cause == "Completed" and len(self.succeeded[attempt]) < hosts:
+            workers = status["chips"] // CHIPS_PER_HOST
+            if cause == "Completed" and len(self.succeeded[attempt]) < workers:
                 yield f"fair blame: {name_of(job)} was interrupted, and is called a success"
             if cause == "Crashed" and attempt not in self.crashed:
                 yield f"fair blame: {name_of(job)} is called Crashed, but no pod failed by itself"
@@ -134,7 +141,6 @@ class Replay:
         yield from self.one_holder()
         yield from self.no_overlap()
         if kind == "jobsets" and event.type == "ADDED":
-            # Only an attempt that was seen from its start can be judged.
             self.judged.add(attempt_of(event.object))
             yield from self.all_or_none(event.object)
         if kind == "tsj":
@@ -197,6 +203,6 @@ class Witness:
         for kind, event in sorted(history, key=lambda item: version(item[1].object)):
             trail.append(summary(kind, event))
             replay.apply(kind, event)
-            if self._first_version < version(event.object) <= last_version:
-                if broken := list(replay.violations(kind, event)):
-                    raise AssertionError("\n".join([*broken, "after these events:", *trail]))
+            is_complete = self._first_version < version(event.object) <= last_version
+            if is_complete and (broken := list(replay.violations(kind, event))):
+                raise AssertionError("\n".join([*broken, "after these events:", *trail]))

@@ -8,11 +8,12 @@ import random
 from collections import Counter
 
 import pytest
-from invariants import Witness
+from invariants import ATTEMPT, Replay, Witness
 from kit import CLAIM, STATE, job, pods, priority_class, queue, status
 
 from sandbox import name_of, phase, stays, taints, wait_until
 from sandbox.hosts.runs import Exit
+from sandbox.watch import Event
 
 SEEDS = os.environ.get("SLICEGATE_CHAOS_SEEDS", "1").split(",")
 FLAGS = ("--host-grace=1s", "--fence-timeout=2s")
@@ -196,3 +197,43 @@ def test_the_invariants_hold_and_every_job_finishes(
             assert CLAIM not in host["metadata"]["labels"]
             assert taints(host) == {"google.com/tpu:NoSchedule"}
         api.wait("tq", "default", lambda found: found["status"]["admittedJobs"] == 0)
+
+
+def record(name, slices="a", attempt=1, cause=None, restarts=0):
+    history = [{"attempt": attempt, "cause": cause}] if cause else []
+    books = {"chips": 4, "attempt": attempt, "restarts": restarts, "history": history}
+    return "tsj", {
+        "metadata": {"name": name, "uid": name},
+        "spec": {"slices": 1},
+        "status": books | {"slices": [{"name": one} for one in slices]},
+    }
+
+
+def child(kind, name, attempt=1):
+    labels = {"slicegate.dev/job-uid": name, ATTEMPT: str(attempt)}
+    return kind, {
+        "metadata": {"name": name, "uid": f"{name}-{attempt}", "labels": labels},
+        "spec": {"nodeName": "a-0"},
+        "status": {"phase": "Running"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("invariant", "events"),
+    [
+        ("one holder", [record("y"), child("jobsets", "y")]),
+        ("all or none", [record("y", slices=""), child("jobsets", "y")]),
+        ("no overlap", [record("x", attempt=2), child("jobsets", "x", 2)]),
+        ("no overlap", [record("x", slices="")]),
+        ("fair blame", [record("x", cause="Completed")]),
+        ("fair blame", [record("x", cause="Crashed", restarts=1)]),
+        ("fair blame", [record("x", cause="SliceLost", restarts=1)]),
+    ],
+)
+def test_the_witness_catches_a_forged_history(invariant, events):
+    replay, found = Replay(), []
+    for kind, obj in [record("x"), child("jobsets", "x"), child("pods", "x"), *events]:
+        assert not found
+        replay.apply(kind, Event("ADDED", obj, 0))
+        found = list(replay.violations(kind, Event("ADDED", obj, 0)))
+    assert [text.partition(":")[0] for text in found] == [invariant]

@@ -22,7 +22,7 @@ from kit import (
     wait_running,
 )
 
-from sandbox import wait_until
+from sandbox import name_of, wait_until
 
 TERMINATION = "cloud.google.com/impending-node-termination"
 NO_RESTARTS = {"maxRestarts": 0}
@@ -251,6 +251,7 @@ def test_a_deleted_namespace_stops_its_jobs_and_frees_their_slices(sandbox, api)
 def test_a_deaf_controller_notices_lists_again_and_takes_its_new_token(
     sandbox,
     api,
+    fleet,
     faults,
     proxy,
     controller,
@@ -272,9 +273,11 @@ def test_a_deaf_controller_notices_lists_again_and_takes_its_new_token(
     controller.kubeconfig = kubeconfig
     controller.restart()
     start(api, job("train"))
+    add_slices(api, fleet, "big", topology="4x4")
 
     proxy.stall()
-    faults.delete("a-1")
+    faults.delete(["a-1", "big"])
+    api.create(job("late", topology="4x4"))
     api.delete("serviceaccounts", "gate")
     issue_token()
     # A new API server knows neither the old token nor the old resource versions.
@@ -284,3 +287,5 @@ def test_a_deaf_controller_notices_lists_again_and_takes_its_new_token(
 
     again = wait_running(api, "train", attempt=2, timeout=120)
     assert (held(again), causes(again)) == (["b"], ["SliceLost"])
+    wait_reason(api, "late", "NoMatchingSlices")
+    assert not any(held(found) for found in witness.seen("tsj") if name_of(found) == "late")
