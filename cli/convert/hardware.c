@@ -170,7 +170,7 @@ static void count_slices(struct workload *workload)
     struct source *source = workload->source;
     const struct shape *shape = &workload->shape;
     int64_t replicas = workload->workers->replicas, each = workload->workers->pods;
-    int64_t hosts = shape_hosts(shape), pods = replicas * each;
+    int64_t hosts = MAX(shape_hosts(shape), 1), pods = replicas * each;
     workload->slices = pods / hosts;
     if (pods % hosts)
         REFUSE(source,

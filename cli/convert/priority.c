@@ -1,6 +1,7 @@
 /* WorkloadPriorityClasses as PriorityClasses. */
 #include "kueue.h"
 #include "result.h"
+#include "util/str.h"
 
 enum { HIGHEST_PRIORITY = 1000000000 };
 
@@ -22,7 +23,9 @@ void convert_workload_priority(struct source *class)
         note(class, "is dropped: the PriorityClass of that name has the same value");
         return;
     }
-    int64_t value = json_read_int(&class->reader, class->json, "value", INT64_MAX);
+    int64_t value;
+    if (str_to_int(json_text_at(class->json, "value"), &value) < 0)
+        value = json_read_int(&class->reader, class->json, "value", INT64_MAX);
     if (value > HIGHEST_PRIORITY || value < INT32_MIN)
         REFUSE(class, "value must be a number that a PriorityClass can have, at most %d", HIGHEST_PRIORITY);
     const char *name = priority_class_name(class);

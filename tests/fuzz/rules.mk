@@ -1,5 +1,5 @@
-# Each fuzz_NAME.c is a libFuzzer target, seeded from corpus/NAME. What a run learns, and any input that
-# fails, is kept in $(BUILD)/fuzz; pass that input to $(BUILD)/fuzz/fuzz_NAME to see the failure again.
+# Each fuzz_NAME.c is a libFuzzer target, seeded from corpus/NAME or tests/NAME. What a run learns, and any
+# input that fails, is kept in $(BUILD)/fuzz; pass that input to $(BUILD)/fuzz/fuzz_NAME to see it fail again.
 
 FUZZ_SECONDS ?= 30
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
@@ -15,7 +15,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS; FUZZ='yaml watch' picks some
 run-fuzz-%: $(BUILD)/fuzz/fuzz_%
 	@mkdir -p $<.corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<. $<.corpus \
-		$(wildcard tests/fuzz/corpus/$*) >$<.log 2>&1 || { tail -n 60 $<.log; false; }
+		$(wildcard tests/fuzz/corpus/$* tests/$*) >$<.log 2>&1 || { tail -n 60 $<.log; false; }
 	@echo "$*: $$(tail -n 1 $<.log)"
 
 $(BUILD)/fuzz/%.o: %.c
@@ -25,5 +25,7 @@ $(BUILD)/fuzz/%.o: %.c
 $(BUILD)/fuzz/lib.a: $(call objects,fuzz,$(LIB_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
 
+$(BUILD)/fuzz/fuzz_convert: $(call objects,fuzz,$(call sources,cli/convert))
+
 $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/lib.a
-	$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer $^ $(LIBS) -o $@
+	$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -o $@
