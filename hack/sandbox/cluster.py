@@ -93,12 +93,16 @@ class Sandbox:
         """What went wrong in the sandbox itself."""
         return self.control_plane.failures() + self.fleet.kubelet.take_errors()
 
+    def keep(self, kind: str, name: str) -> None:
+        """Spares a cluster-scoped object from `reset`."""
+        self._baseline.keep(kind, name)
+
     def install_jobset(self) -> None:
         """For a sandbox that started without it."""
         addons.install_crds(self.api, addons.jobset_crd())
         addons.start_jobset(self.control_plane)
-        self._baseline.keep("mutatingwebhookconfigurations", "jobset")
-        self._baseline.keep("validatingwebhookconfigurations", "jobset")
+        self.keep("mutatingwebhookconfigurations", "jobset")
+        self.keep("validatingwebhookconfigurations", "jobset")
 
     def set_provisioning_api(self, installed: bool) -> None:
         """Installs or removes the ProvisioningRequest CRD, until the next `reset`."""

@@ -66,6 +66,10 @@ class Watch:
             except (ApiError, urllib3.exceptions.HTTPError):
                 self._version = None
                 self._closed.wait(_RECONNECT_PAUSE)
+            except ValueError:
+                # Closing drops the TLS layer, after which a read in progress gets ciphertext.
+                if not self._closed.is_set():
+                    raise
 
     def _list(self) -> None:
         listing = self._transport.send("GET", self._path, query=self._query).json()

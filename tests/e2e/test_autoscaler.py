@@ -83,6 +83,7 @@ def test_each_group_of_pods_gets_one_pool_and_idle_pools_go(sandbox, api, fleet)
     for group, index in [("x", 0), ("y", 0), ("x", 1)]:
         create_in_group(api, group, index)
     api.wait_count("pods", 3, bound)
+    api.wait_count("nodes", 4)
     stays(lambda: node_names(api) == ["a-0", "a-1", "b-0", "b-1"], "two pools suffice", 0.5)
     assert sandbox.autoscaler.scale_down() == []
 

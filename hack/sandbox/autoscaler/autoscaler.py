@@ -207,6 +207,7 @@ class Autoscaler:
     def _deliver_a_host(self, supply: Supply) -> None:
         if missing := [host for host in supply.hosts if not host.registered]:
             self._faults.restore(missing[0])
+        if len(missing) > 1:
             return
         if request := supply.request:
             details = requests.details(request, supply)
