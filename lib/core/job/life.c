@@ -149,6 +149,10 @@ static struct ending reason_to_end(struct core *core, struct job *job, const str
 {
     struct ending pods = blame_pods(core, job, census);
     struct ending ending = blame_hosts(core, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
+    /* When a JobSet is deleted, the workers that go last crash for want of those that went first. */
+    const struct child *jobset = verify_jobset(job);
+    if (!ending.cause && pods.cause == CAUSE_CRASHED && (!jobset || jobset->object.deleted_ms))
+        return jobset_loss(core, job, census);
     ending = ending.cause ? ending : pods;
     ending = ending.cause ? ending : order_to_stop(core, job);
     ending = ending.cause ? ending : jobset_loss(core, job, census);
