@@ -6,6 +6,9 @@
 #include "core/admission/trial.h"
 #include "core/job/record.h"
 
+#define BRIEF_ATTEMPT_MS (10 * MINUTE_MS) /* beyond minRunSeconds */
+enum { BRIEF_ATTEMPTS_FOR_LOOP = 3 };
+
 bool preempt_is_allowed(struct core *core, const struct job *job, const struct account *account)
 {
     const struct tpu_queue *queue = job->queue->spec;
@@ -45,6 +48,22 @@ static bool borrows_from(const struct job *victim, const struct branch *preempto
     return true;
 }
 
+/* Shares can go round in a circle: a small job evicts a large one, others fill the gap, and the large one
+ * evicts them all. A borrower that keeps being preempted at once therefore evicts only lower priorities. */
+static bool is_in_a_loop(const struct trial *trial)
+{
+    const struct record *record = &trial->job->record;
+    const struct attempt *last = record_last_attempt(record);
+    int64_t brief = record->attempt - (last ? last->number : 0); /* those that never had a JobSet */
+    for (size_t i = record->history.len; i-- > 0; brief++) {
+        const struct attempt *attempt = &record->history.at[i];
+        if (attempt->cause != CAUSE_PREEMPTED ||
+            attempt->ended_ms - attempt->started_ms > trial->job->queue->spec->min_run_ms + BRIEF_ATTEMPT_MS)
+            break;
+    }
+    return brief >= BRIEF_ATTEMPTS_FOR_LOOP && quota_borrow_level(trial->account, trial->chips) > 0;
+}
+
 static bool may_evict(const struct trial *trial, const struct job *victim)
 {
     const struct job *job = trial->job;
@@ -52,7 +71,9 @@ static bool may_evict(const struct trial *trial, const struct job *victim)
         return false;
     if (victim->queue == job->queue)
         return policy_allows(job->queue->spec->within_queue, job, victim);
-    return policy_allows(job->queue->spec->reclaim, job, victim) &&
+    enum preempt_policy policy = job->queue->spec->reclaim;
+    return policy_allows(policy == PREEMPT_ANY && is_in_a_loop(trial) ? PREEMPT_LOWER : policy, job,
+                         victim) &&
            borrows_from(victim, job->queue, !trial->core->options.fair_sharing);
 }
 
