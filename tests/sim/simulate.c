@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 
 #include "chaos/chaos.h"
 
-enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_S = 120 };
+enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 
 /* Shared between the players, which are processes so that one that dies can be named by its seed. */
 struct score {
@@ -60,7 +61,7 @@ static pid_t start_player(struct score *score, size_t player, int64_t end_seed)
         return pid;
     for (int64_t seed; score->failed < MOST_FAILURES && (seed = score->next_seed++) < end_seed;) {
         score->playing[player] = seed;
-        alarm(HANG_S);
+        setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {.tv_sec = HANG_CPU_S}}, NULL);
         play(score, seed, false);
     }
     exit(EXIT_SUCCESS);

@@ -2,6 +2,8 @@
 
 #include "core/keys.h"
 
+enum { MOST_ATTEMPTS = 100 }; /* far more than any storm can cause */
+
 bool is_informed(const struct world *world, const struct request *request)
 {
     return request->sender->core && oracle_of(world)->surprised_ms < request->knew_until_ms;
@@ -73,6 +75,8 @@ static void judge_record(struct world *world, const struct request *request, str
         job->claimed_ms = request->knew_until_ms;
         job->claimed_checkpoint = change.after->progress.checkpoint;
     }
+    if (change.after->attempt > MOST_ATTEMPTS)
+        world_fail(world, PROMISE_PROGRESS, "%s is started over and over", change.key);
     holding_judge_record(world, &change);
     books_judge_record(world, &change);
     eviction_judge_record(world, &change);
