@@ -13,6 +13,7 @@ from kit import CLAIM, STATE, job, pods, priority_class, queue, status
 
 from sandbox import name_of, phase, stays, taints, wait_until
 from sandbox.hosts.runs import Exit
+from sandbox.objects import timestamp
 from sandbox.watch import Event
 
 SEEDS = os.environ.get("SLICEGATE_CHAOS_SEEDS", "1").split(",")
@@ -41,7 +42,7 @@ STRIKES = {
     "stall_connections": 3,
     "restart_api_server": 1,
 }
-TIME_TO_SETTLE = 150
+TIME_TO_SETTLE = 240  # Kubernetes' own controllers back off for up to a minute without a server
 
 
 class Chaos:
@@ -58,7 +59,7 @@ class Chaos:
         strikes = list(Counter(STRIKES).elements())
         self.random.shuffle(strikes)
         for strike in strikes:
-            print(strike, getattr(self, strike)() or "")
+            print(timestamp(), strike, getattr(self, strike)() or "")
             self.let_run()
 
     def let_run(self):
