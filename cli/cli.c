@@ -103,13 +103,22 @@ cJSON *cli_list_of(cJSON *items)
     return JSON_OBJECT({"apiVersion", json_string("v1")}, {"kind", json_string("List")}, {"items", items});
 }
 
+/* /dev/stdin cannot be opened when it is a socket. */
+static int read_input(struct buf *text)
+{
+    char chunk[BUFSIZ];
+    for (size_t count; text->len <= YAML_MAX_BYTES && (count = fread(chunk, 1, sizeof chunk, stdin));)
+        buf_add(text, chunk, count);
+    return text->len > YAML_MAX_BYTES ? -EFBIG : ferror(stdin) ? -EIO : 0;
+}
+
 static int read_file(struct cli *cli, const char *path, cJSON *documents)
 {
     bool is_input = str_eq(path, "-");
     const char *name = is_input ? "standard input" : path;
     struct buf text = {0};
     char *problem = NULL;
-    int error = file_read(is_input ? "/dev/stdin" : path, YAML_MAX_BYTES, &text), status = EXIT_OK;
+    int error = is_input ? read_input(&text) : file_read(path, YAML_MAX_BYTES, &text), status = EXIT_OK;
     cJSON *found = error ? NULL : yaml_to_json(buf_text(&text), text.len, &problem);
     if (error == -EFBIG)
         status = cli_fail(cli, "%s is larger than %d MiB", name, YAML_MAX_BYTES >> 20);

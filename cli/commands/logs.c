@@ -233,8 +233,9 @@ static int turn(void *user)
     struct cli *cli = subject->cli;
     const struct tpu_job *job = subject_job(subject);
     struct vec members = members_of(subject), chosen = choose(subject, &members);
-    bool complete = job && job->status.phase == PHASE_RUNNING && members.len &&
-                    (int64_t)members_latest(subject).len >= job->status.workers;
+    bool has_run = job && (job->status.phase == PHASE_RUNNING || job->status.phase == PHASE_SUCCEEDED);
+    bool complete = has_run && members.len && (int64_t)members_latest(subject).len >= job->status.workers &&
+                    (job->status.phase == PHASE_RUNNING || reader->relisted);
     const char *error = NULL;
     if (chosen.len > MOST_FOLLOWED)
         error = textf(cli, "at most %d logs can be followed at once; name one with --worker", MOST_FOLLOWED);

@@ -1,5 +1,7 @@
 #include "core/keys.h"
 #include "doctor/checks.h"
+#include "util/clock.h"
+#include "util/timefmt.h"
 #include "views/job.h"
 
 enum { MOST_NAMED = 3, MOST_FINDINGS = 10 };
@@ -178,7 +180,10 @@ static void check_jobs(struct examination *exam)
         bool urgent = false;
         const char *advice = job_advice(cli->arena, job, &urgent);
         const struct condition *situation = job_situation(job);
-        if (urgent && situation)
+        if (!job->status.phase && job->object.created_ms < clock_now_ms() - MINUTE_MS)
+            finding_add(exam, LEVEL_PROBLEM, "jobs", textf(cli, "no controller has seen %s", job->object.key),
+                        "Have the cluster's administrator check that the controller runs and is ready.");
+        else if (urgent && situation)
             finding_add(exam, LEVEL_WARNING, "jobs",
                         textf(cli, "%s cannot start: %s", job->object.key,
                               str_or(situation->message, situation->reason)),
