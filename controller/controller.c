@@ -20,6 +20,7 @@ static void drop_core(struct controller *controller)
 {
     watches_stop(controller);
     writes_cancel(controller);
+    handbacks_cancel(controller);
     ev_timer_stop(controller->loop, &controller->deadline);
     if (controller->core)
         core_free(controller->core);
@@ -101,7 +102,7 @@ const char *controller_why_unready(const struct controller *controller)
     if (!controller->leading && clock_now_ms() < controller->electing_until_ms)
         return "standing for election";
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (controller->watches[kind].trouble)
+        if (controller->watches[kind].trouble && !kind_is_optional(kind))
             return controller->watches[kind].trouble;
     return core_is_synced(controller->core) ? NULL : "listing objects";
 }
@@ -156,6 +157,7 @@ static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
     controller->stale = false;
     int64_t deadline_ms = core_step(controller->core, clock_now_ms());
     note_sync(controller);
+    watches_extend(controller);
     writes_send(controller);
     routes_release_reports(controller);
 

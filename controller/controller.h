@@ -49,7 +49,8 @@ struct controller {
     ev_prepare stepper;
     ev_timer deadline;
     struct watch watches[KIND_COUNT];
-    struct vec flights;      /* writes under way */
+    struct vec flights; /* writes under way */
+    struct vec handbacks;
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
 
@@ -77,12 +78,18 @@ const char *identity_hostname(struct arena *arena) NEVER_NULL;
 const char *identity_random(struct arena *arena, size_t bytes) NEVER_NULL; /* in hexadecimal */
 
 /* watches.c */
-void watches_start(struct controller *controller); /* afresh, for its present role */
+void watches_start(struct controller *controller);  /* afresh, for its present role */
+void watches_extend(struct controller *controller); /* to the optional kinds, once the core needs them */
 void watches_stop(struct controller *controller);
 
 /* writes.c */
 void writes_send(struct controller *controller); /* all that the last step wants */
 void writes_cancel(struct controller *controller);
+
+/* handback.c */
+void handback_start(struct controller *controller,
+                    const struct object *node); /* for one that the watch lost */
+void handbacks_cancel(struct controller *controller);
 
 /* routes.c */
 void routes_init(struct controller *controller);

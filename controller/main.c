@@ -98,6 +98,7 @@ static int run(struct controller *controller, int argc, char **argv)
     }
     options->namespace = str_or(options->namespace, arena_strdup(arena, kube_config_namespace(config)));
     controller->settings.progress_url = progress_url(controller, config);
+    controller->settings.placeholder_image = controller->options.placeholder_image;
     return serve(controller, config);
 }
 

@@ -48,6 +48,8 @@ static const struct flag {
     {"fair-sharing", FLAG_SWITCH, AT(core.fair_sharing), "false", "Share a cohort's spare chips by weight"},
     {"tpu-env", FLAG_TPU_ENV, AT(tpu_env), "auto",
      "Set TPU_WORKER_* and MEGASCALE_*: always, never, or auto (not on GKE)"},
+    {"placeholder-image", FLAG_TEXT, AT(placeholder_image), "registry.k8s.io/pause:3.10",
+     "The image of the pods that ask the autoscaler for slices"},
     {"help", FLAG_SWITCH, AT(help), NULL, "Print this help"},
     {"version", FLAG_SWITCH, AT(version), NULL, "Print the version"},
 };

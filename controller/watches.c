@@ -29,6 +29,8 @@ static void on_object(void *user, const cJSON *json, bool deleted)
                    JSON_OBJECT({"kind", json_string(api_kinds[watch->kind].name)},
                                {"object", json_string(object->key)},
                                {"error", json_string(object->invalid)}));
+    if (deleted && watch->kind == KIND_NODE)
+        handback_start(watch->controller, object);
     tell(watch, (struct fact){.type = deleted ? FACT_GONE : FACT_SEEN, .object = object});
 }
 
@@ -42,6 +44,10 @@ static void on_interrupted(void *user, const struct kube_response *why)
 {
     struct watch *watch = user;
     const struct api_kind *api = &api_kinds[watch->kind];
+    if (kind_is_optional(watch->kind) && (why->code == 404 || why->code == 403)) {
+        tell(watch, (struct fact){.type = FACT_ABSENT}); /* the flavors that need it will say so */
+        return;
+    }
     bool selected = watch->kind == KIND_NODE && watch->controller->options.node_selector && why->code == 400;
     if (why->code != 410) { /* only a call to list again */
         free(watch->trouble);
@@ -86,7 +92,14 @@ void watches_start(struct controller *controller)
 {
     watches_stop(controller);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (controller->leading || kind == KIND_JOB)
+        if (controller->leading ? !kind_is_optional(kind) : kind == KIND_JOB)
+            start(controller, kind);
+}
+
+void watches_extend(struct controller *controller)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT && core_needs_optional_kinds(controller->core); kind++)
+        if (!controller->watches[kind].reflector)
             start(controller, kind);
 }
 

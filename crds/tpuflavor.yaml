@@ -16,12 +16,14 @@ spec:
     storage: true
     subresources: {status: {}}
     additionalPrinterColumns:
+    - {name: Active, type: string, jsonPath: '.status.conditions[?(@.type=="Active")].status'}
     - {name: Capacity, type: string, jsonPath: .spec.capacity}
     - {name: Slices, type: integer, jsonPath: .status.slices}
     - {name: Free, type: integer, jsonPath: .status.freeSlices}
     - {name: Chips, type: integer, jsonPath: .status.chips}
     - {name: Price, type: string, jsonPath: .spec.pricePerChipHour}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Provisioning, type: string, priority: 1, jsonPath: .spec.provisioning.method}
     - {name: Until, type: string, priority: 1, jsonPath: .spec.availableUntil}
     schema:
       openAPIV3Schema:
@@ -83,10 +85,59 @@ spec:
                 type: string
                 format: date-time
                 description: When its slices go, such as the end of a calendar reservation.
+              provisioning:
+                type: object
+                description: >-
+                  Pools of this flavor may have no nodes yet, and a job that has the quota asks the
+                  autoscaler for the slices that it lacks. Name the accelerator in nodeLabels, or it is
+                  asked for every generation.
+                required: [method]
+                properties:
+                  method:
+                    type: string
+                    enum: [ProvisioningRequest, PlaceholderPods]
+                    description: >-
+                      One ProvisioningRequest for each slice (queued provisioning), or one pending pod for
+                      each host (plain autoscaling).
+                  className:
+                    type: string
+                    minLength: 1
+                    maxLength: 253
+                    default: queued-provisioning.gke.io
+                    description: The requests' provisioningClassName.
+                  parameters:
+                    type: object
+                    maxProperties: 99
+                    additionalProperties: {type: string, maxLength: 255}
+                    description: The requests' parameters. A job's maxRunSeconds replaces maxRunDurationSeconds.
+                  topologies:
+                    type: array
+                    maxItems: 256
+                    items: {type: string, maxLength: 32, pattern: '^[1-9][0-9]*([xX][1-9][0-9]*){1,2}$'}
+                    description: The shapes that can be provisioned, such as 4x4. The default is any.
+                  timeoutSeconds:
+                    type: integer
+                    minimum: 1
+                    description: A job that has waited this long tries its next flavor, if it has one.
           status:
             type: object
             description: The slices that are of this flavor.
             properties:
+              conditions:
+                type: array
+                description: Active is False if the cluster lacks what its provisioning needs.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [type]
+                items:
+                  type: object
+                  required: [type]
+                  properties:
+                    type: {type: string, description: What the condition is about.}
+                    status: {type: string, description: True or False.}
+                    reason: {type: string, description: 'Why, in one word.'}
+                    message: {type: string, description: 'Why, in full.'}
+                    lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+                    observedGeneration: {type: integer, description: The generation of the spec that it describes.}
               slices: {type: integer, description: How many there are.}
               freeSlices: {type: integer, description: How many of them are free.}
               chips: {type: integer, description: The chips of them all.}

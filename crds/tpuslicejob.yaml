@@ -49,6 +49,7 @@ spec:
             !has(oldSelf.status) || !has(oldSelf.status.flavor) ||
             (self.spec.accelerator == oldSelf.spec.accelerator &&
             self.spec.slices == oldSelf.spec.slices &&
+            self.spec.allowSubslice == oldSelf.spec.allowSubslice &&
             self.spec.replicatedJobName == oldSelf.spec.replicatedJobName &&
             has(self.spec.topology) == has(oldSelf.spec.topology) &&
             (!has(self.spec.topology) || self.spec.topology == oldSelf.spec.topology) &&
@@ -59,8 +60,8 @@ spec:
           fieldPath: .spec
           reason: FieldValueForbidden
           message: >-
-            accelerator, topology, slices, queue, flavors and replicatedJobName cannot change while
-            the job holds slices; set spec.suspend and wait for the phase Suspended first
+            accelerator, topology, slices, allowSubslice, queue, flavors and replicatedJobName cannot
+            change while the job holds slices; set spec.suspend and wait for the phase Suspended first
         properties:
           spec:
             type: object
@@ -68,6 +69,13 @@ spec:
               What to run, and on what. The shape, slices, queue, flavors and replicatedJobName cannot
               change while the job holds slices. The template can, and takes effect at the next attempt.
             required: [accelerator, template]
+            x-kubernetes-validations:
+            - rule: '!self.allowSubslice || self.slices == 1'
+              fieldPath: .allowSubslice
+              message: only a job of one slice can take a sub-slice
+            - rule: '!has(self.companions) || self.companions.all(c, c.name != self.replicatedJobName)'
+              fieldPath: .companions
+              message: a companion cannot have the name in replicatedJobName, which is the workers'
             properties:
               accelerator:
                 type: string
@@ -88,6 +96,12 @@ spec:
                 maximum: 1024
                 default: 1
                 description: How many slices, at most 1024. More than one needs a multi-host shape.
+              allowSubslice:
+                type: boolean
+                default: false
+                description: >-
+                  A one-slice job may take part of a larger slice, where GKE's id labels say which
+                  hosts are adjacent. It restarts when any host of the larger slice is lost.
               queue:
                 type: string
                 maxLength: 253
@@ -201,6 +215,43 @@ spec:
                 pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                 default: slice
                 description: Part of each worker's host name, which is JOBSET-THIS-SLICE-WORKER.JOBSET.
+              companions:
+                type: array
+                maxItems: 16
+                description: >-
+                  Pods without TPUs that start, stop and restart with the workers, such as a Pathways or
+                  Ray head. They cost no quota.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [name]
+                x-kubernetes-validations:
+                - rule: size(self.filter(c, c.leader)) <= 1
+                  message: at most one companion can be the leader
+                - rule: size(self.filter(c, c.startFirst)) <= 5
+                  message: at most 5 companions can start first, which is JobSet's limit
+                items:
+                  type: object
+                  required: [name, template]
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 30
+                      pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      description: Part of each pod's host name, which is JOBSET-THIS-0-POD.JOBSET.
+                    pods: {type: integer, minimum: 1, maximum: 10000, default: 1, description: How many pods.}
+                    leader:
+                      type: boolean
+                      default: false
+                      description: >-
+                        Its first pod is SLICEGATE_COORDINATOR, and the job succeeds as soon as its pods
+                        have. Otherwise the workers decide.
+                    startFirst:
+                      type: boolean
+                      default: false
+                      description: All other pods are created only once these are ready.
+                    template:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Their pod template, under the same rules as spec.template but without chips.
           status:
             type: object
             description: What the job holds and has done. It is the controller's only record of both.
@@ -241,13 +292,13 @@ spec:
                   type: object
                   properties:
                     index: {type: integer, description: Its workers' SLICEGATE_SLICE_INDEX.}
-                    name: {type: string, description: The TpuSlice.}
+                    name: {type: string, description: 'The TpuSlice, or for a sub-slice TPUSLICE/TOPOLOGY/ID.'}
                     pool: {type: string, description: The node pool.}
                     hostDigest: {type: string, description: 'A digest of its hosts'' names, UIDs and boot IDs when claimed.'}
                     lost: {type: boolean, description: One of its hosts was at fault in this attempt.}
               reservation:
                 type: object
-                description: What is being freed for the job. No other job can take it.
+                description: What is being freed or provisioned for the job. No other job can take it.
                 properties:
                   flavor: {type: string, description: The flavor in which it reserves quota.}
                   slices: {type: array, items: {type: string}, description: The TpuSlices that it will get.}
@@ -259,6 +310,8 @@ spec:
                       properties:
                         uid: {type: string, description: The UID of the preempted job.}
                         attempt: {type: integer, description: The number of its attempt.}
+                  method: {type: string, description: 'How it has asked for new slices: ProvisioningRequest or PlaceholderPods.'}
+                  requestedSlices: {type: integer, description: How many it has asked for.}
               jobSetName: {type: string, description: The JobSet's name. It is the job's own whenever that fits.}
               attempt: {type: integer, description: 'The number of the latest JobSet, from 1.'}
               restarts: {type: integer, description: How many attempts ended by the job's own failure.}
@@ -332,6 +385,8 @@ spec:
                   since: {type: string, format: date-time, description: 'When it claimed, began holding, joined the queue or finished.'}
                   arrival: {type: string, description: 'Its first resource version, which orders jobs created in one second.'}
                   workers: {type: integer, description: The pods of the current attempt.}
+                  companions: {type: integer, description: Those of them without chips.}
+                  leaders: {type: integer, description: Those of them that alone decide success.}
                   jobSetUID: {type: string, description: The current attempt's JobSet.}
                   jobSetTime: {type: string, format: date-time, description: When that JobSet was first seen.}
                   readyTime: {type: string, format: date-time, description: When its workers were all ready.}
@@ -362,6 +417,18 @@ spec:
                       pricePerChipHour: {type: number, description: Their price.}
                       unbilledChipSeconds: {type: number, description: Use since the last usage record.}
                       unbilledCost: {type: number, description: Cost since the last usage record.}
+                  provisioning:
+                    type: object
+                    description: Its dealings with the autoscaler.
+                    properties:
+                      serial: {type: integer, description: How often it has asked. It is part of the requests' names.}
+                      since: {type: string, format: date-time, description: When it first asked the present flavor.}
+                      keptFrom: {type: integer, description: Requests from this serial on brought slices that it holds.}
+                      consumes: {type: string, description: The ProvisioningRequest that its workers consume.}
+                      passedOver: {type: array, items: {type: string}, description: Flavors that it has tried in vain.}
+                      retryTime: {type: string, format: date-time, description: When it may try those again.}
+                      failures: {type: integer, description: How many tries in a row have failed.}
+                      message: {type: string, description: How the last one did.}
                   restartRequest: {type: string, description: The last spec.restartRequest that was acted on.}
                   budgetSpent: {type: integer, description: Own failures since the last fresh budget.}
                   admittedSeconds: {type: number, description: The time of ended attempts since the last fresh budget.}

@@ -5,8 +5,6 @@
 #include "util/str.h"
 #include "workload.h"
 
-#define LABEL_REQUEST "autoscaling.gke.io/provisioning-request"
-
 static void remove_fields(struct source *source, const struct group *group, cJSON *spec)
 {
     static const struct {
@@ -31,9 +29,9 @@ static void remove_fields(struct source *source, const struct group *group, cJSO
 static void remove_old_placement(struct source *source, cJSON *spec)
 {
     cJSON *selector = json_get(spec, "nodeSelector"), *gates = json_get(spec, "schedulingGates");
-    if (json_get(selector, LABEL_REQUEST))
-        note(source, "the selector " LABEL_REQUEST " is dropped: it names the nodes of an earlier request");
-    remove_member(selector, LABEL_REQUEST);
+    if (json_get(selector, LABEL_BOOKING))
+        note(source, "the selector " LABEL_BOOKING " is dropped: it names the nodes of an earlier request");
+    remove_member(selector, LABEL_BOOKING);
     remove_member(selector, LABEL_PIN);
     for (cJSON *gate = gates ? gates->child : NULL, *next; gate; gate = next) {
         next = gate->next;
@@ -53,7 +51,7 @@ void convert_template(struct workload *workload, struct group *group)
     remove_fields(source, group, spec);
     remove_old_placement(source, spec);
 
-    read_template(source->arena, group->template, &group->facts);
+    read_template(source->arena, group->template, "spec.template", &group->facts);
     if (group->facts.problem)
         REFUSE(source, "%s%s%s", str_or(group->name, ""), group->name ? ": " : "", group->facts.problem);
 }

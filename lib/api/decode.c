@@ -57,6 +57,25 @@ static void read_restart(struct json_reader *reader, const cJSON *json, struct t
         *LIST_ADD(int64_t, codes->values) = json_read_int(reader, value, "", 0);
 }
 
+static void read_companions(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
+{
+    const cJSON *companions = json_read_array(reader, json, "spec.companions"), *item;
+    LIST_RESERVE(reader, job->companions, companions);
+    cJSON_ArrayForEach(item, companions) {
+        const char *path = arena_printf(reader->arena, "spec.companions[%zu].template", job->companions.len);
+        struct companion *companion = LIST_ADD(struct companion, job->companions);
+        companion->name = str_or(read_name(reader, item, "name"), "");
+        companion->pods = json_read_int(reader, item, "pods", 1);
+        companion->leader = json_read_bool(reader, item, "leader");
+        companion->start_first = json_read_bool(reader, item, "startFirst");
+        read_template(reader->arena, json_get(item, "template"), path, &companion->template);
+        if (companion->template.chips && !companion->template.problem)
+            companion->template.problem = arena_printf(
+                reader->arena,
+                "%s requests " RESOURCE_TPU ", but only the workers of spec.template can have chips", path);
+    }
+}
+
 static void read_job(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct tpu_job *job = (struct tpu_job *)object;
@@ -76,6 +95,7 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
         job->slices = 1;
     }
     job->flavors = read_texts(reader, json, "spec.flavors");
+    job->allow_subslice = json_read_bool(reader, json, "spec.allowSubslice");
     job->suspend = json_read_bool(reader, json, "spec.suspend");
     job->restart_request = read_name(reader, json, "spec.restartRequest");
     job->checkpoint_dir = read_name(reader, json, "spec.checkpoint.dir");
@@ -83,7 +103,8 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
     job->max_run_ms = read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0);
     job->ttl_ms = read_seconds_as_ms(reader, json, "spec.ttlSecondsAfterFinished", UNSET);
     read_restart(reader, json, job);
-    read_template(reader->arena, json_at(json, "spec.template"), &job->template);
+    read_template(reader->arena, json_at(json, "spec.template"), "spec.template", &job->template);
+    read_companions(reader, json, job);
     read_status(reader, json, &record_layout, &job->status);
 }
 
@@ -169,6 +190,16 @@ static int64_t read_price_micros(struct json_reader *reader, const cJSON *json, 
     return scale_amount(reader, path, *end ? NAN : price, 1e6);
 }
 
+static void read_provisioning(struct json_reader *reader, const cJSON *json, struct tpu_flavor *flavor)
+{
+    flavor->provisioning.method =
+        (enum method)READ_CHOICE(reader, json, "spec.provisioning.method", method_names);
+    flavor->provisioning.class_name = read_name(reader, json, "spec.provisioning.className");
+    flavor->provisioning.parameters = read_labels(reader, json, "spec.provisioning.parameters", NULL);
+    flavor->provisioning.topologies = read_texts(reader, json, "spec.provisioning.topologies");
+    flavor->provisioning.timeout_ms = read_seconds_as_ms(reader, json, "spec.provisioning.timeoutSeconds", 0);
+}
+
 static void read_flavor(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     static const char *const capacities[CAPACITY_COUNT] = {"Standard", "Spot", "Flex"};
@@ -179,6 +210,7 @@ static void read_flavor(struct json_reader *reader, const cJSON *json, struct ob
     flavor->tolerations_text = read_as_text(reader, json_read_array(reader, json, "spec.tolerations"));
     flavor->price_micros = read_price_micros(reader, json, "spec.pricePerChipHour");
     flavor->available_until_ms = json_read_time(reader, json, "spec.availableUntil");
+    read_provisioning(reader, json, flavor);
     read_status(reader, json, &flavor_status_layout, &flavor->status);
 }
 
@@ -194,6 +226,22 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
     struct child *child = (struct child *)object;
     child->lineage = read_lineage(reader, json);
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
+}
+
+static void read_request(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    static const char *const endings[] = {"Failed", "CapacityRevoked"};
+    struct capacity_request *request = (struct capacity_request *)object;
+    const cJSON *provisioned = find_condition(json, "Provisioned");
+    read_child(reader, json, object);
+    request->provisioned = condition_says(provisioned, "True");
+    request->expired = condition_says(find_condition(json, "BookingExpired"), "True");
+    request->delay = request->provisioned ? NULL : read_reason(reader->arena, provisioned);
+    request->booking = read_name(reader, json, "status.provisioningClassDetails.ResizeRequestName");
+    for (size_t i = 0; i < ARRAY_LEN(endings) && !request->failure; i++)
+        if (condition_says(find_condition(json, endings[i]), "True"))
+            request->failure =
+                str_or(read_reason(reader->arena, find_condition(json, endings[i])), endings[i]);
 }
 
 static void read_namespace(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -224,6 +272,8 @@ static void (*const decoders[KIND_COUNT])(struct json_reader *, const cJSON *, s
     [KIND_SERVICE] = read_child,
     [KIND_NAMESPACE] = read_namespace,
     [KIND_PRIORITY_CLASS] = read_priority_class,
+    [KIND_REQUEST] = read_request,
+    [KIND_POD_TEMPLATE] = read_child,
 };
 
 struct object *api_decode(enum kind kind, const cJSON *json)

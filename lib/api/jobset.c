@@ -3,21 +3,14 @@
 #include "api/kinds.h"
 #include "core/keys.h"
 #include "core/names.h"
+#include "util/str.h"
 
 #define LABEL_JOBSET_NAME "jobset.sigs.k8s.io/jobset-name"
-#define LABEL_REPLICATED_JOB "jobset.sigs.k8s.io/replicatedjob-name"
-
-static cJSON *map_of(label_list labels)
-{
-    cJSON *map = json_object();
-    LIST_EACH(struct label, label, labels)
-        json_set(map, label->key, json_string(label->value));
-    return map;
-}
 
 static void add_exclusivity(const struct launch *launch, cJSON *annotations)
 {
-    json_set(annotations, ANNOTATION_EXCLUSIVE, json_string(launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME));
+    json_set(annotations, ANNOTATION_EXCLUSIVE,
+             json_string(str_or(launch->part_label, launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME)));
     if (launch->pinned)
         json_set(annotations, ANNOTATION_PINNED, json_string("true"));
 }
@@ -33,31 +26,108 @@ static cJSON *job_template(const struct rendering *rendering, int64_t pods, cJSO
     return JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels})}, {"spec", spec});
 }
 
-static cJSON *workers_job(const struct rendering *rendering)
+/* What starts after the companions that start first. NULL if there are none. */
+static cJSON *dependencies(const struct tpu_job *job)
 {
-    return job_template(rendering, rendering->launch->hosts, worker_template(rendering));
+    cJSON *list = NULL;
+    LIST_EACH(struct companion, companion, job->companions) {
+        if (!companion->start_first)
+            continue;
+        list = list ? list : json_array();
+        json_push(list,
+                  JSON_OBJECT({"name", json_string(companion->name)}, {"status", json_string("Ready")}));
+    }
+    return list;
+}
+
+static cJSON *replicated_job(const struct rendering *rendering, const struct companion *companion)
+{
+    const struct launch *launch = rendering->launch;
+    const struct tpu_job *job = launch->job;
+    cJSON *template = job_template(rendering, companion ? companion->pods : launch->hosts,
+                                   worker_template(rendering, companion));
+    /* On the JobSet it would apply to the companions too. */
+    if (!companion && job->companions.len)
+        add_exclusivity(launch, edit_map(edit_map(template, "metadata"), "annotations"));
+    return JSON_OBJECT({"name", json_string(companion ? companion->name : job->replicated_job)},
+                       {"replicas", json_int(companion ? 1 : job->slices)},
+                       {"dependsOn", companion && companion->start_first ? NULL : dependencies(job)},
+                       {"template", template});
+}
+
+typedef LIST_OF(const struct companion *) member_list; /* NULL stands for the workers */
+
+/* A replicatedJob can depend only on earlier ones. */
+static member_list members_in_order(struct arena *arena, const struct tpu_job *job)
+{
+    const struct companion **members = arena_alloc(arena, job->companions.len + 1, sizeof *members);
+    size_t count = 0;
+    LIST_EACH(struct companion, companion, job->companions)
+        if (companion->start_first)
+            members[count++] = companion;
+    members[count++] = NULL;
+    LIST_EACH(struct companion, companion, job->companions)
+        if (!companion->start_first)
+            members[count++] = companion;
+    return (member_list){members, count};
+}
+
+static cJSON *replicated_jobs(const struct rendering *rendering)
+{
+    cJSON *list = json_array();
+    member_list members = members_in_order(rendering->arena, rendering->launch->job);
+    LIST_EACH(const struct companion *, member, members)
+        json_push(list, replicated_job(rendering, *member));
+    return list;
+}
+
+text_list jobset_template_paths(struct arena *arena, const struct launch *launch, enum kind kind)
+{
+    const struct tpu_job *job = launch->job;
+    member_list members =
+        kind == KIND_JOBSET ? members_in_order(arena, job) : (member_list){&launch->sample, 1};
+    text_list paths = {0};
+    LIST_EACH(const struct companion *, member, members)
+        *(const char **)LIST_GROW(arena, paths) =
+            *member ? arena_printf(arena, "spec.companions[%td].template", *member - job->companions.at)
+                    : "spec.template";
+    return paths;
+}
+
+static void name_deciders(const struct tpu_job *job, cJSON *spec)
+{
+    const char *deciders = job->replicated_job;
+    LIST_EACH(struct companion, companion, job->companions) {
+        if (!companion->leader)
+            continue;
+        deciders = companion->name;
+        json_set(spec, "coordinator",
+                 JSON_OBJECT({"replicatedJob", json_string(deciders)}, {"jobIndex", json_int(0)},
+                             {"podIndex", json_int(0)}));
+    }
+    json_set(spec, "successPolicy",
+             JSON_OBJECT({"operator", json_string("All")},
+                         {"targetReplicatedJobs", JSON_ARRAY(json_string(deciders))}));
 }
 
 cJSON *jobset_render(const struct rendering *rendering)
 {
     const struct launch *launch = rendering->launch;
     const struct tpu_job *job = launch->job;
-    cJSON *labels = map_of(job->labels), *annotations = map_of(job->annotations);
+    cJSON *labels = map_of_labels(job->labels), *annotations = map_of_labels(job->annotations);
     worker_add_lineage(rendering, labels);
-    add_exclusivity(launch, annotations);
     cJSON *metadata = JSON_OBJECT(
         {"name", json_string(launch->jobset_name)}, {"namespace", json_string(job->object.namespace)},
         {"labels", labels}, {"annotations", annotations}, {"ownerReferences", api_owned_by(&job->object)});
-
-    cJSON *replicated_jobs = json_array();
-    json_push(replicated_jobs,
-              JSON_OBJECT({"name", json_string(job->replicated_job)}, {"replicas", json_int(job->slices)},
-                          {"template", workers_job(rendering)}));
     cJSON *network =
         JSON_OBJECT({"enableDNSHostnames", json_bool(true)}, {"publishNotReadyAddresses", json_bool(true)});
-    return api_object(KIND_JOBSET, metadata,
-                      JSON_OBJECT({"failurePolicy", JSON_OBJECT({"maxRestarts", json_int(0)})},
-                                  {"network", network}, {"replicatedJobs", replicated_jobs}));
+    cJSON *spec = JSON_OBJECT({"failurePolicy", JSON_OBJECT({"maxRestarts", json_int(0)})},
+                              {"network", network}, {"replicatedJobs", replicated_jobs(rendering)});
+    if (job->companions.len)
+        name_deciders(job, spec);
+    else
+        add_exclusivity(launch, annotations);
+    return api_object(KIND_JOBSET, metadata, spec);
 }
 
 /* Enough of what JobSet adds for its own pod webhook, and for policies, to treat a sample as the real one. */
@@ -66,10 +136,12 @@ static void add_jobset_marks(const struct launch *launch, cJSON *metadata)
     cJSON *maps[] = {edit_map(metadata, "labels"), edit_map(metadata, "annotations")};
     for (size_t i = 0; i < ARRAY_LEN(maps); i++) {
         json_set(maps[i], LABEL_JOBSET_NAME, json_string(launch->jobset_name));
-        json_set(maps[i], LABEL_REPLICATED_JOB, json_string(launch->job->replicated_job));
+        json_set(maps[i], LABEL_REPLICATED_JOB,
+                 json_string(launch->sample ? launch->sample->name : launch->job->replicated_job));
         json_set(maps[i], LABEL_JOB_INDEX, json_string("0"));
     }
-    add_exclusivity(launch, maps[1]);
+    if (!launch->sample)
+        add_exclusivity(launch, maps[1]);
 }
 
 /* Turns a template into an object, which the server will name. */
@@ -86,16 +158,18 @@ static cJSON *instantiate(enum kind kind, cJSON *template, const char *name_pref
 
 static const char *first_job_name(const struct rendering *rendering)
 {
-    return names_batch_job(rendering->arena, rendering->launch->job, rendering->launch->jobset_name, 0);
+    const struct launch *launch = rendering->launch;
+    return launch->sample ? names_companion_job(rendering->arena, launch->sample, launch->jobset_name)
+                          : names_batch_job(rendering->arena, launch->job, launch->jobset_name, 0);
 }
 
 static cJSON *first_pod_template(const struct rendering *rendering)
 {
     const struct launch *launch = rendering->launch;
-    cJSON *template = worker_template(rendering), *spec = edit_map(template, "spec");
+    cJSON *template = worker_template(rendering, launch->sample), *spec = edit_map(template, "spec");
     add_jobset_marks(launch, edit_map(template, "metadata"));
     json_set(spec, "subdomain", json_string(launch->jobset_name));
-    if (launch->pinned) {
+    if (launch->pinned && !launch->sample) {
         const char *pin = names_pin(rendering->arena, launch->job, launch->jobset_name, 0);
         json_set(edit_map(spec, "nodeSelector"), LABEL_PIN, json_string(pin));
         worker_tolerate(spec, TAINT_PIN);
@@ -105,8 +179,10 @@ static cJSON *first_pod_template(const struct rendering *rendering)
 
 cJSON *jobset_sample_job(const struct rendering *rendering)
 {
-    cJSON *job = job_template(rendering, rendering->launch->hosts, first_pod_template(rendering));
-    add_jobset_marks(rendering->launch, edit_map(job, "metadata"));
+    const struct launch *launch = rendering->launch;
+    cJSON *job = job_template(rendering, launch->sample ? launch->sample->pods : launch->hosts,
+                              first_pod_template(rendering));
+    add_jobset_marks(launch, edit_map(job, "metadata"));
     return instantiate(KIND_BATCH_JOB, job, arena_printf(rendering->arena, "%s-", first_job_name(rendering)));
 }
 

@@ -19,6 +19,10 @@ const struct api_kind api_kinds[KIND_COUNT] = {
     [KIND_SERVICE] = {"v1", "Service", "services", .namespaced = true, .metadata_only = true},
     [KIND_NAMESPACE] = {"v1", "Namespace", "namespaces", .metadata_only = true},
     [KIND_PRIORITY_CLASS] = {"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", .namespaced = false},
+    [KIND_REQUEST] = {"autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests",
+                      .namespaced = true, .selector = LABEL_REQUEST},
+    [KIND_POD_TEMPLATE] = {"v1", "PodTemplate", "podtemplates", .namespaced = true, .metadata_only = true,
+                           .selector = LABEL_REQUEST},
 };
 
 /* A name may come from a status, which nothing has validated. */

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "api/decode.h"
+#include "api/refusal.h"
 #include "api/request.h"
 #include "util/str.h"
 
@@ -70,10 +71,17 @@ static struct outcome count_pods(const cJSON *list)
 struct outcome api_outcome(struct arena *arena, const struct api_request *request,
                            const struct api_reply *reply)
 {
+    /* Without the right to list them, the dry run of one pod has to do. */
+    if (request->type == WRITE_DRY_RUN && request->kind == KIND_NAMESPACE &&
+        (reply->code == 200 || reply->code == 403)) {
+        const char *shortage = room_shortage(arena, &request->room, reply->body);
+        return (struct outcome){.result = shortage ? RESULT_REFUSED : RESULT_APPLIED, .message = shortage};
+    }
     if (reply->code < 200 || reply->code >= 300)
         return (struct outcome){
             .result = result_of_failure(request, reply),
-            .message = safe_message(arena, reply->message, request->token),
+            .message = safe_message(arena, refusal_reword(arena, request, str_or(reply->message, "")),
+                                    request->token),
             .retry_after_ms = reply->retry_after_ms,
         };
     if (request->type == WRITE_COUNT_PODS)

@@ -149,6 +149,7 @@ struct lineage read_lineage(struct json_reader *reader, const cJSON *json)
         .job_uid = arena_strdup(reader->arena, str_or(find_label(json, LABEL_JOB_UID), NULL)),
     };
     str_to_int(find_label(json, LABEL_ATTEMPT), &lineage.attempt);
+    str_to_int(find_label(json, LABEL_REQUEST), &lineage.request);
     const cJSON *owners = json_read_array(reader, json, "metadata.ownerReferences"), *owner;
     cJSON_ArrayForEach(owner, owners) {
         if (json_read_bool(reader, owner, "controller")) {

@@ -49,6 +49,9 @@ const char *find_annotation(const cJSON *object, const char *key);
 const cJSON *find_condition(const cJSON *object, const char *type);
 bool condition_says(const cJSON *condition, const char *status);
 
+/* "reason: message" of a status, condition or container state, or whichever it has, or NULL. */
+const char *read_reason(struct arena *arena, const cJSON *json);
+
 /* The item of `list` with that name, or NULL. */
 const cJSON *find_named(const cJSON *list, const char *name);
 
@@ -59,7 +62,7 @@ bool any_container_wants_chips(const cJSON *containers);
 bool container_is_sidecar(const cJSON *init_container);
 
 /* The decoders that have files of their own. */
-void read_template(struct arena *arena, const cJSON *json, struct template *template);
+void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template);
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object);
 void read_pod(struct json_reader *reader, const cJSON *json, struct object *object);
 bool pod_matters(const cJSON *json);

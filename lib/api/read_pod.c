@@ -18,8 +18,7 @@ bool pod_matters(const cJSON *json)
     return !spec || find_label(json, LABEL_JOB_UID) || wants_chips(spec);
 }
 
-/* "reason: message" of a status, condition or container state, or whichever it has, or NULL. */
-static const char *describe(struct arena *arena, const cJSON *json)
+const char *read_reason(struct arena *arena, const cJSON *json)
 {
     const char *reason = str_or(json_text_at(json, "reason"), NULL);
     const char *message = str_or(json_text_at(json, "message"), NULL);
@@ -52,8 +51,8 @@ static const char *disruption_of(struct arena *arena, const cJSON *json, enum po
 {
     const cJSON *target = find_condition(json, "DisruptionTarget"), *status = json_get(json, "status");
     if (condition_says(target, "True"))
-        return str_or(describe(arena, target), "DisruptionTarget");
-    return phase == POD_FAILED && kubelet_disrupted(status) ? describe(arena, status) : NULL;
+        return str_or(read_reason(arena, target), "DisruptionTarget");
+    return phase == POD_FAILED && kubelet_disrupted(status) ? read_reason(arena, status) : NULL;
 }
 
 static void read_ended(struct json_reader *reader, const cJSON *ended, const char *name, struct pod *pod)
@@ -66,7 +65,7 @@ static void read_ended(struct json_reader *reader, const cJSON *ended, const cha
     if (exit_code)
         *(struct failure *)LIST_GROW(reader->arena, pod->failures) = (struct failure){
             .container = str_tidy(reader->arena, name, 63),
-            .message = describe(reader->arena, ended),
+            .message = read_reason(reader->arena, ended),
             .exit_code = exit_code,
             .finished_ms = finished_ms,
         };
@@ -81,22 +80,47 @@ static void read_containers(struct json_reader *reader, const cJSON *json, const
         const char *reason = json_text_at(waiting, "reason");
         bool routine = !reason || str_eq(reason, "PodInitializing") || str_eq(reason, "ContainerCreating");
         if (!routine && !pod->obstacle)
-            pod->obstacle = describe(reader->arena, waiting);
+            pod->obstacle = read_reason(reader->arena, waiting);
         if (ended && !str_eq(name, FUSE_SIDECAR) &&
             !container_is_sidecar(find_named(json_at(json, "spec.initContainers"), name)))
             read_ended(reader, ended, name, pod);
     }
 }
 
+static bool is_done(const cJSON *json)
+{
+    const cJSON *statuses = json_at(json, "status.containerStatuses"), *status;
+    cJSON_ArrayForEach(status, statuses) {
+        const cJSON *code = json_at(status, "state.terminated.exitCode");
+        if (!str_eq(json_text_at(status, "name"), FUSE_SIDECAR) && (!cJSON_IsNumber(code) || code->valueint))
+            return false;
+    }
+    return cJSON_GetArraySize(statuses) > 0;
+}
+
+/* The node controller takes Ready away and leaves ContainersReady, which no kubelet would do. */
+static int64_t abandoned_ms(struct json_reader *reader, const cJSON *json)
+{
+    const cJSON *ready = find_condition(json, "Ready");
+    bool abandoned = condition_says(ready, "False") &&
+                     condition_says(find_condition(json, "ContainersReady"), "True") &&
+                     !str_eq(json_text_at(ready, "reason"), "ReadinessGatesNotReady");
+    return abandoned ? json_read_time(reader, ready, "lastTransitionTime") : 0;
+}
+
 static void read_worker(struct json_reader *reader, const cJSON *json, struct pod *pod)
 {
     const cJSON *scheduled = find_condition(json, "PodScheduled");
     pod->ready = condition_says(find_condition(json, "Ready"), "True");
+    pod->replicated_job = arena_strdup(reader->arena, find_label(json, LABEL_REPLICATED_JOB));
+    pod->leads = find_label(json, LABEL_LEADER) != NULL;
+    pod->done = is_done(json);
+    pod->abandoned_ms = abandoned_ms(reader, json);
     pod->disruption = disruption_of(reader->arena, json, pod->phase);
     if (pod->phase == POD_FAILED)
-        pod->obstacle = describe(reader->arena, json_get(json, "status"));
+        pod->obstacle = read_reason(reader->arena, json_get(json, "status"));
     else if (condition_says(scheduled, "False"))
-        pod->obstacle = describe(reader->arena, scheduled);
+        pod->obstacle = read_reason(reader->arena, scheduled);
     read_containers(reader, json, "status.initContainerStatuses", pod);
     read_containers(reader, json, "status.containerStatuses", pod);
 }

@@ -144,7 +144,7 @@ static void check_fields(struct json_reader *reader, const cJSON *json)
     read_own_labels(reader, json, "metadata.labels");
 }
 
-void read_template(struct arena *arena, const cJSON *json, struct template *template)
+void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template)
 {
     struct json_reader scratch = {.arena = arena_new()}, reader = {.arena = arena};
     const char *text = str_or(read_as_text(&scratch, json), "{}");
@@ -153,9 +153,9 @@ void read_template(struct arena *arena, const cJSON *json, struct template *temp
     if (bytes > MOST_TEMPLATE_BYTES) {
         template->text = "{}";
         template->problem = arena_printf(arena,
-                                         "spec.template has %zu bytes, and the limit is %d; move scripts and "
+                                         "%s has %zu bytes, and the limit is %d; move scripts and "
                                          "data into a ConfigMap or the image",
-                                         bytes, MOST_TEMPLATE_BYTES);
+                                         path, bytes, MOST_TEMPLATE_BYTES);
         arena_free(scratch.arena);
         return;
     }
@@ -172,7 +172,7 @@ void read_template(struct arena *arena, const cJSON *json, struct template *temp
     template->memory_milli = pod_request(&reader, json, "memory");
     template->grace_ms =
         read_seconds_as_ms(&reader, json, "spec.terminationGracePeriodSeconds", DEFAULT_GRACE_MS);
-    read_locate(&reader, NULL, "spec.template");
+    read_locate(&reader, NULL, "%s", path);
     if (reader.error)
         template->problem = str_tidy(arena, reader.error, MOST_PROBLEM_BYTES);
 }

@@ -7,6 +7,7 @@
 #include "api/jobset.h"
 #include "api/kinds.h"
 #include "api/marks.h"
+#include "api/order.h"
 #include "api/report.h"
 #include "core/keys.h"
 #include "util/layout_json.h"
@@ -113,6 +114,12 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
 {
     const struct launch *launch = write->launch;
     const struct object *job = &launch->job->object;
+    if (write->kind == KIND_NAMESPACE) {
+        const char *path = api_path(arena, KIND_NAMESPACE, NULL, job->namespace);
+        return (struct api_request){.method = "GET",
+                                    .path = arena_printf(arena, "%s/resourcequotas", path),
+                                    .room = room_needed(launch)};
+    }
     struct rendering rendering = {
         arena, settings, launch,
         report_token(arena, settings->token_key, job->key, job->uid, launch->attempt)};
@@ -125,6 +132,7 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
                                     api_path(arena, kind, job->namespace, NULL), dry ? "dryRun=All&" : "");
     struct api_request made = request(arena, "POST", path, render(&rendering));
     made.token = rendering.token;
+    made.template_paths = jobset_template_paths(arena, launch, kind);
     return made;
 }
 
@@ -151,6 +159,9 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         return launch_request(arena, settings, write);
+    case WRITE_CREATE_ORDER:
+        path = api_path(arena, write->kind, write->namespace, NULL);
+        return request(arena, "POST", path, order_render(arena, settings, write));
     case WRITE_CREATE_SLICE:
         return request(arena, "POST", api_path(arena, KIND_SLICE, NULL, NULL),
                        api_object(KIND_SLICE, JSON_OBJECT({"name", json_string(write->name)}), NULL));

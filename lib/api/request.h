@@ -1,12 +1,13 @@
 /* The core's writes as HTTP requests, and the replies as outcomes. */
 #pragma once
 
+#include "api/room.h"
 #include "core/core.h"
 #include "util/json.h"
 
 struct api_settings {
     const char *progress_url; /* the base, without a final slash */
-    const char *token_key;
+    const char *token_key, *placeholder_image;
     bool tpu_env; /* set TPU_WORKER_* and MEGASCALE_* */
 };
 
@@ -17,6 +18,8 @@ struct api_request {
     const char *method, *path;
     const char *content_type; /* NULL: JSON */
     const char *body;         /* NULL: none */
+    struct room room;         /* that a dry run of the namespace looks for */
+    text_list template_paths; /* where the job has each of the body's pod templates */
     const char *token;        /* in the body, and to be kept out of messages; or NULL */
 };
 

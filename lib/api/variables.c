@@ -52,13 +52,22 @@ static void add_field(const struct variables *variables, const char *name, const
         JSON_OBJECT({"fieldRef", JSON_OBJECT({"fieldPath", json_string(path)})}));
 }
 
-static const char *coordinator(struct arena *arena, const struct launch *launch)
+static const char *first_worker(struct arena *arena, const struct launch *launch)
 {
     return arena_printf(arena, "%s-0.%s", names_batch_job(arena, launch->job, launch->jobset_name, 0),
                         launch->jobset_name);
 }
 
-static void add_ours(const struct variables *variables, const struct rendering *rendering)
+static const char *coordinator(struct arena *arena, const struct launch *launch)
+{
+    LIST_EACH(struct companion, companion, launch->job->companions)
+        if (companion->leader)
+            return arena_printf(arena, "%s-0.%s", names_companion_job(arena, companion, launch->jobset_name),
+                                launch->jobset_name);
+    return first_worker(arena, launch);
+}
+
+static void add_ours(const struct variables *variables, const struct rendering *rendering, bool is_companion)
 {
     const struct launch *launch = rendering->launch;
     const struct tpu_job *job = launch->job;
@@ -67,9 +76,11 @@ static void add_ours(const struct variables *variables, const struct rendering *
     add_text(variables, "SLICEGATE_RESTART_CAUSE", cause_names[launch->previous_cause]);
     add_text(variables, "SLICEGATE_CHECKPOINT_DIR", job->checkpoint_dir);
     add_text(variables, "SLICEGATE_RESUME_FROM", launch->resume_from);
-    add_field(variables, SLICE_INDEX, SLICE_INDEX_FIELD);
+    if (!is_companion)
+        add_field(variables, SLICE_INDEX, SLICE_INDEX_FIELD);
     add_number(variables, "SLICEGATE_SLICE_COUNT", job->slices);
-    add_field(variables, "SLICEGATE_WORKER_INDEX", WORKER_INDEX_FIELD);
+    if (!is_companion)
+        add_field(variables, "SLICEGATE_WORKER_INDEX", WORKER_INDEX_FIELD);
     add_number(variables, "SLICEGATE_WORKER_COUNT", launch->hosts);
     add_text(variables, "SLICEGATE_COORDINATOR", coordinator(variables->arena, launch));
     add_text(variables, "SLICEGATE_PROGRESS_URL",
@@ -100,7 +111,7 @@ static void add_libtpu(const struct variables *variables, const struct launch *l
     if (launch->job->slices > 1) {
         add_number(variables, "MEGASCALE_NUM_SLICES", launch->job->slices);
         add_field(variables, "MEGASCALE_SLICE_ID", SLICE_INDEX_FIELD);
-        add_text(variables, "MEGASCALE_COORDINATOR_ADDRESS", coordinator(variables->arena, launch));
+        add_text(variables, "MEGASCALE_COORDINATOR_ADDRESS", first_worker(variables->arena, launch));
     }
 }
 
@@ -110,11 +121,11 @@ static void move_items(cJSON *from, cJSON *to)
         json_push(to, cJSON_DetachItemViaPointer(from, from->child));
 }
 
-void worker_add_variables(const struct rendering *rendering, cJSON *container)
+void worker_add_variables(const struct rendering *rendering, cJSON *container, bool is_companion)
 {
     cJSON *theirs = edit_list(container, "env");
     struct variables variables = {rendering->arena, theirs, json_array(), json_array()};
-    add_ours(&variables, rendering);
+    add_ours(&variables, rendering, is_companion);
     if (rendering->settings->tpu_env && container_wants_chips(container))
         add_libtpu(&variables, rendering->launch);
     move_items(theirs, variables.before);

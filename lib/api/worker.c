@@ -69,21 +69,39 @@ static cJSON *parse(const char *text)
     return text ? json_parse(text, strlen(text)) : NULL;
 }
 
-static void add_placement(const struct launch *launch, cJSON *spec)
+void worker_select_hardware(const struct launch *launch, cJSON *spec)
 {
     cJSON *selector = edit_map(spec, "nodeSelector");
     add_if_absent(selector, LABEL_ACCELERATOR, launch->accelerator_label);
-    add_if_absent(selector, LABEL_TOPOLOGY, launch->topology);
-    json_set(selector, LABEL_CLAIM, json_string(launch->claim));
+    add_if_absent(selector, LABEL_TOPOLOGY, str_or(launch->whole_topology, launch->topology));
 
     for (const char *const *key = capacity_taints(launch->capacity); *key; key++)
         worker_tolerate(spec, *key);
-    if (!launch->pinned) /* otherwise JobSet adds it */
-        worker_tolerate(spec, TAINT_PIN);
+
     cJSON *flavor_tolerations = parse(launch->flavor ? launch->flavor->tolerations_text : NULL), *toleration;
     cJSON_ArrayForEach(toleration, flavor_tolerations)
         add_toleration(spec, json_copy(toleration));
     cJSON_Delete(flavor_tolerations);
+}
+
+void worker_consume(cJSON *metadata, const char *request, const struct tpu_flavor *flavor)
+{
+    cJSON *annotations = edit_map(metadata, "annotations");
+    add_if_absent(annotations, "autoscaling.x-k8s.io/consume-provisioning-request", request);
+    add_if_absent(annotations, "autoscaling.x-k8s.io/provisioning-class-name",
+                  flavor->provisioning.class_name);
+}
+
+static void add_placement(const struct launch *launch, cJSON *metadata, cJSON *spec)
+{
+    worker_select_hardware(launch, spec);
+    json_set(edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
+    if (!launch->pinned) /* otherwise JobSet adds it */
+        worker_tolerate(spec, TAINT_PIN);
+    if (launch->whole_topology)
+        add_if_absent(edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
+    if (launch->consumes && launch->flavor && launch->flavor->provisioning.class_name)
+        worker_consume(metadata, launch->consumes, launch->flavor);
 }
 
 static void add_chips(const struct rendering *rendering, cJSON *containers)
@@ -115,34 +133,51 @@ static void quote_fractions(cJSON *owner)
     }
 }
 
-static void finish_containers(const struct rendering *rendering, cJSON *containers)
+static void finish_containers(const struct rendering *rendering, cJSON *containers, bool is_companion)
 {
     cJSON *container;
     cJSON_ArrayForEach(container, containers) {
         if (cJSON_IsObject(container)) {
-            worker_add_variables(rendering, container);
+            worker_add_variables(rendering, container, is_companion);
             quote_fractions(container);
         }
     }
 }
 
-cJSON *worker_template(const struct rendering *rendering)
+cJSON *map_of_labels(label_list labels)
 {
-    cJSON *template = parse(rendering->launch->job->template.text);
-    if (!cJSON_IsObject(template)) {
-        cJSON_Delete(template);
-        template = json_object();
-    }
+    cJSON *map = json_object();
+    LIST_EACH(struct label, label, labels)
+        json_set(map, label->key, json_string(label->value));
+    return map;
+}
+
+cJSON *template_parse(const struct template *template)
+{
+    cJSON *parsed = parse(template->text);
+    if (cJSON_IsObject(parsed))
+        return parsed;
+    cJSON_Delete(parsed);
+    return json_object();
+}
+
+cJSON *worker_template(const struct rendering *rendering, const struct companion *companion)
+{
+    cJSON *template = template_parse(companion ? &companion->template : &rendering->launch->job->template);
     cJSON *metadata = edit_map(template, "metadata"), *spec = edit_map(template, "spec");
     /* Tools that print Go structs write it as null, and JobSet's schema does not know it. */
     cJSON_DeleteItemFromObjectCaseSensitive(metadata, "creationTimestamp");
     worker_add_lineage(rendering, edit_map(metadata, "labels"));
 
     json_set(spec, "restartPolicy", json_string("Never"));
-    add_placement(rendering->launch, spec);
-    add_chips(rendering, json_get(spec, "containers"));
-    finish_containers(rendering, json_get(spec, "initContainers"));
-    finish_containers(rendering, json_get(spec, "containers"));
+    if (!companion) {
+        add_placement(rendering->launch, metadata, spec);
+        add_chips(rendering, json_get(spec, "containers"));
+    } else if (companion->leader) {
+        json_set(edit_map(metadata, "labels"), LABEL_LEADER, json_string("true"));
+    }
+    finish_containers(rendering, json_get(spec, "initContainers"), companion);
+    finish_containers(rendering, json_get(spec, "containers"), companion);
     quote_fractions(spec);
     return template;
 }

@@ -1,4 +1,4 @@
-/* The workers' pod template: the user's, and what Slicegate adds to it. Private to lib/api. */
+/* Pod templates: the user's, and what Slicegate adds to them. Private to lib/api. */
 #pragma once
 
 #include "api/request.h"
@@ -10,11 +10,19 @@ struct rendering {
     const char *token;
 };
 
-/* The caller deletes the result. */
-cJSON *worker_template(const struct rendering *rendering) NEVER_NULL;
+/* Of a companion, or with NULL of the workers. The caller deletes the results. */
+cJSON *worker_template(const struct rendering *rendering, const struct companion *companion) NEVER_NULL;
+cJSON *template_parse(const struct template *template) NEVER_NULL;
+cJSON *map_of_labels(label_list labels) NEVER_NULL;
+
+/* The selectors and tolerations for the launch's shape and flavor. */
+void worker_select_hardware(const struct launch *launch, cJSON *spec);
+
+/* The annotations by which a pod consumes a ProvisioningRequest. */
+void worker_consume(cJSON *metadata, const char *request, const struct tpu_flavor *flavor);
 
 /* Puts our variables before the container's own. */
-void worker_add_variables(const struct rendering *rendering, cJSON *container);
+void worker_add_variables(const struct rendering *rendering, cJSON *container, bool is_companion);
 
 /* Adds the labels that tie an object to its attempt. */
 void worker_add_lineage(const struct rendering *rendering, cJSON *labels);

@@ -9,6 +9,7 @@
 #include "core/admission/estimate.h"
 #include "core/admission/explain.h"
 #include "core/admission/line.h"
+#include "core/admission/provision.h"
 #include "core/admission/reservation.h"
 #include "core/admission/summary.h"
 #include "core/fleet/fleet.h"
@@ -18,6 +19,7 @@
 #include "core/job/converge.h"
 #include "core/job/fence.h"
 #include "core/job/life.h"
+#include "core/job/orders.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
@@ -55,14 +57,39 @@ bool core_is_synced(const struct core *core)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct table *table = &core->tables[kind];
-        if ((core->leading || kind == KIND_JOB) && (!table->listed || table->interrupted))
+        bool is_needed = core->leading ? !kind_is_optional(kind) : kind == KIND_JOB;
+        if (is_needed && (!table->listed || table->interrupted))
             return false;
     }
     return true;
 }
 
+bool core_needs_optional_kinds(const struct core *core)
+{
+    return core->needs_optional_kinds;
+}
+
+/* A fleet pays for sub-slices and ProvisioningRequests only if it uses them. */
+static void note_needs(struct core *core)
+{
+    bool divides = false;
+    MAP_EACH(struct job, job, JOBS(core)) {
+        const struct record *stored = record_stored(job);
+        divides |= job->spec->allow_subslice;
+        core->needs_optional_kinds |=
+            stored->reservation.method == PROVISION_BY_REQUEST || stored->provisioning.kept_from;
+    }
+    MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries)
+        core->needs_optional_kinds |=
+            ((const struct tpu_flavor *)entry->object)->provisioning.method == PROVISION_BY_REQUEST;
+    if (divides && !core->divides_slices)
+        fleet_survey_anew(core);
+    core->divides_slices |= divides;
+}
+
 static void take_stock(struct core *core)
 {
+    note_needs(core);
     fleet_refresh(core);
     demand_refresh(core);
     quota_build(core);
@@ -76,8 +103,11 @@ static void take_stock(struct core *core)
 
 static void advance_jobs(struct core *core)
 {
-    MAP_EACH(struct job, job, JOBS(core))
+    core->provisioners = (struct vec){0};
+    MAP_EACH(struct job, job, JOBS(core)) {
         reservation_review(core, job);
+        provision_review(core, job);
+    }
     MAP_EACH(struct job, job, JOBS(core)) {
         life_advance(core, job);
         fence_job(core, job);
@@ -104,8 +134,10 @@ static void write_down(struct core *core)
     MAP_EACH(struct job, job, JOBS(core))
         record_finish(core, job);
     publish_fleet(core);
-    MAP_EACH(struct job, job, JOBS(core))
+    MAP_EACH(struct job, job, JOBS(core)) {
         converge_job(core, job);
+        orders_converge(core, job);
+    }
     summary_publish(core);
     fleet_tidy(core);
     model_tidy(core);
@@ -117,7 +149,8 @@ int64_t core_step(struct core *core, int64_t now_ms)
     arena_free(core->scratch);
     core->scratch = arena_new();
     core->now_ms = now_ms;
-    core->deadline_ms = NEVER_MS;
+    core->epoch += core->deadline_ms <= now_ms;
+    core->deadline_ms = core->refresh_ms = NEVER_MS;
     if (!core_is_synced(core))
         return NEVER_MS;
     if (!core->synced_ms)
@@ -132,5 +165,5 @@ int64_t core_step(struct core *core, int64_t now_ms)
         MAP_EACH(struct job, job, JOBS(core))
             converge_progress(core, job);
     }
-    return core->deadline_ms;
+    return MIN(core->deadline_ms, core->refresh_ms);
 }

@@ -27,6 +27,7 @@ enum fact_type {
     FACT_LISTED,      /* it is complete at `version`, and what it lacked is gone */
     FACT_INTERRUPTED, /* the watch of `kind` has failed */
     FACT_RESUMED,     /* it is back, without a list */
+    FACT_ABSENT,      /* the cluster does not serve this optional kind to us, until it is next listed */
 };
 
 struct fact {
@@ -38,6 +39,9 @@ struct fact {
 
 /* Facts of one kind must come in the server's order. Kinds may lag behind each other by any amount. */
 void core_observe(struct core *core, const struct fact *fact);
+
+/* Whether an optional kind has to be watched by now. Once it does, it always will. */
+bool core_needs_optional_kinds(const struct core *core);
 
 /* Whether its view is complete and live. While it is not, it decides and writes nothing. */
 bool core_is_synced(const struct core *core);
@@ -53,10 +57,24 @@ struct launch {
     bool pinned; /* hosts carry JobSet's namespaced-job label */
     int64_t attempt, hosts /* of one slice */, chips /* of one host */;
     const char *claim, *accelerator_label, *topology;
+    const char *whole_topology,
+        *part_label;                /* on a sub-slice: its whole's shape, and GKE's id label for its own */
+    const char *consumes;           /* the ProvisioningRequest that the workers consume, or NULL */
+    const struct companion *sample; /* whose Job or pod a dry run tries; NULL for the workers' */
     enum capacity capacity;
     const struct tpu_flavor *flavor; /* NULL for a built-in one */
     enum cause previous_cause;
     const char *resume_from;
+};
+
+/* All that is needed to ask for one slice. */
+struct order {
+    const struct launch *launch; /* with the flavor that provisions */
+    int64_t serial;
+    const char *request;   /* the name of the ProvisioningRequest and its PodTemplate, or NULL */
+    const char *zone;      /* NULL: any */
+    text_list older_pools; /* or hosts, for a one-host shape, that placeholders must keep off */
+    int64_t duration_ms;   /* 0: the provider's default */
 };
 
 struct event {
@@ -64,7 +82,8 @@ struct event {
     const char *reason, *message;
 };
 
-/* The bill for one ended attempt, including the slices held while waiting for it. */
+/* The bill for one ended attempt, including the slices held while waiting for it. Slices that were held in
+ * vain get one whose attempt has no cause. */
 struct usage {
     const struct attempt *attempt;
     const char *queue, *flavor, *accelerator, *topology;
@@ -78,14 +97,16 @@ enum write_type {
     WRITE_FINALIZER,     /* add or remove ours, under the version */
     WRITE_MARKS,         /* set all our `marks` on a node, under the version */
     WRITE_CREATE_JOBSET, /* from `launch` */
+    WRITE_CREATE_ORDER,  /* the PodTemplate, ProvisioningRequest or placeholder pod from `order` */
     WRITE_CREATE_SLICE,  /* an empty TpuSlice */
     WRITE_DELETE,        /* by UID and in the background; `force` ends a pod's grace period */
-    WRITE_KEEP_POD,      /* make `owner` the owner of a failed pod, so that it outlives its Job */
-    WRITE_DRY_RUN,       /* of the JobSet, Job or pod from `launch` */
-    WRITE_READ,          /* no write, but a read that bypasses the watch */
-    WRITE_COUNT_PODS,    /* likewise: applied if every pod of `owner` has stopped, else a conflict */
-    WRITE_EVENT,         /* about the target */
-    WRITE_USAGE,         /* for the log */
+    WRITE_KEEP_POD,      /* make `owner` the owner of an ended pod, so that it outlives its Job */
+    WRITE_DRY_RUN,    /* of the JobSet, Job or pod from `launch`, or of all its pods against the namespace's
+                         quotas */
+    WRITE_READ,       /* no write, but a read that bypasses the watch */
+    WRITE_COUNT_PODS, /* likewise: applied if every pod of `owner` has stopped, else a conflict */
+    WRITE_EVENT,      /* about the target */
+    WRITE_USAGE,      /* for the log */
 };
 
 /* Borrows from the core until the next call of any function but core_next_write(). */
@@ -110,6 +131,7 @@ struct write {
         bool force;
         const struct tpu_job *owner;
         const struct launch *launch;
+        const struct order *order;
         struct event event;
         struct usage usage;
     };
@@ -133,7 +155,7 @@ struct outcome {
     enum result result;
     const char *message;    /* the server's words on a failure */
     int64_t retry_after_ms; /* if the server named a time */
-    /* The object as the reply shows it, for an applied write of the first six types or a read. The core
+    /* The object as the reply shows it, for an applied write of the first seven types or a read. The core
      * takes it over. */
     struct object *object;
 };
@@ -159,3 +181,6 @@ enum report_verdict core_report(struct core *core, const struct report *report, 
 
 /* Whether a checkpoint that was reported for this job has yet to reach its status. */
 bool core_is_storing(const struct core *core, const char *job_key);
+
+/* What the node would carry once all that is ours had been taken off. */
+struct marks marks_without_ours(const struct node *node);

@@ -58,9 +58,10 @@ static void worker_changed(struct core *core, struct worker *worker, const struc
     const struct pod *pod = worker->pod = (const struct pod *)worker->entry.object;
     note(&worker->failed, pod->failures.len || pod->phase == POD_FAILED, core->sequence,
          earliest_failure_ms(pod));
-    note(&worker->succeeded, pod->phase == POD_SUCCEEDED, core->sequence, pod->finished_ms);
+    note(&worker->succeeded, pod->phase == POD_SUCCEEDED || (pod->leads && pod->done), core->sequence,
+         pod->finished_ms);
     note(&worker->deleted, pod->object.deleted_ms, core->sequence, pod->object.deleted_ms - pod->grace_ms);
-    if (!old && pod->lineage.job_uid)
+    if (!old && pod->lineage.job_uid && !pod->lineage.request)
         vec_push(&model_brood(core, pod->lineage.job_uid)->workers, worker);
     fleet_pod_changed(core, worker, old);
 }
@@ -79,14 +80,19 @@ static void child_changed(struct core *core, struct entry *entry, bool is_new)
 
 static const char *job_uid_of(const struct object *object)
 {
-    if (object->kind == KIND_POD)
-        return ((const struct pod *)object)->lineage.job_uid;
-    bool is_child = object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB;
-    return is_child ? ((const struct child *)object)->lineage.job_uid : NULL;
+    const struct lineage *lineage = object_lineage(object);
+    return lineage ? lineage->job_uid : NULL;
+}
+
+static bool is_order(const struct object *object)
+{
+    return job_uid_of(object) && object_lineage(object)->request;
 }
 
 static void entry_changed(struct core *core, struct entry *entry, const struct object *old)
 {
+    if (!old && is_order(entry->object))
+        vec_push(&model_brood(core, job_uid_of(entry->object))->orders, entry);
     switch (entry->object->kind) {
     case KIND_JOB:
         record_job_changed(core, (struct job *)entry, (const struct tpu_job *)old);
@@ -98,7 +104,8 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         worker_changed(core, (struct worker *)entry, (const struct pod *)old);
         break;
     case KIND_FLAVOR:
-        fleet_flavors_changed(core, !old || old->generation != entry->object->generation);
+        if (!old || old->generation != entry->object->generation)
+            fleet_survey_anew(core);
         break;
     case KIND_JOBSET:
     case KIND_BATCH_JOB:
@@ -121,7 +128,7 @@ static void remove_entry(struct core *core, struct entry *entry)
     else if (kind == KIND_NODE)
         fleet_host_gone(core, (struct host *)entry);
     else if (kind == KIND_FLAVOR)
-        fleet_flavors_changed(core, true);
+        fleet_survey_anew(core);
     else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE)
         core->names_epoch++;
 
@@ -130,10 +137,12 @@ static void remove_entry(struct core *core, struct entry *entry)
         worker->gone = true;
         note(&worker->deleted, true, core->sequence, NEVER_MS);
         fleet_pod_changed(core, worker, worker->pod);
-        if (brood)
+        if (brood && !is_order(entry->object))
             return;
-    } else if (brood) {
+    }
+    if (brood) {
         vec_remove(&brood->children, entry);
+        vec_remove(&brood->orders, entry);
     }
     entry_free(entry);
 }
@@ -157,7 +166,8 @@ static void take_object(struct core *core, struct object *object)
         return;
     }
     if (entry &&
-        !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)))) {
+        !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)) &&
+          is_order(entry->object) == is_order(object))) {
         remove_entry(core, entry);
         entry = NULL;
     }
@@ -235,14 +245,20 @@ void core_observe(struct core *core, const struct fact *fact)
         sweep(core, table, fact->version);
         str_set(&table->horizon, fact->version);
         table->listed = true;
-        table->interrupted = false;
+        table->interrupted = table->absent = false;
+        break;
+    case FACT_ABSENT:
+        MAP_EACH(struct entry, entry, &table->entries)
+            remove_entry(core, entry);
+        table->listed = false;
+        table->absent = true;
         break;
     case FACT_INTERRUPTED:
     case FACT_RESUMED:
         table->interrupted = fact->type == FACT_INTERRUPTED;
         break;
     }
-    if (!table->listed || table->interrupted)
+    if ((!table->listed || table->interrupted) && !kind_is_optional(fact->kind))
         core->synced_ms = 0;
 }
 
@@ -262,13 +278,14 @@ void model_tidy(struct core *core)
 {
     MAP_EACH(struct brood, brood, &core->broods) {
         drop_evidence(brood);
-        if (brood->in_use || brood->workers.len || brood->children.len) {
+        if (brood->in_use || brood->workers.len || brood->children.len || brood->orders.len) {
             brood->in_use = false;
             continue;
         }
         map_remove(&core->broods, brood->job_uid);
         vec_fini(&brood->workers);
         vec_fini(&brood->children);
+        vec_fini(&brood->orders);
         free(brood->job_uid);
         free(brood->jobset_uid);
         free(brood);

@@ -33,7 +33,7 @@ struct table {
     struct map entries;
     char *horizon; /* the watch has delivered everything up to this version */
     unsigned listing;
-    bool listed, interrupted;
+    bool listed, interrupted, absent;
 };
 
 struct host {
@@ -52,10 +52,14 @@ struct survey {
     struct arena *arena;
     struct shape shape;
     const char *accelerator_label, *pool, *zone, *digest, *flavor;
+    const char *part_label;    /* of a part: the id label that defines it */
+    const char *booking;       /* of the ProvisioningRequest that brought it */
+    int64_t born_ms, ready_ms; /* when its last host came, and when one last changed its readiness */
     enum capacity capacity;
-    bool custom_flavor;           /* it is a TpuFlavor, not a built-in one */
-    int64_t ready_hosts, ends_ms; /* the next maintenance or expiry */
-    const char *flaw;             /* why nothing may be admitted onto it */
+    bool custom_flavor; /* it is a TpuFlavor, not a built-in one */
+    int64_t ready_hosts, ends_ms;
+    const char *ends_how; /* by its next maintenance, or by expiry */
+    const char *flaw;     /* why nothing may be admitted onto it */
     struct fault {
         enum cause cause;
         const char *host, *what;
@@ -71,7 +75,10 @@ enum { LOSSES_FOR_QUARANTINE = 3 };
 /* It may have no hosts, while a job, an administrator's hold or its bad record still refers to it. */
 struct slice {
     char *name;
-    struct vec hosts; /* by name */
+    struct vec hosts;    /* by name */
+    struct slice *whole; /* itself, unless it is a part */
+    struct vec parts;
+    struct vec kin; /* the slices that it shares hosts with, itself first */
     bool dirty;
     struct survey survey;
     char *changed_host; /* the first host to come or go under the current claim */
@@ -113,6 +120,7 @@ struct brood {
     char *job_uid;
     struct vec workers;     /* owns those that are gone */
     struct vec children;    /* of struct entry: JobSets and Jobs */
+    struct vec orders;      /* of struct entry: placeholders, ProvisioningRequests and PodTemplates */
     int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
     char *jobset_uid;
     bool in_use; /* each step */
@@ -145,12 +153,14 @@ struct checker {
     int64_t generation; /* of the last verdict; 0 without one */
     const char *reason;
     char *message;
-    int64_t jobset_passed; /* the generation whose JobSet has passed, while its pod is still to be tried */
+    int64_t jobset_passed; /* the generation whose JobSet has passed, while its pods are still to be tried */
+    size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
     int64_t passed_ms;     /* UNSET until the next step, since outcomes carry no time */
 
     /* Probes ask why an attempt's pods are missing. */
     struct probe {
-        int64_t attempt, pods;
+        int64_t attempt, generation, pods;
+        bool invalid;
         int passes, refusals; /* the latter in a row, while the number of pods stood still */
     } probe;
 };
@@ -163,7 +173,7 @@ struct inbox {
     int64_t credit_spent_ms; /* a token bucket for those */
 };
 
-/* Why a job is not admitted. Of the last five, a later one is nearer to starting. */
+/* Why a job is not admitted. Of the last six, a later one is nearer to starting. */
 enum wait {
     WAIT_NONE,
     WAIT_NOT_ACCEPTED,
@@ -173,8 +183,10 @@ enum wait {
     WAIT_NAMESPACE,
     WAIT_BACK_OFF,
     WAIT_VICTIMS,
+    WAIT_DEPARTURES, /* of jobs that stop for reasons of their own */
     WAIT_NO_HARDWARE,
     WAIT_CEILING,
+    WAIT_PROVIDER,
     WAIT_QUOTA,
     WAIT_SLICES,
     WAIT_TURN,
@@ -205,7 +217,7 @@ struct job {
     int64_t read_attempt;    /* a read showed whether this attempt has a JobSet */
     int64_t counted_attempt; /* a read showed that this attempt's pods have stopped */
     uint64_t verification;
-    int64_t explained_ms, estimate_ms, jobset_failed_ms;
+    int64_t explained_ms, estimate_ms, jobset_failed_ms, short_since_ms;
     uint64_t explained_epoch;
 
     /* Each step. */
@@ -237,26 +249,29 @@ struct outbox {
 struct core {
     struct core_options options;
     bool leading;
+    bool divides_slices, needs_optional_kinds; /* only once some job or flavor calls for it */
     struct table tables[KIND_COUNT];
     struct map slices, broods;
     struct map tenants; /* node name to a vec of its TPU pods */
     struct map demands;
     struct outbox outbox;
 
-    uint64_t epoch;       /* counts facts and outcomes */
+    uint64_t epoch;       /* counts facts, outcomes and deadlines */
     uint64_t sequence;    /* counts news of pods; the items of one list share a number */
     uint64_t fleet_epoch; /* moves when any template might fit other slices */
     uint64_t names_epoch; /* moves when a JobSet, Job or Service comes or goes */
     uint64_t demands_epoch, verifications, estimated_epoch;
     int64_t synced_ms; /* since when the view has been live */
     int64_t estimated_ms;
+    int64_t deferring_ms;     /* since when some job has been deferred in every step */
     int64_t trust_silence_ms; /* before then, the control plane may be to blame for silent hosts */
 
     /* Each step. */
     struct arena *scratch;
-    int64_t now_ms, deadline_ms;
+    int64_t now_ms, deadline_ms, refresh_ms;
     struct map queues, cohorts;  /* of struct branch */
-    struct vec holders;          /* the jobs that were not idle when claims were last bound */
+    struct vec holders;          /* the jobs that held slices or provisioned when claims were last bound */
+    struct vec provisioners;     /* the jobs that have asked for new slices */
     struct vec overdue, savings; /* of struct job and struct saving, for Backfill */
     size_t waiting_jobs;
 };
@@ -287,6 +302,15 @@ static inline bool core_due(struct core *core, int64_t time_ms)
 {
     if (time_ms > core->now_ms)
         core->deadline_ms = MIN(core->deadline_ms, time_ms);
+    return time_ms <= core->now_ms;
+}
+
+/* The same for work that only describes. Its coming due is no news, or each such step would call for another.
+ */
+static inline bool core_refresh_due(struct core *core, int64_t time_ms)
+{
+    if (time_ms > core->now_ms)
+        core->refresh_ms = MIN(core->refresh_ms, time_ms);
     return time_ms <= core->now_ms;
 }
 

@@ -13,6 +13,7 @@ enum {
     SHORTEST_HASHED = 2 + HASH_LENGTH, /* a letter, a dash and the hash */
     POD_SUFFIX_LENGTH = 6,             /* "-abcde" */
     ATTEMPT_DIGITS = 9,
+    LONGEST_STEM = 32, /* of the name of a request or placeholder */
 };
 
 static int digits(int64_t number)
@@ -59,6 +60,9 @@ const char *names_jobset(struct arena *arena, const struct tpu_job *job, int64_t
     bool valid = islower((unsigned char)*name) && !strchr(name, '.');
     int length = (int)strlen(name);
     int room = LONGEST_LABEL - batch_job_suffix_length(job) - 1 - digits(hosts - 1) - POD_SUFFIX_LENGTH;
+    LIST_EACH(struct companion, companion, job->companions)
+        room = MIN(room, LONGEST_LABEL - (int)(strlen(companion->name) + strlen("--0-")) -
+                             digits(companion->pods - 1) - POD_SUFFIX_LENGTH);
     if (room_in_pin(job) >= SHORTEST_HASHED)
         room = MIN(room, room_in_pin(job));
     return valid && length <= room ? arena_strdup(arena, name)
@@ -68,6 +72,18 @@ const char *names_jobset(struct arena *arena, const struct tpu_job *job, int64_t
 const char *names_batch_job(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index)
 {
     return arena_printf(arena, "%s-%s-%" PRId64, jobset, job->replicated_job, index);
+}
+
+const char *names_companion_job(struct arena *arena, const struct companion *companion, const char *jobset)
+{
+    return arena_printf(arena, "%s-%s-0", jobset, companion->name);
+}
+
+const char *names_request(struct arena *arena, const struct object *job, int64_t serial, int64_t index)
+{
+    const char *stem = hashed(arena, arena_printf(arena, "%s-%s", job->name, job->uid),
+                              MIN((int)strlen(job->name), LONGEST_STEM) + 1 + HASH_LENGTH);
+    return arena_printf(arena, "%s-%" PRId64 "-%" PRId64, stem, serial, index);
 }
 
 const char *names_pin(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index)

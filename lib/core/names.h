@@ -10,6 +10,11 @@ const char *names_jobset(struct arena *arena, const struct tpu_job *job, int64_t
 const char *names_batch_job(struct arena *arena, const struct tpu_job *job, const char *jobset,
                             int64_t index);
 
+const char *names_companion_job(struct arena *arena, const struct companion *companion, const char *jobset);
+
+/* The ProvisioningRequest for one slice, which also starts the names of its placeholders. */
+const char *names_request(struct arena *arena, const struct object *job, int64_t serial, int64_t index);
+
 /* The label that pins that Job to its hosts, or NULL if the labels of this JobSet would be too long. */
 const char *names_pin(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index);
 

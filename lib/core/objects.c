@@ -17,6 +17,8 @@ static const size_t sizes[KIND_COUNT] = {
     [KIND_SERVICE] = sizeof(struct child),
     [KIND_NAMESPACE] = sizeof(struct namespace),
     [KIND_PRIORITY_CLASS] = sizeof(struct priority_class),
+    [KIND_REQUEST] = sizeof(struct capacity_request),
+    [KIND_POD_TEMPLATE] = sizeof(struct child),
 };
 
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
@@ -44,4 +46,13 @@ int version_order(const char *a, const char *b)
 {
     size_t length_a = strlen(str_or(a, "")), length_b = strlen(str_or(b, ""));
     return length_a != length_b ? COMPARE(length_a, length_b) : str_order(a, b);
+}
+
+const struct lineage *object_lineage(const struct object *object)
+{
+    enum kind kind = object->kind;
+    if (kind == KIND_POD)
+        return &((const struct pod *)object)->lineage;
+    bool is_child = kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind_is_optional(kind);
+    return is_child ? &((const struct child *)object)->lineage : NULL;
 }

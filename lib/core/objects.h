@@ -18,8 +18,16 @@ enum kind {
     KIND_SERVICE,
     KIND_NAMESPACE,
     KIND_PRIORITY_CLASS,
+    KIND_REQUEST, /* ProvisioningRequest */
+    KIND_POD_TEMPLATE,
     KIND_COUNT
 };
+
+/* Only provisioning needs these, and a cluster may lack them. */
+static inline bool kind_is_optional(enum kind kind)
+{
+    return kind >= KIND_REQUEST;
+}
 
 struct object {
     struct arena *arena; /* holds this struct and all that it points to */
@@ -109,8 +117,12 @@ struct failure {
 struct lineage {
     const char *job_name, *job_uid;
     int64_t attempt;
+    int64_t request; /* in place of an attempt: the serial number under which the job asked for slices */
     const char *owner_kind, *owner_name;
 };
+
+/* NULL for a kind that has none. */
+const struct lineage *object_lineage(const struct object *object);
 
 /* Only pods that request TPUs or carry our labels need be observed. */
 struct pod {
@@ -119,7 +131,11 @@ struct pod {
     const char *node;
     int64_t slice_index;
     enum pod_phase phase;
+    const char *replicated_job;
     bool wants_chips, ready;
+    bool leads;             /* it belongs to the companion that decides success */
+    bool done;              /* all its containers but sidecars have ended with 0 */
+    int64_t abandoned_ms;   /* since when Kubernetes has doubted it because its host is NotReady */
     int64_t grace_ms;       /* of its deletion, if it is being deleted */
     int64_t finished_ms;    /* when its last container ended */
     const char *disruption; /* why the cluster stopped or refused it */
@@ -127,11 +143,18 @@ struct pod {
     LIST_OF(struct failure) failures;
 };
 
-/* A JobSet, a batch Job or a Service, ours or not. */
+/* A JobSet, a batch Job or a Service, ours or not, or a PodTemplate of ours. */
 struct child {
     struct object object;
     struct lineage lineage;
     bool failed; /* a JobSet that has given up */
+};
+
+struct capacity_request {
+    struct child child;
+    bool provisioned, expired;
+    const char *failure, *delay; /* the provider's words */
+    const char *booking;         /* the value of the label that its hosts get */
 };
 
 struct namespace
@@ -159,6 +182,13 @@ struct template
     int64_t chips /* 0: none requested */, cpu_milli, memory_milli, grace_ms;
 };
 
+struct companion {
+    const char *name;
+    int64_t pods;
+    bool leader, start_first;
+    struct template template;
+};
+
 struct fatal_codes {
     bool not_in;
     LIST_OF(int64_t) values; /* empty when no code is fatal */
@@ -174,12 +204,13 @@ struct tpu_job {
     const char *accelerator, *topology, *queue, *priority_class, *replicated_job;
     int64_t slices;
     text_list flavors;
-    bool suspend;
+    bool allow_subslice, suspend;
     const char *restart_request, *checkpoint_dir;
     int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */;
     int64_t max_restarts, start_timeout_ms, first_progress_timeout_ms, progress_timeout_ms;
     struct fatal_codes fatal_codes;
     struct template template;
+    LIST_OF(struct companion) companions;
 
     struct record status; /* a job without one has what layout_clear() gives */
 };
@@ -219,6 +250,13 @@ struct tpu_flavor {
     toleration_list tolerations;
     const char *tolerations_text; /* the same as a JSON array, for the workers */
     int64_t price_micros /* per chip-hour, or UNSET */, available_until_ms;
+    struct {
+        enum method method;
+        const char *class_name;
+        label_list parameters;
+        text_list topologies;
+        int64_t timeout_ms;
+    } provisioning;
     struct flavor_status status;
 };
 

@@ -264,6 +264,8 @@ static void land_errand(struct core *core, struct job *job, const struct flight 
     else
         gate_fail(gate, outcome);
 
+    if (flight->type == WRITE_CREATE_ORDER)
+        return;
     if (flight->type == WRITE_DRY_RUN) {
         check_answered(job, flight->kind, flight->generation, done, outcome);
     } else if (flight->type == WRITE_COUNT_PODS) {

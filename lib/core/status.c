@@ -9,6 +9,7 @@ const char *const cause_names[] = {NULL,          "Crashed",         "StartTimeo
                                    "Maintenance", "Evicted",         "Unplaced",     "Preempted", "Suspended",
                                    "Requested",   "RunTimeExceeded", "Completed"};
 const char *const state_names[] = {NULL, "free", "claimed", "occupied", "unhealthy", "held", "quarantined"};
+const char *const method_names[] = {NULL, "ProvisioningRequest", "PlaceholderPods"};
 static const char *const stage_names[STAGE_COUNT] = {NULL, "Claimed", "Started", "Ending", "Holding"};
 static const char *const spent_names[SPENT_COUNT] = {NULL, "Queued", "Starting", "Running", "Recovering"};
 
@@ -88,6 +89,8 @@ static const struct field record_fields[] = {
     RECORD(reservation.flavor, "reservation.flavor", FIELD_TEXT),
     RECORD(reservation.slices, "reservation.slices", LIST(text_layout)),
     RECORD(reservation.victims, "reservation.victims", LIST(victim_layout)),
+    RECORD(reservation.method, "reservation.method", ENUM_OF(method_names)),
+    RECORD(reservation.requests, "reservation.requestedSlices", FIELD_NUMBER),
     RECORD(jobset_name, "jobSetName", FIELD_TEXT),
     RECORD(attempt, "attempt", COUNT),
     RECORD(restarts, "restarts", COUNT),
@@ -110,6 +113,8 @@ static const struct field record_fields[] = {
     RECORD(stage, "record.stage", ENUM_OF(stage_names)),
     RECORD(since_ms, "record.since", FIELD_TIME),
     RECORD(workers, "record.workers", FIELD_NUMBER),
+    RECORD(companions, "record.companions", FIELD_NUMBER),
+    RECORD(leaders, "record.leaders", FIELD_NUMBER),
     RECORD(jobset_uid, "record.jobSetUID", FIELD_TEXT),
     RECORD(jobset_ms, "record.jobSetTime", FIELD_TIME),
     RECORD(ready_ms, "record.readyTime", FIELD_TIME),
@@ -128,6 +133,14 @@ static const struct field record_fields[] = {
     RECORD(meter.price_micros, "record.meter.pricePerChipHour", MONEY, .absent = UNSET),
     RECORD(meter.unbilled_chip_ms, "record.meter.unbilledChipSeconds", SECONDS),
     RECORD(meter.unbilled_cost_micros, "record.meter.unbilledCost", MONEY),
+    RECORD(provisioning.serial, "record.provisioning.serial", FIELD_NUMBER),
+    RECORD(provisioning.since_ms, "record.provisioning.since", FIELD_TIME),
+    RECORD(provisioning.kept_from, "record.provisioning.keptFrom", FIELD_NUMBER),
+    RECORD(provisioning.consumes, "record.provisioning.consumes", FIELD_TEXT),
+    RECORD(provisioning.passed_over, "record.provisioning.passedOver", LIST(text_layout)),
+    RECORD(provisioning.retry_ms, "record.provisioning.retryTime", FIELD_TIME),
+    RECORD(provisioning.failures, "record.provisioning.failures", FIELD_NUMBER),
+    RECORD(provisioning.message, "record.provisioning.message", FIELD_TEXT),
     RECORD(restart_request, "record.restartRequest", FIELD_TEXT),
     RECORD(budget_spent, "record.budgetSpent", FIELD_NUMBER),
     RECORD(admitted_ms, "record.admittedSeconds", SECONDS),
@@ -173,6 +186,7 @@ static const struct field quota_status_fields[] = {
 const struct layout quota_status_layout = LAYOUT(struct quota_status, quota_status_fields);
 
 static const struct field flavor_status_fields[] = {
+    FIELD(struct flavor_status, conditions, "conditions", LIST(condition_layout)),
     FIELD(struct flavor_status, slices, "slices", OPTIONAL),
     FIELD(struct flavor_status, free_slices, "freeSlices", COUNT),
     FIELD(struct flavor_status, chips, "chips", COUNT),

@@ -69,7 +69,10 @@ enum slice_state {
     STATE_COUNT
 };
 
+enum method { PROVISION_NONE, PROVISION_BY_REQUEST, PROVISION_BY_PODS, PROVISION_COUNT };
+
 /* The first name of each is NULL. */
+extern const char *const method_names[PROVISION_COUNT];
 extern const char *const phase_names[PHASE_COUNT], *const cause_names[CAUSE_COUNT],
                                                        *const state_names[STATE_COUNT];
 
@@ -102,6 +105,18 @@ struct reservation {
     const char *flavor; /* NULL when there is no reservation */
     text_list slices;
     LIST_OF(struct victim) victims;
+    enum method method; /* in place of victims: how it has asked for new slices */
+    int64_t requests;   /* and for how many */
+};
+
+struct provisioning {
+    int64_t serial;        /* of the last time that it asked; it is part of the requests' names */
+    int64_t since_ms;      /* when it first asked the present flavor */
+    int64_t kept_from;     /* requests from this serial on brought slices that it holds */
+    const char *consumes;  /* the request that its workers consume */
+    text_list passed_over; /* flavors that it has tried in vain, until retry_ms */
+    int64_t retry_ms, failures;
+    const char *message; /* how the last one failed */
 };
 
 struct attempt {
@@ -175,12 +190,14 @@ struct record {
     enum stage stage;
     int64_t since_ms; /* when the attempt was claimed, or holding began, or the job joined the queue or
                          finished */
-    int64_t workers;  /* pods in the current attempt */
+    int64_t workers;  /* pods in the current attempt, with its companions */
+    int64_t companions, leaders; /* those of them without chips, and those that alone decide success */
     const char *jobset_uid;
     int64_t jobset_ms, ready_ms;
     struct ending ending;
     struct check check;
     struct meter meter;
+    struct provisioning provisioning;
     const char *restart_request; /* the last one that was acted on */
     int64_t budget_spent,
         admitted_ms;       /* own failures and ended attempts' time, since the last fresh budget */
@@ -214,6 +231,7 @@ struct quota_status {
 };
 
 struct flavor_status {
+    condition_list conditions;
     int64_t slices, free_slices, chips;
 };
 

@@ -4,8 +4,10 @@
 #include "core/admission/line.h"
 #include "core/admission/place.h"
 #include "core/admission/preempt.h"
+#include "core/admission/provision.h"
 #include "core/admission/reservation.h"
 #include "core/fleet/fleet.h"
+#include "core/fleet/parts.h"
 #include "core/job/attempt.h"
 #include "core/job/check.h"
 #include "core/job/record.h"
@@ -14,7 +16,7 @@
 struct pass {
     struct core *core;
     struct vec queues;  /* that have a line */
-    struct vec holders; /* that lack part of their set, in order */
+    struct vec holders; /* that have their quota and lack part of their set, in order */
     uint64_t decisions;
 };
 
@@ -53,15 +55,16 @@ static bool can_claim_now(const struct job *job, const struct plan *plan)
 
 static void claim(struct core *core, struct job *job, const struct plan *plan)
 {
-    if (!can_claim_now(job, plan)) {
+    if (!can_claim_now(job, plan) || !provision_has_confirmed(core, job, plan)) {
         defer(job, plan);
         return;
     }
     struct record *record = &job->record;
     if (!job->charged)
         record->borrowed_until_ms = backfill_deadline_ms(core, job, plan);
-    if (record->stage == STAGE_IDLE && job->queue)
+    if (!record_has_stake(record) && job->queue)
         keep(core, &job->queue->root->tenants, job);
+    provision_note_claim(core, job, plan);
     attempt_assign(core, job, plan->account ? plan->account->flavor : record->flavor, &plan->slices);
     attempt_claim(core, job);
     move_charge(job, plan->account);
@@ -73,7 +76,7 @@ static bool has_unconfirmed_victim(const struct plan *plan)
 {
     VEC_EACH(struct job, victim, &plan->victims) {
         const struct record *stored = record_stored(victim);
-        if (stored->stage == STAGE_IDLE || stored->attempt != victim->record.attempt ||
+        if (!record_has_stake(stored) || stored->attempt != victim->record.attempt ||
             (preempt_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
             return true;
     }
@@ -85,7 +88,12 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *pla
     struct core *core = pass->core;
     if (plan->grade == GRADE_FIT) {
         claim(core, job, plan);
-    } else if (check_is_fresh(core, job) && !has_unconfirmed_victim(plan)) {
+    } else if (plan->grade == GRADE_PROVISION &&
+               (job->record.reservation.method || check_is_fresh(core, job))) {
+        provision_reserve(core, job, plan);
+        move_charge(job, plan->account);
+        job->obstacle.wait = WAIT_PROVIDER;
+    } else if (plan->victims.len && check_is_fresh(core, job) && !has_unconfirmed_victim(plan)) {
         if (!job->charged)
             job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
         reservation_make(core, job, plan);
@@ -126,7 +134,7 @@ static struct plan plan_in_place(struct core *core, const struct job *job)
     for (size_t i = 0; group && (int64_t)record->slices.len < job->spec->slices && i < group->slices.len;
          i++) {
         struct slice *slice = group->slices.at[i];
-        if (!slice->holder && place_is_open(core, job, slice))
+        if (!parts_holder(slice, NULL) && place_is_open(core, job, slice))
             keep(core, &plan.slices, slice);
     }
     place_choose(core, job, &plan.slices, (size_t)job->spec->slices);
@@ -191,6 +199,14 @@ static void serve_holder(struct pass *pass, struct job *job)
     }
 }
 
+static void serve_provisioner(struct pass *pass, struct job *job)
+{
+    struct plan plan = plan_for(pass->core, job);
+    job->obstacle.wait = WAIT_PROVIDER;
+    if (plan.grade >= GRADE_PROVISION)
+        carry_out(pass, job, &plan);
+}
+
 /* A job whose status cannot be written must not keep others from what it cannot take. */
 static bool is_writable(struct core *core, struct job *job)
 {
@@ -214,7 +230,7 @@ static void advance(struct pass *pass, struct branch *queue)
     while ((head->job = vec_get(&queue->line, head->next))) {
         struct job *job = head->job;
         head->next++;
-        if (strict && job->record.reservation.flavor) {
+        if (strict && job->record.reservation.victims.len) {
             block_line(queue, job);
         } else if (!job->charged && is_writable(pass->core, job)) {
             head->plan = plan_for(pass->core, job);
@@ -254,7 +270,7 @@ static void serve_head(struct pass *pass, struct head *head)
     } else {
         job->obstacle = (struct obstacle){0};
         carry_out(pass, job, &head->plan);
-        if (head->plan.grade != GRADE_FIT && queue->spec->strategy == STRATEGY_STRICT_FIFO)
+        if (head->plan.victims.len && queue->spec->strategy == STRATEGY_STRICT_FIFO)
             block_line(queue, job);
     }
     advance(pass, queue);
@@ -265,9 +281,12 @@ static void serve_entitled(struct pass *pass)
 {
     struct core *core = pass->core;
     MAP_EACH(struct job, job, JOBS(core)) {
-        if (job->record.reservation.flavor)
+        const struct reservation *reservation = &job->record.reservation;
+        if (reservation->flavor && !reservation->method)
             serve_reserver(core, job);
-        if (job->record.stage != STAGE_HOLDING || job->record.reservation.flavor || job->wanted)
+        bool is_entitled =
+            reservation->method || (job->record.stage == STAGE_HOLDING && !reservation->flavor);
+        if (!is_entitled || job->wanted)
             continue;
         if ((int64_t)job->record.slices.len < job->spec->slices) {
             keep(core, &pass->holders, job);
@@ -301,7 +320,7 @@ void admit_pass(struct core *core)
         if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
             served++;
             if (!holder->wanted)
-                serve_holder(&pass, holder);
+                (holder->record.stage == STAGE_HOLDING ? serve_holder : serve_provisioner)(&pass, holder);
         } else if (head) {
             serve_head(&pass, head);
         } else {

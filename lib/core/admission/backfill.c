@@ -8,7 +8,7 @@
 int64_t backfill_end_ms(const struct job *job)
 {
     const struct record *record = &job->record;
-    int64_t grace_ms = job->spec->template.grace_ms, left_ms = job_time_left_ms(job);
+    int64_t grace_ms = job_grace_ms(job), left_ms = job_time_left_ms(job);
     if (record->stage == STAGE_ENDING && preempt_is_leaving(job))
         return record->ending.since_ms + grace_ms;
     int64_t end_ms =
@@ -53,7 +53,7 @@ static bool await_quota(struct core *core, struct saving *saving)
     if (has_quota(saving))
         return true;
     VEC_EACH(struct job, tenant, &saving->account->branch->root->tenants)
-        if (str_eq(tenant->record.flavor, saving->account->flavor))
+        if (str_eq(record_flavor(&tenant->record), saving->account->flavor))
             keep(core, &tenants, tenant);
     vec_sort(&tenants, end_order);
     for (size_t i = 0; i < tenants.len && !has_quota(saving); i++) {
@@ -74,9 +74,20 @@ static bool await_quota(struct core *core, struct saving *saving)
     return enough;
 }
 
-static struct job *occupier(const struct slice *slice)
+static struct job *next_user(const struct slice *slice)
 {
     return slice->reserver ? slice->reserver : slice->taker ? slice->taker : slice->holder;
+}
+
+/* Of the jobs that have any of its hosts, the last to end. */
+static struct job *occupier(const struct slice *slice)
+{
+    struct job *last = NULL;
+    VEC_EACH(struct slice, kin, &slice->kin) {
+        struct job *job = next_user(kin);
+        last = job && (!last || end_order(&last, &job) < 0) ? job : last;
+    }
+    return last;
 }
 
 static int slice_end_order(const void *left, const void *right)
@@ -87,13 +98,21 @@ static int slice_end_order(const void *left, const void *right)
     return order ? order : str_order(a->name, b->name);
 }
 
+static bool is_saved(const struct slice *slice)
+{
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if (kin->saving)
+            return true;
+    return false;
+}
+
 /* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
 static bool await_slices(struct core *core, struct saving *saving, const struct group *group)
 {
     size_t needed = (size_t)saving->job->spec->slices;
     struct vec others = {0};
     VEC_EACH(struct slice, slice, &group->slices) {
-        if (slice->saving || !place_is_sound(core, saving->job, slice))
+        if (is_saved(slice) || !place_is_sound(core, saving->job, slice))
             continue;
         bool awaited =
             saving->slices.len < needed && occupier(slice) && vec_has(&saving->awaited, occupier(slice));
@@ -101,10 +120,11 @@ static bool await_slices(struct core *core, struct saving *saving, const struct 
     }
     vec_sort(&others, slice_end_order);
     for (size_t i = 0; i < others.len && saving->slices.len < needed; i++) {
-        struct job *job = occupier(others.at[i]);
-        keep(core, &saving->slices, others.at[i]);
-        if (job && !vec_has(&saving->awaited, job))
-            keep(core, &saving->awaited, job);
+        struct slice *slice = others.at[i];
+        keep(core, &saving->slices, slice);
+        VEC_EACH(struct slice, kin, &slice->kin)
+            if (next_user(kin) && !vec_has(&saving->awaited, next_user(kin)))
+                keep(core, &saving->awaited, next_user(kin));
     }
     return saving->slices.len == needed;
 }
@@ -196,7 +216,7 @@ const struct saving *backfill_is_saving_for(const struct core *core, const struc
 
 static bool binds(struct core *core, const struct saving *saving, const struct job *job)
 {
-    if (job == saving->job ||
+    if (job == saving->job || job->record.reservation.method ||
         (job->record.stage == STAGE_HOLDING && job->record.priority >= saving->job->record.priority))
         return false;
     bool later = job_rank(saving->job, job) < 0;
@@ -211,12 +231,16 @@ static bool ends_in_time(const struct core *core, const struct saving *saving, c
 {
     int64_t left_ms = job_time_left_ms(job), min_run_ms = job->queue ? job->queue->spec->min_run_ms : 0;
     return left_ms != NEVER_MS &&
-           core->now_ms + MAX(left_ms, min_run_ms) + job->spec->template.grace_ms <= saving->start_ms;
+           core->now_ms + MAX(left_ms, min_run_ms) + job_grace_ms(job) <= saving->start_ms;
 }
 
-bool backfill_lends_slice(struct core *core, const struct job *job, const struct slice *slice)
+const struct saving *backfill_saving_against(struct core *core, const struct job *job,
+                                             const struct slice *slice)
 {
-    return !slice->saving || !binds(core, slice->saving, job) || ends_in_time(core, slice->saving, job);
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if (kin->saving && binds(core, kin->saving, job) && !ends_in_time(core, kin->saving, job))
+            return kin->saving;
+    return NULL;
 }
 
 const struct job *backfill_blocker(struct core *core, const struct job *job, const struct vec *groups)
@@ -229,7 +253,8 @@ const struct job *backfill_blocker(struct core *core, const struct job *job, con
             if (occupier(slice) || !place_is_sound(core, job, slice))
                 continue;
             vacant++;
-            owner = backfill_lends_slice(core, job, slice) ? owner : slice->saving->job;
+            const struct saving *saving = backfill_saving_against(core, job, slice);
+            owner = saving ? saving->job : owner;
         }
         if (vacant >= job->spec->slices)
             return owner;
@@ -266,11 +291,12 @@ int64_t backfill_deadline_ms(struct core *core, const struct job *job, const str
     VEC_EACH(struct saving, saving, &core->savings) {
         bool borrows = needs_saved_quota(core, saving, job, plan->account);
         VEC_EACH(struct slice, slice, &plan->slices)
-            borrows |= slice->saving == saving && slice->holder != job && binds(core, saving, job);
+            VEC_EACH(struct slice, kin, &slice->kin)
+                borrows |= kin->saving == saving && slice->holder != job && binds(core, saving, job);
         if (borrows && ends_in_time(core, saving, job))
             start_ms = MIN(start_ms, saving->start_ms);
     }
-    return start_ms == NEVER_MS ? 0 : start_ms - job->spec->template.grace_ms;
+    return start_ms == NEVER_MS ? 0 : start_ms - job_grace_ms(job);
 }
 
 bool backfill_has_outstayed(struct core *core, const struct job *tenant, const struct job *job)

@@ -21,7 +21,9 @@ void backfill_save(struct core *core);
 /* The saving that is made for this job, or NULL. */
 const struct saving *backfill_is_saving_for(const struct core *core, const struct job *job);
 
-bool backfill_lends_slice(struct core *core, const struct job *job, const struct slice *slice);
+/* The saving that keeps the job off this slice, or NULL. */
+const struct saving *backfill_saving_against(struct core *core, const struct job *job,
+                                             const struct slice *slice);
 
 /* A job whose savings keep this one from slices that are free in these groups, or from its quota; else NULL.
  */

@@ -15,21 +15,27 @@ static int strength(const struct job *job, const struct slice *slice)
 /* Two records overlap only when a deposed leader's write has landed late. */
 static void hold(struct slice *slice, struct job *job)
 {
-    struct job *rival = slice->holder;
+    VEC_EACH(struct slice, kin, &slice->kin) {
+        struct job *rival = kin->holder;
+        if (!rival || rival == job)
+            continue;
+        int order = COMPARE(strength(rival, kin), strength(job, slice));
+        if (order ? order > 0 : job_age_rank(rival, job) < 0) {
+            slice->leaver = job;
+            job->overlapped = true;
+            return;
+        }
+        kin->holder = NULL;
+        kin->leaver = rival;
+        rival->overlapped = true;
+    }
     slice->holder = job;
-    if (!rival)
-        return;
-    int order = COMPARE(strength(rival, slice), strength(job, slice));
-    bool rival_wins = order ? order > 0 : job_age_rank(rival, job) < 0;
-    slice->holder = rival_wins ? rival : job;
-    slice->leaver = rival_wins ? job : rival;
-    slice->leaver->overlapped = true;
 }
 
 static struct account *account_of(struct core *core, const struct record *record)
 {
     struct branch *queue = map_get(&core->queues, record->queue);
-    const char *flavor = record->flavor ? record->flavor : record->reservation.flavor;
+    const char *flavor = record_flavor(record);
     return queue && flavor ? quota_account(core, queue, flavor) : NULL;
 }
 
@@ -39,9 +45,9 @@ static void bind_working(struct core *core, struct job *job)
     job->queue = map_get(&core->queues, record->queue);
     job->charged = account_of(core, record);
     quota_charge(job->charged, record->chips);
-    if (record->stage != STAGE_IDLE)
+    if (record_has_stake(record))
         keep(core, &core->holders, job);
-    if (job->queue && record->stage != STAGE_IDLE)
+    if (job->queue && record_has_stake(record))
         keep(core, &job->queue->root->tenants, job);
     LIST_EACH(struct holding, holding, record->slices)
         hold(fleet_slice(core, holding->name), job);

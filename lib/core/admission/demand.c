@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/fleet/parts.h"
 #include "core/fleet/survey.h"
 
 enum { SPARE_DEMANDS = 64 };
@@ -16,9 +17,10 @@ static uint64_t hash_requirements(uint64_t hash, requirement_list requirements)
     return str_hash(hash, ";");
 }
 
-const char *demand_key(struct arena *arena, const struct shape *shape, const struct template *template)
+const char *demand_key(struct arena *arena, const struct shape *shape, const struct tpu_job *spec)
 {
-    uint64_t hash = 0;
+    const struct template *template = &spec->template;
+    uint64_t hash = spec->allow_subslice;
     LIST_EACH(struct label, label, template->node_selector)
         hash = str_hash(str_hash(hash, label->key), label->value);
     LIST_EACH(struct node_term, term, template->node_terms)
@@ -47,7 +49,8 @@ static const struct node *misfit(const struct core *core, const struct job *job,
 
 static bool has_shape(const struct job *job, const struct slice *slice)
 {
-    return slice->survey.shape.topology && shape_equal(&slice->survey.shape, &job->request.shape);
+    return (job->spec->allow_subslice || !slice_is_part(slice)) && slice->survey.shape.topology &&
+           shape_equal(&slice->survey.shape, &job->request.shape);
 }
 
 bool demand_fits(struct core *core, const struct job *job, const struct slice *slice)
@@ -91,6 +94,17 @@ static int slice_order(const void *a, const void *b)
     return str_order((*(struct slice *const *)a)->name, (*(struct slice *const *)b)->name);
 }
 
+static const char *particulars(struct arena *arena, const struct mismatch *why)
+{
+    if (!why->wants)
+        return why->value ? arena_printf(arena, "=%s", str_tidy(arena, why->value, 64)) : "";
+    bool is_memory = str_eq(why->detail, "memory");
+    double unit = is_memory ? 1000.0 * 1024 * 1024 * 1024 : 1000.0;
+    const char *suffix = is_memory ? "Gi" : "";
+    return arena_printf(arena, ": %g%s is allocatable, and the template requests %g%s",
+                        (double)why->has / unit, suffix, (double)why->wants / unit, suffix);
+}
+
 const struct demand *demand_of(struct core *core, const struct job *job)
 {
     struct demand *demand = map_get(&core->demands, job->request.demand_key);
@@ -107,8 +121,9 @@ const struct demand *demand_of(struct core *core, const struct job *job)
         if (!node)
             add_slice(demand, slice);
         else if (!demand->mismatch)
-            demand->mismatch = arena_printf(arena, "host %s of slice %s %s%s", node->object.name, slice->name,
-                                            why.what, str_tidy(arena, why.detail, 320));
+            demand->mismatch =
+                arena_printf(arena, "host %s of slice %s %s%s%s", node->object.name, slice->name, why.what,
+                             str_tidy(arena, why.detail, 320), particulars(arena, &why));
     }
     vec_sort(&demand->groups, group_order);
     VEC_EACH(struct group, group, &demand->groups)

@@ -16,7 +16,7 @@ struct demand {
     const char *mismatch; /* why a slice of the right shape does not suit, if there is one */
 };
 
-const char *demand_key(struct arena *arena, const struct shape *shape, const struct template *template);
+const char *demand_key(struct arena *arena, const struct shape *shape, const struct tpu_job *spec);
 
 /* Valid until the next step. */
 const struct demand *demand_of(struct core *core, const struct job *job) NEVER_NULL;

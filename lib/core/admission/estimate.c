@@ -90,6 +90,12 @@ static struct vec waiting_in_order(struct core *core)
     return jobs;
 }
 
+static void occupy(const struct slice *slice, int64_t until_ms)
+{
+    VEC_EACH(struct slice, kin, &slice->kin)
+        kin->free_at_ms = MAX(kin->free_at_ms, until_ms);
+}
+
 static void schedule(struct core *core, const struct vec *jobs, struct vec *releases)
 {
     struct vec charges = {0};
@@ -99,11 +105,10 @@ static void schedule(struct core *core, const struct vec *jobs, struct vec *rele
         if (!option.account || !option.start_ms)
             continue;
         int64_t left_ms = job_time_left_ms(job);
-        int64_t end_ms =
-            left_ms == NEVER_MS ? NEVER_MS : option.start_ms + left_ms + job->spec->template.grace_ms;
+        int64_t end_ms = left_ms == NEVER_MS ? NEVER_MS : option.start_ms + left_ms + job_grace_ms(job);
         job->estimate_ms = whole_seconds(option.start_ms + SECOND_MS - 1);
         VEC_EACH(struct slice, slice, &option.slices)
-            slice->free_at_ms = end_ms;
+            occupy(slice, end_ms);
         quota_charge(option.account, job->record.chips);
         keep(core, &charges,
              arena_copy(core->scratch, &(struct release){option.account, 0, job->record.chips}, 1,
@@ -117,7 +122,7 @@ static void schedule(struct core *core, const struct vec *jobs, struct vec *rele
 void estimate_starts(struct core *core)
 {
     if (!core->waiting_jobs || core->estimated_epoch == core->epoch ||
-        !core_due(core, core->estimated_ms + INTERVAL_MS))
+        !core_refresh_due(core, core->estimated_ms + INTERVAL_MS))
         return;
     core->estimated_epoch = core->epoch;
     core->estimated_ms = core->now_ms;
@@ -130,9 +135,10 @@ void estimate_starts(struct core *core)
                     (struct release){holder->charged, backfill_end_ms(holder), holder->record.chips});
     if (releases.len) {
         MAP_EACH(struct slice, slice, &core->slices)
-            slice->free_at_ms = slice->reserver ? NEVER_MS
-                                : slice->holder ? backfill_end_ms(slice->holder)
-                                                : 0;
+            slice->free_at_ms = 0;
+        MAP_EACH(struct slice, slice, &core->slices)
+            if (slice->reserver || slice->holder)
+                occupy(slice, slice->reserver ? NEVER_MS : backfill_end_ms(slice->holder));
         struct vec jobs = waiting_in_order(core);
         schedule(core, &jobs, &releases);
     }

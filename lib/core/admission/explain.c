@@ -4,10 +4,16 @@
 
 #include "core/admission/backfill.h"
 #include "core/admission/line.h"
+#include "core/admission/provision.h"
 #include "core/admission/reservation.h"
 #include "core/admission/tally.h"
 #include "core/fleet/fleet.h"
+#include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "core/keys.h"
+#include "util/buf.h"
+
+enum { LONGEST_LIST = 300, LONGEST_SILENCE_MS = 1000 };
 
 static const char *const reasons[WAIT_COUNT] = {
     [WAIT_NOT_ACCEPTED] = "NotAccepted",
@@ -17,8 +23,10 @@ static const char *const reasons[WAIT_COUNT] = {
     [WAIT_NAMESPACE] = "NamespaceNotAllowed",
     [WAIT_BACK_OFF] = "BackingOff",
     [WAIT_VICTIMS] = "Preempting",
+    [WAIT_DEPARTURES] = "WaitingForSlices",
     [WAIT_NO_HARDWARE] = "NoMatchingSlices",
     [WAIT_CEILING] = "ExceedsQuota",
+    [WAIT_PROVIDER] = "Provisioning",
     [WAIT_QUOTA] = "WaitingForQuota",
     [WAIT_SLICES] = "WaitingForSlices",
     [WAIT_TURN] = "WaitingForTurn",
@@ -39,9 +47,27 @@ static const char *victims(struct core *core, const struct job *job)
     const struct job *example = NULL;
     size_t left = reservation_victims_left(core, job, &example);
     if (!example)
-        return "its victims have stopped; waiting for the quota that other stopping jobs will free";
-    return say(core, "waiting for %zu preempted job%s to stop: %s%s", left, PLURAL(left),
+        return "waiting for the quota that stopping jobs will free";
+    return say(core, "waiting for %zu %sjob%s to stop: %s%s", left,
+               job->obstacle.wait == WAIT_VICTIMS ? "preempted " : "", PLURAL(left),
                job_name_for(core, example, job), left > 1 ? " and others" : "");
+}
+
+static const char *join(struct core *core, text_list names)
+{
+    struct buf text = {0};
+    LIST_EACH(const char *, name, names)
+        buf_printf(&text, "%s%s", text.len ? ", " : "", *name);
+    return str_tidy(core->scratch, str_or(buf_move_to(&text, core->scratch), ""), LONGEST_LIST);
+}
+
+static text_list flavors_of(struct core *core, const struct demand *demand)
+{
+    text_list flavors = {0};
+    VEC_EACH(struct group, group, &demand->groups)
+        if (str_index(group->flavor, flavors.at, flavors.len) < 0)
+            *(const char **)LIST_GROW(core->scratch, flavors) = group->flavor;
+    return flavors;
 }
 
 static const char *no_hardware(struct core *core, const struct job *job)
@@ -53,12 +79,17 @@ static const char *no_hardware(struct core *core, const struct job *job)
     const char *need = say(core, "needs %" PRId64 " %s slice%s", job->spec->slices,
                            fleet_shape_text(core, &job->request.shape), PLURAL(job->spec->slices));
     const char *mismatch = demand->mismatch ? say(core, "; %s", demand->mismatch) : "";
+    const char *undivided = job->spec->allow_subslice && !largest && !demand->mismatch
+                                ? parts_explain_absence(core, &job->request.shape)
+                                : NULL;
+    if (undivided)
+        return say(core, "%s; there is none, and %s", need, undivided);
     if (!largest)
         return demand->mismatch ? say(core, "%s, and none suits its template%s", need, mismatch)
                                 : say(core, "%s; %s", need, tally_shapes(core));
     if ((int64_t)largest->slices.len >= job->spec->slices)
-        return say(core, "%s in one of spec.flavors; those that suit it are in flavor %s", need,
-                   largest->flavor);
+        return say(core, "%s in one of spec.flavors (%s); those that suit it are in %s", need,
+                   join(core, job->spec->flavors), join(core, flavors_of(core, demand)));
     return say(core, "%s of one flavor in one zone; the most that suit it are %zu, of flavor %s%s%s%s", need,
                largest->slices.len, largest->flavor, largest->zone ? " in " : "", str_or(largest->zone, ""),
                mismatch);
@@ -71,15 +102,22 @@ static const char *quota(struct core *core, const struct job *job)
                            account->flavor, job->queue->name);
     if (job->obstacle.wait == WAIT_CEILING && !account->quota)
         return say(core, "%s has no quota in that flavor", need);
+    int64_t limit = account->quota ? account->quota->borrowing_limit : UNSET;
+    bool passes_limit =
+        limit != UNSET &&
+        (job->obstacle.wait == WAIT_QUOTA ? account->used[VIEW_DECIDED] : 0) + job->record.chips >
+            account->total + limit;
+    const char *why = passes_limit ? say(core, "; its borrowingLimit is %" PRId64, limit) : "";
     if (job->obstacle.wait == WAIT_CEILING)
-        return say(core, "%s can never have more than %" PRId64, need, quota_ceiling(account));
+        return say(core, "%s can never have more than %" PRId64 "%s", need, quota_ceiling(account), why);
+    int64_t available = quota_available(account, VIEW_DECIDED);
+    if (available >= job->record.chips)
+        why = ", but a job that is ahead of it keeps part of that";
     const char *cohort =
         account->parent ? say(core, ", counting what cohort %s can lend", account->parent->branch->name) : "";
-    int64_t available = quota_available(account, VIEW_DECIDED);
-    return say(core, "%s uses %" PRId64 " of its nominal %" PRId64 " and has %" PRId64 " available%s%s%s",
-               need, account->used[VIEW_DECIDED], account->total, available, cohort,
-               tally_quota_users(core, job, account),
-               available >= job->record.chips ? ", but a job that is ahead of it keeps part of that" : "");
+    return say(core, "%s uses %" PRId64 " of its nominal %" PRId64 "%s and has %" PRId64 " available%s%s",
+               need, account->used[VIEW_DECIDED], account->total, tally_quota_users(core, job, account),
+               available, cohort, str_or(why, tally_borrowers(core, account)));
 }
 
 static const char *slices(struct core *core, const struct job *job)
@@ -88,7 +126,7 @@ static const char *slices(struct core *core, const struct job *job)
     const char *shape = fleet_shape_text(core, &job->request.shape),
                *tally = tally_slices(core, job, job->obstacle.flavor);
     int64_t missing = job->spec->slices - (int64_t)record->slices.len;
-    if (record->stage == STAGE_HOLDING)
+    if (record->slices.len)
         return say(core, "keeps %zu of %" PRId64 " %s slices and needs %" PRId64 " more; %s",
                    record->slices.len, job->spec->slices, shape, missing, tally);
     const char *saved = backfill_is_saving_for(core, job) ? "; slices are being saved up for it" : "";
@@ -103,11 +141,12 @@ static const char *turn(struct core *core, const struct job *job)
     const char *name = job_name_for(core, ahead, job);
     if (!saving)
         return say(core, "queue %s is StrictFIFO, and %s is ahead of it", job->queue->name, name);
-    const char *gap =
-        saving->start_ms > core->now_ms
-            ? say(core, "; only a job whose maxRunSeconds and grace period end by %s may go first",
-                  time_text(whole_seconds(saving->start_ms)).text)
-            : "";
+    const char *gap = saving->start_ms > core->now_ms
+                          ? say(core,
+                                "; only a job whose maxRunSeconds (or minRunSeconds) and grace period end by "
+                                "%s may go first",
+                                time_text(whole_seconds(saving->start_ms)).text)
+                          : "";
     return say(core,
                "what it needs is being saved up for %s, which needs %" PRId64
                " slice%s and has waited too long%s",
@@ -124,8 +163,11 @@ static const char *message_of(struct core *core, const struct job *job)
         return "spec.suspend is true";
     case WAIT_NO_QUEUE:
         return say(core,
-                   "there is no TpuQueue \"%s\"; set spec.queue to one that kubectl get tpuqueues lists",
-                   str_tidy(core->scratch, record->queue, 253));
+                   "there is no TpuQueue \"%s\"%s; set spec.queue to one that kubectl get tpuqueues lists",
+                   str_tidy(core->scratch, record->queue, 253),
+                   !job->spec->queue && job->namespace && job->namespace->default_queue
+                       ? ", which the namespace's " ANNOTATION_DEFAULT_QUEUE " annotation names"
+                       : "");
     case WAIT_QUEUE_STOPPED:
         return queue_stopped(core, job->queue);
     case WAIT_NAMESPACE:
@@ -135,12 +177,16 @@ static const char *message_of(struct core *core, const struct job *job)
         return say(core, "%" PRId64 " attempts in a row ended early; it queues again at %s", record->streak,
                    time_text(whole_seconds(record->not_before_ms)).text);
     case WAIT_VICTIMS:
+    case WAIT_DEPARTURES:
         return victims(core, job);
     case WAIT_NO_HARDWARE:
         return no_hardware(core, job);
+    case WAIT_PROVIDER:
+        return provision_explain(core, job);
     case WAIT_CEILING:
     case WAIT_QUOTA:
-        return quota(core, job);
+        return say(core, "%s%s", quota(core, job),
+                   backfill_is_saving_for(core, job) ? "; quota is being saved up for it" : "");
     case WAIT_SLICES:
         return slices(core, job);
     default:
@@ -148,10 +194,30 @@ static const char *message_of(struct core *core, const struct job *job)
     }
 }
 
+/* Why a job that waits for existing slices does not ask for new ones. */
+static const char *provider_trouble(struct core *core, const struct job *job)
+{
+    enum wait wait = job->obstacle.wait;
+    if (wait < WAIT_NO_HARDWARE || wait == WAIT_PROVIDER || !job->queue)
+        return "";
+    if (job->record.provisioning.retry_ms)
+        return say(core, "; %s", provision_explain(core, job));
+    struct vec accounts = plan_accounts(core, job);
+    VEC_EACH(struct account, account, &accounts) {
+        const struct tpu_flavor *flavor = model_object(core, KIND_FLAVOR, account->flavor);
+        if (flavor && provision_impediment(core, flavor))
+            return say(core, "; flavor %s cannot provision: %s", account->flavor,
+                       provision_impediment(core, flavor));
+    }
+    return "";
+}
+
 static void explain(struct core *core, struct job *job, int64_t position)
 {
     struct record *record = &job->record;
-    const struct obstacle *obstacle = &job->obstacle;
+    struct obstacle *obstacle = &job->obstacle;
+    if (obstacle->wait == WAIT_VICTIMS && reservation_evicts_nobody(core, job))
+        obstacle->wait = WAIT_DEPARTURES;
     if (obstacle->wait == WAIT_NONE || job->deferred || record_is_open(record))
         return;
     const struct condition *old = condition_find(record->conditions, ADMITTED);
@@ -166,7 +232,7 @@ static void explain(struct core *core, struct job *job, int64_t position)
     else if (!record_may_refresh(core, job))
         return;
 
-    const char *message = message_of(core, job);
+    const char *message = say(core, "%s%s", message_of(core, job), provider_trouble(core, job));
     if (obstacle->protected_until_ms)
         message = say(core, "%s; it can preempt at %s, when minRunSeconds has passed", message,
                       time_text(whole_seconds(obstacle->protected_until_ms)).text);
@@ -175,8 +241,23 @@ static void explain(struct core *core, struct job *job, int64_t position)
     record->estimated_start_ms = estimate_ms;
 }
 
+/* Slices and quota that are changing hands would be counted on both sides, so their readers wait a moment. */
+static void await_deferred(struct core *core)
+{
+    bool any = false;
+    MAP_EACH(struct job, job, JOBS(core))
+        any |= job->deferred;
+    if (!any || !core->deferring_ms)
+        core->deferring_ms = any ? core->now_ms : 0;
+    if (!any || core_refresh_due(core, core->deferring_ms + LONGEST_SILENCE_MS))
+        return;
+    MAP_EACH(struct job, job, JOBS(core))
+        job->deferred |= job->obstacle.wait >= WAIT_QUOTA && job->record.stage == STAGE_IDLE;
+}
+
 void explain_waits(struct core *core)
 {
+    await_deferred(core);
     MAP_EACH(struct branch, queue, &core->queues) {
         int64_t position = 0;
         VEC_EACH(struct job, job, &queue->line)

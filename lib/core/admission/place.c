@@ -3,36 +3,42 @@
 #include <stdlib.h>
 
 #include "core/admission/backfill.h"
+#include "core/admission/provision.h"
 #include "core/fleet/health.h"
+#include "core/fleet/parts.h"
 #include "core/job/record.h"
 
 bool place_is_sound(struct core *core, const struct job *job, const struct slice *slice)
 {
     int64_t left_ms = job_time_left_ms(job);
-    int64_t margin_ms = job->spec->template.grace_ms + (left_ms == NEVER_MS ? 0 : left_ms);
-    return health_of(core, slice, margin_ms).state == STATE_FREE &&
-           !health_stranger(slice, slice->holder ? slice->holder : job);
+    int64_t margin_ms =
+        job_grace_ms(job) + (left_ms == NEVER_MS || provision_came_for(job, slice) ? 0 : left_ms);
+    return health_of(core, slice, margin_ms).state == STATE_FREE && !health_stranger(slice, job);
 }
 
 bool place_is_open(struct core *core, const struct job *job, const struct slice *slice)
 {
     if (slice->holder == job)
         return true;
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if ((kin->reserver && kin->reserver != job) || (kin->taker && kin->taker != job))
+            return false;
     if (slice->reserver || slice->taker)
-        return slice->reserver == job || slice->taker == job;
-    return place_is_sound(core, job, slice) && backfill_lends_slice(core, job, slice);
+        return true;
+    return place_is_sound(core, job, slice) && !backfill_saving_against(core, job, slice) &&
+           !provision_withholds(core, job, slice);
 }
 
 bool place_is_ready(const struct job *job, const struct slice *slice)
 {
-    return slice->holder == job || (slice->survey.labelled && (!slice->leaver || slice->leaver == job));
+    return slice->holder == job || (slice->survey.labelled && !parts_leaver(slice, job));
 }
 
 struct vec place_vacancies(struct core *core, const struct job *job, const struct group *group)
 {
     struct vec vacancies = {0};
     VEC_EACH(struct slice, slice, &group->slices)
-        if ((!slice->holder || slice->holder == job) && place_is_open(core, job, slice))
+        if (!parts_holder(slice, job) && place_is_open(core, job, slice))
             keep(core, &vacancies, slice);
     return vacancies;
 }
@@ -46,7 +52,18 @@ bool place_is_familiar(const struct job *job, const struct slice *slice)
 struct choice {
     struct slice *slice;
     unsigned drawbacks;
+    int64_t waste;
 };
+
+int64_t place_waste(const struct slice *slice)
+{
+    int64_t chips = 0;
+    for (size_t i = 0; slice_is_part(slice) && i < slice->kin.len; i++) {
+        const struct slice *kin = slice->kin.at[i];
+        chips += parts_holder(kin, NULL) ? 0 : kin->survey.shape.chips;
+    }
+    return chips;
+}
 
 /* One bit for each drawback, the gravest highest. */
 static unsigned drawbacks_of(const struct job *job, const struct slice *slice)
@@ -56,7 +73,9 @@ static unsigned drawbacks_of(const struct job *job, const struct slice *slice)
         slice->saving && slice->saving->job != job,
         !place_is_ready(job, slice),
         !place_is_familiar(job, slice),
-        slice->losses_ms[0] || slice->accuser,
+        slice_is_part(slice),
+        !provision_came_for(job, slice),
+        slice->whole->losses_ms[0] || slice->whole->accuser,
         slice->survey.ends_ms != 0,
     };
     unsigned bits = 0;
@@ -69,6 +88,7 @@ static int choice_order(const void *left, const void *right)
 {
     const struct choice *a = left, *b = right;
     int order = COMPARE(a->drawbacks, b->drawbacks);
+    order = order ? order : COMPARE(a->waste, b->waste);
     return order ? order : str_order(a->slice->name, b->slice->name);
 }
 
@@ -78,7 +98,7 @@ void place_choose(struct core *core, const struct job *job, struct vec *slices, 
         return;
     struct choice *choices = arena_alloc(core->scratch, slices->len, sizeof *choices);
     VEC_EACH(struct slice, slice, slices)
-        choices[slice_index] = (struct choice){slice, drawbacks_of(job, slice)};
+        choices[slice_index] = (struct choice){slice, drawbacks_of(job, slice), place_waste(slice)};
     qsort(choices, slices->len, sizeof *choices, choice_order);
     for (slices->len = 0; slices->len < count; slices->len++)
         slices->at[slices->len] = choices[slices->len].slice;

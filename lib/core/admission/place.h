@@ -20,3 +20,6 @@ void place_choose(struct core *core, const struct job *job, struct vec *slices, 
 
 /* Whether the job holds the slice, or ran on it in its last attempt. */
 bool place_is_familiar(const struct job *job, const struct slice *slice);
+
+/* The chips of all the vacant slices and parts that taking this part would spoil; 0 for a whole slice. */
+int64_t place_waste(const struct slice *slice);

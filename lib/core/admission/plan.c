@@ -3,6 +3,21 @@
 #include "core/admission/backfill.h"
 #include "core/admission/place.h"
 #include "core/admission/preempt.h"
+#include "core/admission/provision.h"
+
+static void add_account(struct core *core, struct vec *accounts, const struct job *job, const char *flavor)
+{
+    struct account *account = quota_account(core, job->queue, flavor);
+    if (!vec_has(accounts, account))
+        keep(core, accounts, account);
+}
+
+static int flavor_order(const void *left, const void *right)
+{
+    const struct tpu_flavor *a = *(struct tpu_flavor *const *)left, *b = *(struct tpu_flavor *const *)right;
+    return a->capacity != b->capacity ? COMPARE(a->capacity, b->capacity)
+                                      : str_order(a->object.name, b->object.name);
+}
 
 struct vec plan_accounts(struct core *core, const struct job *job)
 {
@@ -12,59 +27,87 @@ struct vec plan_accounts(struct core *core, const struct job *job)
         LIST_EACH(const char *, flavor, job->spec->flavors) {
             LIST_EACH(struct quota, quota, queue->quotas)
                 if (str_eq(quota->flavor, *flavor))
-                    keep(core, &accounts, quota_account(core, job->queue, *flavor));
+                    add_account(core, &accounts, job, *flavor);
             if (queue->unlimited)
-                keep(core, &accounts, quota_account(core, job->queue, *flavor));
+                add_account(core, &accounts, job, *flavor);
         }
     } else if (queue->unlimited) {
-        VEC_EACH(struct group, group, &demand_of(core, job)->groups) {
-            struct account *account = quota_account(core, job->queue, group->flavor);
-            if (!vec_has(&accounts, account))
-                keep(core, &accounts, account);
-        }
+        VEC_EACH(struct group, group, &demand_of(core, job)->groups)
+            add_account(core, &accounts, job, group->flavor);
+        struct vec providers = {0};
+        MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries)
+            if (provision_flavor(core, job, entry->object->name))
+                keep(core, &providers, entry->object);
+        vec_sort(&providers, flavor_order);
+        VEC_EACH(struct object, flavor, &providers)
+            add_account(core, &accounts, job, flavor->name);
     } else {
         LIST_EACH(struct quota, quota, queue->quotas)
-            keep(core, &accounts, quota_account(core, job->queue, quota->flavor));
+            add_account(core, &accounts, job, quota->flavor);
     }
     return accounts;
 }
 
-/* The hardware of one flavor, as a job finds it. */
-struct offer {
-    bool exists;
-    struct vec groups;    /* those that are large enough */
-    struct vec vacancies; /* of the best group that has enough of them, if any has */
+/* The vacancies of one zone that a job would take. */
+struct pick {
+    struct vec slices;
+    size_t vacancies, familiar;
+    int64_t waste;
 };
 
-static size_t count_familiar(const struct job *job, const struct vec *slices)
+/* The hardware of one flavor, as a job finds it. */
+struct offer {
+    bool exists, can_provision;
+    struct vec groups; /* those that are large enough */
+    struct pick best;
+};
+
+static struct pick pick_from(struct core *core, const struct job *job, const struct group *group)
 {
-    size_t count = 0;
-    VEC_EACH(struct slice, slice, slices)
-        count += place_is_familiar(job, slice);
-    return count;
+    struct pick pick = {.slices = place_vacancies(core, job, group)};
+    pick.vacancies = pick.slices.len;
+    place_choose(core, job, &pick.slices, (size_t)job->spec->slices);
+    VEC_EACH(struct slice, slice, &pick.slices) {
+        pick.familiar += place_is_familiar(job, slice) || slice->reserver == job;
+        pick.waste += place_waste(slice);
+    }
+    return pick;
 }
 
-/* The zone that it knows, else the tightest, which leaves room for larger jobs. */
-static bool is_better_zone(const struct job *job, const struct vec *vacancies, const struct vec *best)
+/* The fullest set, in the zone that it knows, else in the tightest, which leaves room for larger jobs. */
+static bool is_better_pick(const struct pick *a, const struct pick *b)
 {
-    int order = best->len ? COMPARE(count_familiar(job, vacancies), count_familiar(job, best)) : 1;
-    return order ? order > 0 : vacancies->len < best->len;
+    int order = COMPARE(a->slices.len, b->slices.len);
+    order = order ? order : COMPARE(a->familiar, b->familiar);
+    order = order ? order : COMPARE(b->waste, a->waste);
+    return order ? order > 0 : a->vacancies < b->vacancies;
+}
+
+/* A job that holds slices preempts or provisions only to complete the set that it has. */
+static bool may_complete_in(const struct job *job, const char *flavor, const struct group *group)
+{
+    const struct record *record = &job->record;
+    bool in_zone = !group || !record->slices.len || str_eq(group->zone, record->zone);
+    return record->stage == STAGE_IDLE || (str_eq(flavor, record->flavor) && in_zone);
 }
 
 static struct offer survey_offer(struct core *core, const struct job *job, const char *flavor)
 {
-    struct offer offer = {0};
-    size_t needed = (size_t)job->spec->slices;
+    struct offer offer = {.can_provision =
+                              may_complete_in(job, flavor, NULL) && provision_flavor(core, job, flavor)};
+    offer.exists = offer.can_provision;
     VEC_EACH(struct group, group, &demand_of(core, job)->groups) {
         if (!str_eq(group->flavor, flavor))
             continue;
         offer.exists = true;
-        if (group->slices.len < needed)
+        if ((int64_t)group->slices.len >= job->spec->slices)
+            keep(core, &offer.groups, group);
+        else if (!offer.can_provision)
             continue;
-        keep(core, &offer.groups, group);
-        struct vec vacancies = place_vacancies(core, job, group);
-        if (vacancies.len >= needed && is_better_zone(job, &vacancies, &offer.vacancies))
-            offer.vacancies = vacancies;
+        struct pick pick = pick_from(core, job, group);
+        bool is_full = (int64_t)pick.slices.len == job->spec->slices;
+        if ((is_full || may_complete_in(job, flavor, group)) && is_better_pick(&pick, &offer.best))
+            offer.best = pick;
     }
     return offer;
 }
@@ -73,15 +116,7 @@ static bool is_better(const struct plan *a, const struct plan *b)
 {
     if (a->grade != b->grade)
         return a->grade > b->grade;
-    return a->grade >= GRADE_NO_VICTIMS && a->level < b->level;
-}
-
-/* A job that holds slices preempts only to complete the set that it has. */
-static bool may_preempt_in(const struct job *job, const struct group *group)
-{
-    const struct record *record = &job->record;
-    return record->stage == STAGE_IDLE || (str_eq(group->flavor, record->flavor) &&
-                                           (!record->slices.len || str_eq(group->zone, record->zone)));
+    return a->grade >= GRADE_NO_VICTIMS && a->grade != GRADE_PROVISION && a->level < b->level;
 }
 
 static void try_preempting(struct core *core, struct job *job, const struct offer *offer, struct plan *plan)
@@ -91,7 +126,7 @@ static void try_preempting(struct core *core, struct job *job, const struct offe
     else if (!backfill_is_saving_for(core, job))
         return;
     VEC_EACH(struct group, group, &offer->groups) {
-        if (!may_preempt_in(job, group))
+        if (!may_complete_in(job, group->flavor, group))
             continue;
         struct plan found = preempt_search(core, job, plan->account, group);
         int64_t until_ms = found.obstacle.protected_until_ms,
@@ -108,27 +143,33 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
 {
     int64_t chips = job->record.chips;
     struct offer offer = survey_offer(core, job, account->flavor);
-    struct plan plan = {.account = account, .obstacle = {WAIT_NO_HARDWARE, account->flavor}};
+    struct plan plan = {.account = account,
+                        .obstacle = {.wait = WAIT_NO_HARDWARE, .flavor = account->flavor}};
     if (offer.exists && chips > quota_ceiling(account))
         plan.obstacle.wait = WAIT_CEILING;
-    if (!offer.groups.len || plan.obstacle.wait == WAIT_CEILING)
+    if ((!offer.groups.len && !offer.can_provision) || plan.obstacle.wait == WAIT_CEILING)
         return plan;
 
+    /* Once it has asked for slices, its quota is its own, and it asks nowhere else. */
+    bool has_asked = job->record.reservation.method, has_asked_here = has_asked && account == job->charged;
+    bool may_ask =
+        has_asked ? has_asked_here : offer.can_provision && !provision_is_passed_over(job, account->flavor);
+    bool is_full = (int64_t)offer.best.slices.len == job->spec->slices;
     plan.level = quota_borrow_level(account, chips);
-    if (chips > quota_available(account, VIEW_DECIDED)) {
+    if (!has_asked_here && chips > quota_available(account, VIEW_DECIDED)) {
         plan.obstacle.wait = WAIT_QUOTA;
-    } else if (!offer.vacancies.len) {
+    } else if (!is_full && !may_ask) {
         plan.obstacle.ahead = backfill_blocker(core, job, &offer.groups);
-        plan.obstacle.wait = plan.obstacle.ahead ? WAIT_TURN : WAIT_SLICES;
+        plan.obstacle.wait = plan.obstacle.ahead ? WAIT_TURN : offer.groups.len ? WAIT_SLICES : WAIT_PROVIDER;
     } else if ((plan.obstacle.ahead = backfill_quota_owner(core, job, account))) {
         plan.obstacle.wait = WAIT_TURN;
     } else {
-        plan.grade = GRADE_FIT;
-        plan.slices = offer.vacancies;
-        place_choose(core, job, &plan.slices, (size_t)job->spec->slices);
+        plan.grade = is_full ? GRADE_FIT : GRADE_PROVISION;
+        plan.slices = offer.best.slices;
         return plan;
     }
-    try_preempting(core, job, &offer, &plan);
+    if (!has_asked)
+        try_preempting(core, job, &offer, &plan);
     return plan;
 }
 
@@ -160,7 +201,8 @@ struct plan plan_for(struct core *core, struct job *job)
             nearest = plan.obstacle;
         if (is_better(&plan, &best))
             best = plan;
-        if (best.grade == GRADE_FIT)
+        /* Slices that are free now beat those that must be provisioned, unless the job has its own order. */
+        if (best.grade == GRADE_FIT || (best.grade == GRADE_PROVISION && job->spec->flavors.len))
             break;
     }
     quota_charge(job->charged, job->record.chips);

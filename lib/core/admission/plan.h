@@ -9,6 +9,7 @@ enum grade {
     GRADE_NO_VICTIMS, /* it might preempt, but finds nobody */
     GRADE_PREEMPT,    /* some victim is in its own queue */
     GRADE_RECLAIM,
+    GRADE_PROVISION, /* it has the quota, and can ask for the slices that it lacks */
     GRADE_FIT,
 };
 
@@ -16,7 +17,7 @@ struct plan {
     enum grade grade;
     int level; /* how far up the tree it borrows */
     struct account *account;
-    struct vec slices; /* the full set, with those that it holds */
+    struct vec slices; /* with those that it holds; the full set, unless it provisions */
     struct vec victims;
     struct obstacle obstacle; /* below GRADE_PREEMPT */
 };

@@ -122,7 +122,7 @@ static void consider(struct trial *trial, struct job *victim, const struct group
     bool in_tree = victim->queue && victim->queue->root == trial->job->queue->root;
     bool forfeit =
         (by_policy && preempt_is_leaving(victim)) || backfill_has_outstayed(core, victim, trial->job);
-    if (victim == trial->job || !str_eq(victim->record.flavor, group->flavor) ||
+    if (victim == trial->job || !str_eq(record_flavor(&victim->record), group->flavor) ||
         !(forfeit || (by_policy && in_tree && may_evict(trial, victim))))
         return;
     struct candidate *candidate = arena_alloc(core->scratch, 1, sizeof *candidate);
@@ -132,6 +132,23 @@ static void consider(struct trial *trial, struct job *victim, const struct group
                                     .unsaved_ms = unsaved_ms(core, victim)};
     victim->candidate = candidate;
     keep(core, &trial->candidates, candidate);
+}
+
+static void add_prize(struct trial *trial, struct slice *slice)
+{
+    size_t holders = 0;
+    VEC_EACH(struct slice, kin, &slice->kin) {
+        if (kin->holder && !kin->holder->candidate)
+            return;
+        holders += kin->holder != NULL;
+    }
+    if (!holders || !place_is_open(trial->core, trial->job, slice))
+        return;
+    struct prize *prize = arena_copy(trial->core->scratch, &(struct prize){slice, holders}, 1, sizeof *prize);
+    keep(trial->core, &trial->prizes, prize);
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if (kin->holder)
+            keep(trial->core, &kin->holder->candidate->prizes, prize);
 }
 
 static bool has_policy(const struct branch *queue)
@@ -150,11 +167,8 @@ static void find_candidates(struct trial *trial, const struct group *group)
         tenant->candidate = NULL;
         consider(trial, tenant, group, by_policy);
     }
-    for (size_t i = 0; trial->candidates.len && i < group->slices.len; i++) {
-        const struct slice *slice = group->slices.at[i];
-        if (slice->holder && slice->holder->candidate && place_is_open(core, job, slice))
-            slice->holder->candidate->slices++;
-    }
+    for (size_t i = 0; trial->candidates.len && i < group->slices.len; i++)
+        add_prize(trial, group->slices.at[i]);
     vec_sort(&trial->candidates, candidate_order);
 }
 
@@ -216,20 +230,18 @@ static bool search(struct trial *trial)
 }
 
 /* Its own slices and the victims' come first, so that no more is kept idle than it must be. */
-static struct vec slices_for(struct trial *trial, const struct group *group, struct vec vacancies)
+static struct vec slices_for(struct trial *trial, struct vec vacancies)
 {
     struct vec slices = {0};
-    VEC_EACH(struct slice, slice, &group->slices) {
-        const struct candidate *holder =
-            slice->holder && slice->holder != trial->job ? slice->holder->candidate : NULL;
-        if (slice->holder == trial->job ||
-            (holder && holder->taken && place_is_open(trial->core, trial->job, slice)))
-            keep(trial->core, &slices, slice);
-    }
-    place_choose(trial->core, trial->job, &slices, trial->slices_needed);
-    size_t held = 0;
     VEC_EACH(struct slice, slice, &vacancies)
-        held += slice->holder == trial->job;
+        if (slice->holder == trial->job)
+            keep(trial->core, &slices, slice);
+    size_t held = slices.len;
+    VEC_EACH(struct prize, prize, &trial->prizes)
+        if (!prize->holders_left)
+            keep(trial->core, &slices, prize->slice);
+    place_choose(trial->core, trial->job, &slices, trial->slices_needed);
+
     place_choose(trial->core, trial->job, &vacancies, trial->slices_needed - slices.len + held);
     VEC_EACH(struct slice, slice, &vacancies)
         if (slice->holder != trial->job)
@@ -237,12 +249,12 @@ static struct vec slices_for(struct trial *trial, const struct group *group, str
     return slices;
 }
 
-static struct plan plan_of(struct trial *trial, const struct group *group, struct vec vacancies)
+static struct plan plan_of(struct trial *trial, struct vec vacancies)
 {
     struct plan plan = {GRADE_RECLAIM,
                         quota_borrow_level(trial->account, trial->chips),
                         trial->account,
-                        slices_for(trial, group, vacancies),
+                        slices_for(trial, vacancies),
                         {0},
                         {0}};
     VEC_EACH(struct candidate, victim, &trial->victims) {
@@ -273,7 +285,7 @@ struct plan preempt_search(struct core *core, struct job *job, struct account *a
             keep(core, &trial.candidates, candidate);
 
     if (search(&trial)) {
-        plan = plan_of(&trial, group, vacancies);
+        plan = plan_of(&trial, vacancies);
     } else if (trial.candidates.len < everyone.len) {
         trial.candidates = everyone;
         search(&trial);

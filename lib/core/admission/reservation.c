@@ -26,7 +26,7 @@ void reservation_make(struct core *core, struct job *job, const struct plan *pla
 static bool names(const struct reservation *reservation, const struct job *job)
 {
     LIST_EACH(struct victim, victim, reservation->victims)
-        if (job->record.stage != STAGE_IDLE && victim->attempt == job->record.attempt &&
+        if (record_has_stake(&job->record) && victim->attempt == job->record.attempt &&
             str_eq(victim->uid, job->spec->object.uid))
             return true;
     return false;
@@ -41,6 +41,20 @@ size_t reservation_victims_left(struct core *core, const struct job *job, const 
     return count;
 }
 
+bool reservation_evicts_nobody(struct core *core, const struct job *job)
+{
+    const struct condition *admitted = condition_find(job->record.conditions, ADMITTED);
+    VEC_EACH(struct job, holder, &core->holders) {
+        enum cause cause = holder->record.ending.cause;
+        bool is_willing =
+            job_is_departing(holder) || holder->spec->suspend || cause == CAUSE_RUN_TIME_EXCEEDED;
+        if (names(&job->record.reservation, holder) && (!is_willing || cause == CAUSE_PREEMPTED))
+            return false;
+    }
+    /* Its real victims may have left already. */
+    return !admitted || !str_eq(admitted->reason, "Preempting");
+}
+
 static bool slices_can_be_had(struct core *core, const struct job *job)
 {
     const struct record *record = &job->record;
@@ -48,8 +62,10 @@ static bool slices_can_be_had(struct core *core, const struct job *job)
         return false;
     LIST_EACH(const char *, name, record->reservation.slices) {
         const struct slice *slice = fleet_slice(core, *name);
-        if (slice->reserver != job || (slice->holder && !names(&record->reservation, slice->holder)))
-            return false;
+        VEC_EACH(struct slice, kin, &slice->kin)
+            if ((kin->holder && !names(&record->reservation, kin->holder)) ||
+                (kin->reserver && kin->reserver != job))
+                return false;
         if (!str_eq(slice->survey.flavor, record->reservation.flavor) || !restart_can_keep(core, job, slice))
             return false;
     }
@@ -79,7 +95,9 @@ static bool is_still_wanted(struct core *core, const struct job *job)
         line_obstacle(core, job) != WAIT_NONE)
         return false;
     struct vec accounts = plan_accounts(core, job);
-    return vec_has(&accounts, job->charged) && slices_can_be_had(core, job);
+    if (!vec_has(&accounts, job->charged))
+        return false;
+    return job->record.reservation.method ? has_quota(core, job, true) : slices_can_be_had(core, job);
 }
 
 void reservation_review(struct core *core, struct job *job)

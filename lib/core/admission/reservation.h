@@ -11,6 +11,9 @@ void reservation_review(struct core *core, struct job *job);
 /* How many of its victims have yet to leave. Names one in `*example` unless that is NULL. */
 size_t reservation_victims_left(struct core *core, const struct job *job, const struct job **example);
 
+/* Whether all its victims were stopping anyway. */
+bool reservation_evicts_nobody(struct core *core, const struct job *job);
+
 /* GRADE_FIT once the job can claim what it reserved, GRADE_PREEMPT until then, and GRADE_NO_FIT if it never
  * will. */
 struct plan reservation_plan(struct core *core, struct job *job);

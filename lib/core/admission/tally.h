@@ -6,7 +6,10 @@
 /* "1 free, 2 held by ml/a, 1 unhealthy (pool7-2 NotReady)" */
 const char *tally_slices(struct core *core, const struct job *reader, const char *flavor);
 
-/* " (32 by ml/a)", or "" if the reader may know of none. */
+/* "; queue b borrows 8", or "". */
+const char *tally_borrowers(struct core *core, const struct account *account);
+
+/* " (32 held by ml/a)", or "". */
 const char *tally_quota_users(struct core *core, const struct job *reader, const struct account *account);
 
 /* "the cluster has v5e 4x4, v6e 2x4" */

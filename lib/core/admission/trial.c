@@ -8,8 +8,12 @@ static void set_taken(struct trial *trial, struct candidate *candidate, bool tak
     candidate->taken = taken;
     quota_charge(candidate->job->charged, taken ? -chips : chips);
     candidate->job->charged_off = taken;
-    trial->slices_found =
-        taken ? trial->slices_found + candidate->slices : trial->slices_found - candidate->slices;
+    VEC_EACH(struct prize, prize, &candidate->prizes) {
+        if (taken)
+            trial->slices_found += --prize->holders_left == 0;
+        else
+            trial->slices_found -= prize->holders_left++ == 0;
+    }
 }
 
 void trial_take(struct trial *trial, struct candidate *candidate)
@@ -29,7 +33,7 @@ bool trial_fits(const struct trial *trial, bool may_borrow)
 
 bool trial_can_use(const struct trial *trial, const struct candidate *candidate)
 {
-    return !candidate->taken && (candidate->slices || trial->slices_found >= trial->slices_needed);
+    return !candidate->taken && (candidate->prizes.len || trial->slices_found >= trial->slices_needed);
 }
 
 void trial_minimise(struct trial *trial, bool may_borrow)

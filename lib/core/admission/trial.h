@@ -10,11 +10,17 @@ enum standing {
     STANDING_OWN_QUEUE,
 };
 
+/* A slice that the preemptor could have once all who hold any of its hosts have left. */
+struct prize {
+    struct slice *slice;
+    size_t holders_left;
+};
+
 struct candidate {
     struct job *job;
     enum standing standing;
     bool forfeit;       /* it is leaving anyway, or has outstayed its backfill, so no policy protects it */
-    size_t slices;      /* that the preemptor could use */
+    struct vec prizes;  /* that it has a share in */
     int64_t unsaved_ms; /* the work that it would lose */
     bool taken, set_aside;
 };
@@ -25,6 +31,7 @@ struct trial {
     struct account *account;
     int64_t chips;
     size_t slices_needed, slices_found;
+    struct vec prizes;
     struct vec candidates; /* in order */
     struct vec victims;    /* of struct candidate, as they were taken */
 };

@@ -4,6 +4,7 @@
 
 #include "core/fleet/health.h"
 #include "core/fleet/match.h"
+#include "core/fleet/parts.h"
 #include "core/fleet/survey.h"
 #include "core/keys.h"
 #include "core/names.h"
@@ -17,6 +18,7 @@ struct slice *fleet_slice(struct core *core, const char *name)
         slice->name = xstrdup(name);
         survey_slice(core, slice);
         map_put(&core->slices, name, slice);
+        parts_link(core, slice);
     }
     return slice;
 }
@@ -122,13 +124,11 @@ void fleet_pod_changed(struct core *core, struct worker *worker, const struct po
     worker->is_tenant = is_tenant;
 }
 
-void fleet_flavors_changed(struct core *core, bool in_spec)
+void fleet_survey_anew(struct core *core)
 {
-    core->fleet_epoch += in_spec;
-    if (!in_spec)
-        return;
+    core->fleet_epoch++;
     MAP_EACH(struct slice, slice, &core->slices)
-        slice->dirty = true;
+        slice->whole->dirty = true;
 }
 
 void fleet_refresh(struct core *core)
@@ -136,8 +136,10 @@ void fleet_refresh(struct core *core)
     MAP_EACH(struct entry, entry, &core->tables[KIND_SLICE].entries)
         fleet_slice(core, entry->object->name);
     MAP_EACH(struct slice, slice, &core->slices) {
-        if (slice->dirty)
+        if (slice->dirty) {
             survey_slice(core, slice);
+            parts_survey(core, slice);
+        }
         slice->published = model_entry(core, KIND_SLICE, slice->name);
         slice->taker = NULL;
         slice->saving = NULL;
@@ -152,6 +154,8 @@ static void slice_free(struct core *core, struct slice *slice)
     survey_fini(&slice->survey);
     gate_reset(&slice->creation);
     vec_fini(&slice->hosts);
+    vec_fini(&slice->parts);
+    vec_fini(&slice->kin);
     free(slice->changed_host);
     free(slice->quarantine_reason);
     free(slice->accuser);
@@ -162,12 +166,14 @@ static void slice_free(struct core *core, struct slice *slice)
 void fleet_tidy(struct core *core)
 {
     MAP_EACH(struct slice, slice, &core->slices) {
-        bool held = slice->holder || slice->leaver || slice->reserver;
-        if (!held)
-            str_set(&slice->changed_host, NULL);
-        if (!held && !slice->hosts.len && !slice->published && !slice->creation.busy &&
-            !health_remembers(slice))
-            slice_free(core, slice);
+        if (parts_holder(slice, NULL) || parts_leaver(slice, NULL) || slice->reserver)
+            continue;
+        str_set(&slice->changed_host, NULL);
+        if (slice->hosts.len || slice->parts.len || slice->published || slice->creation.busy ||
+            health_remembers(slice))
+            continue;
+        parts_unlink(slice);
+        slice_free(core, slice);
     }
 }
 

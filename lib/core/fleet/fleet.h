@@ -7,7 +7,7 @@
 void fleet_host_changed(struct core *core, struct host *host, const struct node *old);
 void fleet_host_gone(struct core *core, struct host *host);
 void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old);
-void fleet_flavors_changed(struct core *core, bool in_spec);
+void fleet_survey_anew(struct core *core);
 
 /* Made without hosts if there is none of that name. */
 struct slice *fleet_slice(struct core *core, const char *name) NEVER_NULL;

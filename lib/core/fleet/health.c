@@ -2,14 +2,17 @@
 
 #include <string.h>
 
+#include "core/fleet/parts.h"
 #include "core/outbox.h"
 
 #define QUARANTINE_MS HOUR_MS
 #define LOSS_MEMORY_MS HOUR_MS
+#define SHARED_LOSS_MS (30 * SECOND_MS)
 
 static const struct tpu_slice *published(const struct slice *slice)
 {
-    return slice->published ? (const struct tpu_slice *)slice->published->object : NULL;
+    const struct entry *entry = slice->whole->published;
+    return entry ? (const struct tpu_slice *)entry->object : NULL;
 }
 
 enum stop_policy health_hold(const struct slice *slice)
@@ -27,24 +30,37 @@ struct verdict health_of(struct core *core, const struct slice *slice, int64_t m
 {
     if (health_hold(slice) != STOP_NONE)
         return (struct verdict){STATE_HELD, "spec.hold is set on its TpuSlice"};
-    if (slice->quarantined_until_ms)
-        return (struct verdict){STATE_QUARANTINED, str_or(slice->quarantine_reason, "it failed too often")};
+    if (slice->whole->quarantined_until_ms)
+        return (struct verdict){STATE_QUARANTINED,
+                                str_or(slice->whole->quarantine_reason, "it failed too often")};
     if (slice->survey.flaw)
         return (struct verdict){STATE_UNHEALTHY, slice->survey.flaw};
     if (health_is_ending(core, slice, margin_ms))
-        return (struct verdict){STATE_UNHEALTHY, "its maintenance or expiry is near"};
+        return (struct verdict){STATE_UNHEALTHY, say(core, "it %s at %s", slice->survey.ends_how,
+                                                     time_text(slice->survey.ends_ms).text)};
     return (struct verdict){STATE_FREE, NULL};
+}
+
+struct verdict health_unclaimed(struct core *core, const struct slice *slice)
+{
+    struct verdict verdict = health_of(core, slice, 0);
+    const struct pod *stranger = health_stranger(slice, NULL);
+    if (verdict.state != STATE_FREE)
+        return verdict;
+    if (stranger && !stranger->lineage.request)
+        return (struct verdict){STATE_OCCUPIED,
+                                say(core, "pod %s is on %s", stranger->object.key, stranger->node)};
+    if (stranger || (slice->reserver && slice->reserver->record.reservation.method))
+        return (struct verdict){STATE_CLAIMED,
+                                "it is kept for a job whose other slices have yet to be provisioned"};
+    return verdict;
 }
 
 struct verdict health_state(struct core *core, const struct slice *slice)
 {
-    struct verdict verdict = health_of(core, slice, 0);
-    const struct worker *occupant = vec_get(&slice->survey.occupants, 0);
-    if (slice->holder || slice->leaver)
-        verdict.state = STATE_CLAIMED;
-    else if (verdict.state == STATE_FREE && occupant)
-        verdict = (struct verdict){
-            STATE_OCCUPIED, say(core, "pod %s is on %s", occupant->pod->object.key, occupant->pod->node)};
+    struct verdict verdict = health_unclaimed(core, slice);
+    if (parts_holder(slice, NULL) || parts_leaver(slice, NULL))
+        verdict = (struct verdict){STATE_CLAIMED, verdict.state == STATE_CLAIMED ? NULL : verdict.reason};
     return verdict;
 }
 
@@ -61,7 +77,8 @@ void health_quarantine(struct core *core, struct slice *slice, const char *reaso
 void health_note_loss(struct core *core, struct slice *slice, int64_t time_ms)
 {
     int64_t *losses_ms = slice->losses_ms;
-    if (time_ms <= losses_ms[0])
+    /* The jobs that share a slice each tell of its loss. */
+    if (time_ms <= losses_ms[0] + (slice->parts.len ? SHARED_LOSS_MS : 0))
         return;
     memmove(losses_ms + 1, losses_ms, sizeof slice->losses_ms - sizeof *losses_ms);
     losses_ms[0] = time_ms;
@@ -100,7 +117,7 @@ static bool is_lifted(const struct slice *slice)
 
 void health_review(struct core *core, struct slice *slice)
 {
-    if (!slice->recalled && published(slice))
+    if (!slice->recalled && slice->published)
         recall(slice, &published(slice)->status);
     slice->recalled = true;
 
@@ -124,7 +141,7 @@ void health_review_heartbeats(struct core *core)
     size_t slices = 0, hosts = 0;
     MAP_EACH(struct slice, slice, &core->slices) {
         const struct host *silent = slice->survey.silent;
-        if (silent && !slice->survey.fault.cause &&
+        if (silent && !slice_is_part(slice) && !slice->survey.fault.cause &&
             !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
             slices++;
             hosts += slice->hosts.len - (size_t)slice->survey.ready_hosts;
@@ -148,7 +165,7 @@ bool health_is_silent(struct core *core, const struct slice *slice)
 
 bool health_has_foreign_pod(struct core *core, const struct slice *slice)
 {
-    VEC_EACH(struct worker, occupant, &slice->survey.occupants) {
+    VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants) {
         const struct pod *pod = occupant->pod;
         const struct object *owner = model_object(
             core, KIND_JOB, say(core, "%s/%s", pod->object.namespace, str_or(pod->lineage.job_name, "")));
@@ -158,10 +175,21 @@ bool health_has_foreign_pod(struct core *core, const struct slice *slice)
     return false;
 }
 
+static bool belongs_to(const struct pod *pod, const struct job *job)
+{
+    return job && str_eq(pod->lineage.job_uid, job->spec->object.uid);
+}
+
 const struct pod *health_stranger(const struct slice *slice, const struct job *job)
 {
-    VEC_EACH(struct worker, occupant, &slice->survey.occupants)
-        if (!job || !str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid))
-            return occupant->pod;
+    const struct slice *whole = slice->whole;
+    VEC_EACH(struct worker, occupant, &whole->survey.occupants) {
+        const struct pod *pod = occupant->pod;
+        if (belongs_to(pod, job) || belongs_to(pod, whole->holder))
+            continue;
+        const struct slice *part = parts_claiming(whole, pod->node);
+        if (!part || !belongs_to(pod, part->holder))
+            return pod;
+    }
     return NULL;
 }

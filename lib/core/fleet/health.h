@@ -12,7 +12,8 @@ struct verdict {
  * `margin_ms` is how much earlier than others this job must leave before a known end. */
 struct verdict health_of(struct core *core, const struct slice *slice, int64_t margin_ms);
 
-/* Its state as hosts and the TpuSlice show it. */
+/* The state that its hosts show unless they carry a claim, and the state that its TpuSlice shows. */
+struct verdict health_unclaimed(struct core *core, const struct slice *slice);
 struct verdict health_state(struct core *core, const struct slice *slice);
 
 enum stop_policy health_hold(const struct slice *slice);
@@ -40,7 +41,8 @@ void health_review_heartbeats(struct core *core);
 /* Whether a host of the slice has been NotReady for too long to be a blip. */
 bool health_is_silent(struct core *core, const struct slice *slice);
 
-/* A TPU pod on the slice that belongs to another than `job`, or NULL. */
+/* A TPU pod on the slice, or on the rest of its whole, that belongs neither to `job` nor to its host's
+ * holder. */
 const struct pod *health_stranger(const struct slice *slice, const struct job *job);
 
 /* Whether a TPU pod on the slice belongs to none of our jobs, so that we cannot make it leave. */

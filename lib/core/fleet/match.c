@@ -106,20 +106,27 @@ struct mismatch suitor_mismatch(const struct suitor *suitor, const struct node *
     const struct template *template = suitor->template;
     const struct label *missing = first_missing(node->labels, template->node_selector);
     if (missing)
-        return (struct mismatch){"does not match the template's nodeSelector ", missing->key};
+        return (struct mismatch){.what = "does not match the template's nodeSelector ",
+                                 .detail = missing->key,
+                                 .value = missing->value};
 
     bool selected = !template->node_terms.len;
     LIST_EACH(struct node_term, term, template->node_terms)
         selected = selected || term_holds(term, node);
     if (!selected)
-        return (struct mismatch){"does not match the template's required node affinity", ""};
+        return (struct mismatch){.what = "does not match the template's required node affinity",
+                                 .detail = ""};
 
     LIST_EACH(struct taint, taint, node->taints)
         if (!taint_is_health(taint) && !suitor_tolerates(suitor, taint))
-            return (struct mismatch){"has the untolerated taint ", taint->key};
+            return (struct mismatch){.what = "has the untolerated taint ", .detail = taint->key};
     if (template->cpu_milli > node->cpu_milli)
-        return (struct mismatch){"has less than the template requests of ", "cpu"};
+        return (struct mismatch){
+            .what = "has too little ", .detail = "cpu", .has = node->cpu_milli, .wants = template->cpu_milli};
     if (template->memory_milli > node->memory_milli)
-        return (struct mismatch){"has less than the template requests of ", "memory"};
+        return (struct mismatch){.what = "has too little ",
+                                 .detail = "memory",
+                                 .has = node->memory_milli,
+                                 .wants = template->memory_milli};
     return (struct mismatch){0};
 }

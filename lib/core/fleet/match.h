@@ -28,6 +28,8 @@ bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint);
 /* What keeps the workers off a host: "spec.template's nodeSelector", and the key or resource in question. */
 struct mismatch {
     const char *what, *detail;
+    const char *value;  /* that a selector wants */
+    int64_t has, wants; /* of a resource, in thousandths */
 };
 
 /* `what` is NULL if they fit. */

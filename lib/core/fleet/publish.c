@@ -1,7 +1,9 @@
 #include "core/fleet/publish.h"
 
+#include "core/admission/provision.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/health.h"
+#include "core/fleet/parts.h"
 #include "core/fleet/survey.h"
 #include "core/job/record.h"
 #include "core/names.h"
@@ -12,10 +14,9 @@ static struct marks marks_for_host(struct marks wanted, const struct node *node)
     const struct marks *have = &node->marks;
     if (survey_state_is_foreign(node))
         wanted.state = have->state;
-    if (wanted.claim) {
-        bool theirs = node->no_scale_down && have->guard != GUARD_OURS;
-        wanted.guard = theirs ? GUARD_THEIRS : GUARD_OURS;
-    } else if (!survey_pin_is_ours(node)) {
+    if (wanted.guard && node->no_scale_down && have->guard != GUARD_OURS)
+        wanted.guard = GUARD_THEIRS;
+    if (!wanted.claim && !survey_pin_is_ours(node)) {
         wanted.pin = have->pin;
         wanted.tainted = have->tainted;
     }
@@ -35,19 +36,33 @@ static bool carries(const struct node *node, const struct marks *marks)
 static const struct holding *settled_holding(const struct slice *slice)
 {
     const struct job *job = slice->holder;
-    return job && !slice->leaver ? record_holding(record_stored(job), slice->name) : NULL;
+    return job && !parts_leaver(slice, NULL) ? record_holding(record_stored(job), slice->name) : NULL;
 }
 
-static void mark_hosts(struct core *core, struct slice *slice, enum slice_state state)
+static bool is_engaged(const struct slice *slice)
+{
+    return slice->holder || slice->leaver;
+}
+
+/* A claimed part marks its own hosts, and a whole marks the rest. */
+static bool marks_host(const struct slice *slice, const struct host *host)
+{
+    return is_engaged(slice) || (!slice_is_part(slice) && !parts_claiming(slice, host->node->object.name));
+}
+
+static void mark_hosts(struct core *core, struct slice *slice)
 {
     const struct holding *holding = settled_holding(slice);
-    if (state == STATE_CLAIMED && !holding) {
+    if (!holding && (is_engaged(slice) || slice_is_part(slice))) {
         slice->marked_as = 0;
         return;
     }
+    enum slice_state state = holding ? STATE_CLAIMED : health_unclaimed(core, slice).state;
+    bool is_divided = !holding && (parts_holder(slice, NULL) || parts_leaver(slice, NULL));
     const struct job *job = slice->holder;
     const struct record *stored = holding ? record_stored(job) : NULL;
-    struct marks wanted = {.state = state_names[state]};
+    struct marks wanted = {.state = state_names[state],
+                           .guard = state == STATE_CLAIMED ? GUARD_OURS : GUARD_NONE};
     if (state == STATE_QUARANTINED)
         wanted.quarantined_until_ms = slice->quarantined_until_ms;
 
@@ -56,7 +71,7 @@ static void mark_hosts(struct core *core, struct slice *slice, enum slice_state 
         digest = str_hash(
             str_hash((uint64_t)stored->attempt << 32 | (uint32_t)holding->index, job->spec->object.uid),
             stored->jobset_name);
-    if (digest == slice->marked_as)
+    if (digest == slice->marked_as && !is_divided)
         return;
     if (holding) {
         wanted.claim = names_claim(core->scratch, &job->spec->object, stored->attempt);
@@ -64,23 +79,37 @@ static void mark_hosts(struct core *core, struct slice *slice, enum slice_state 
         wanted.tainted = true;
     }
 
-    slice->marked_as = digest;
+    slice->marked_as = is_divided ? 0 : digest;
     VEC_EACH(struct host, host, &slice->hosts) {
         struct write write = write_to(&host->entry, WRITE_MARKS);
         write.node = host->node;
         write.marks = marks_for_host(wanted, host->node);
         /* A host that refuses us is tried until it yields, or it would stay flawed for ever. */
-        if (carries(host->node, &write.marks) && !host->entry.gate.refused)
+        if ((carries(host->node, &write.marks) && !host->entry.gate.refused) || !marks_host(slice, host))
             continue;
         slice->marked_as = 0;
         outbox_add(core, holding ? URGENCY_ATTEMPT : URGENCY_LABELS, &host->entry, write);
     }
 }
 
-static struct slice_status status_of(const struct slice *slice, struct verdict verdict)
+static text_list holders_of(struct core *core, const struct slice *slice)
+{
+    struct vec jobs = {0};
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if (is_engaged(kin))
+            keep(core, &jobs, kin->holder ? kin->holder : kin->leaver);
+    vec_sort(&jobs, job_order);
+    text_list keys = {0};
+    VEC_EACH(struct job, job, &jobs)
+        if (str_index(job->spec->object.key, keys.at, keys.len) < 0)
+            *(const char **)LIST_GROW(core->scratch, keys) = job->spec->object.key;
+    return keys;
+}
+
+static struct slice_status status_of(struct core *core, const struct slice *slice, struct verdict verdict)
 {
     const struct survey *survey = &slice->survey;
-    const struct job *holder = slice->holder ? slice->holder : slice->leaver;
+
     struct slice_status status = ((const struct tpu_slice *)slice->published->object)->status;
     /* While its pool is being rebuilt, a slice keeps its last description. */
     if (slice->hosts.len) {
@@ -93,7 +122,7 @@ static struct slice_status status_of(const struct slice *slice, struct verdict v
     status.state = verdict.state;
     status.reason = verdict.reason;
     status.ready_hosts = survey->ready_hosts;
-    status.holders = (text_list){holder ? &holder->spec->object.key : NULL, holder != NULL};
+    status.holders = holders_of(core, slice);
     status.available_until_ms = survey->ends_ms;
     status.quarantined_until_ms = slice->quarantined_until_ms;
     status.accuser = slice->accuser;
@@ -112,7 +141,7 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
         if (slice->hosts.len || slice->quarantined_until_ms)
             outbox_add_slice_creation(core, slice);
     } else if (worth_showing) {
-        struct slice_status status = status_of(slice, verdict);
+        struct slice_status status = status_of(core, slice, verdict);
         outbox_add_status(core, entry, &status);
     } else if (!entry->doomed && !entry->object->deleted_ms) {
         outbox_add(core, URGENCY_DETAIL, entry, write_to(entry, WRITE_DELETE));
@@ -121,9 +150,16 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
 
 static void publish_flavor(struct core *core, struct entry *entry)
 {
-    struct flavor_status status = {0};
+    const struct tpu_flavor *flavor = (const struct tpu_flavor *)entry->object;
+    const char *impediment = provision_impediment(core, flavor);
+    struct flavor_status status = {.conditions = flavor->status.conditions};
+    condition_set(core->scratch, &status.conditions,
+                  (struct condition){"Active", impediment ? "False" : "True",
+                                     impediment ? "ProvisioningUnavailable" : "Ready",
+                                     str_or(impediment, "jobs can use it"), core->now_ms,
+                                     flavor->object.generation});
     MAP_EACH(struct slice, slice, &core->slices) {
-        if (!str_eq(slice->survey.flavor, entry->object->name))
+        if (slice_is_part(slice) || !str_eq(slice->survey.flavor, entry->object->name))
             continue;
         status.slices++;
         status.free_slices += health_state(core, slice).state == STATE_FREE;
@@ -135,9 +171,10 @@ static void publish_flavor(struct core *core, struct entry *entry)
 void publish_fleet(struct core *core)
 {
     MAP_EACH(struct slice, slice, &core->slices)
-        mark_hosts(core, slice, health_state(core, slice).state);
+        mark_hosts(core, slice);
     MAP_EACH(struct slice, slice, &core->slices)
-        publish_slice(core, slice, health_state(core, slice));
+        if (!slice_is_part(slice))
+            publish_slice(core, slice, health_state(core, slice));
     MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries)
         publish_flavor(core, entry);
 }
@@ -158,8 +195,14 @@ bool publish_has_stale_claim(const struct core *core, const char *prefix)
         if (slice->marked_as)
             continue;
         VEC_EACH(struct host, host, &slice->hosts)
-            if (str_starts(host->node->marks.claim, prefix) && !host->entry.gate.refused)
+            if (str_starts(host->node->marks.claim, prefix) && !host->entry.gate.refused &&
+                marks_host(slice, host))
                 return true;
     }
     return false;
+}
+
+struct marks marks_without_ours(const struct node *node)
+{
+    return marks_for_host((struct marks){0}, node);
 }

@@ -126,7 +126,16 @@ struct shape shape_of_host(struct arena *arena, const char *accelerator, const c
     return shape;
 }
 
-/* The most compact topology with that many chips, or NULL. */
+/* XPK and MaxText give some sizes their most compact topology and the rest their longest. A sized name must
+ * mean what it does there, or it would not match the pools that they create. */
+static bool is_named_compact(const struct generation *known, int64_t cubes)
+{
+    if (str_eq(known->name, "v4"))
+        return cubes == 12 || (cubes <= 32 && 32 % cubes == 0);
+    return cubes <= 96 || cubes == 108 || cubes >= 140 || (cubes == 128 && str_eq(known->name, "tpu7x"));
+}
+
+/* The usual topology with that many chips, or NULL. */
 static const char *topology_for(struct arena *arena, const struct generation *known, int64_t chips)
 {
     int64_t listed_chips, best_sum = INT64_MAX;
@@ -140,7 +149,7 @@ static const char *topology_for(struct arena *arena, const struct generation *kn
         for (int64_t b = a; a * b * b <= chips; b += CUBE_SIDE) {
             int64_t c = chips / (a * b);
             if (a * b * c == chips && c % CUBE_SIDE == 0 && c <= LONGEST_CUBED_SIDE && a + b + c < best_sum) {
-                best_sum = a + b + c;
+                best_sum = is_named_compact(known, chips / CUBE_CHIPS) ? a + b + c : 0;
                 best = arena_printf(arena, "%" PRId64 "x%" PRId64 "x%" PRId64, a, b, c);
             }
         }

@@ -60,10 +60,12 @@ static bool flavor_covers(const struct tpu_flavor *flavor, const struct slice *s
     return true;
 }
 
-static void note_end(struct survey *survey, int64_t time_ms)
+static void note_end(struct survey *survey, int64_t time_ms, const char *how)
 {
-    if (time_ms > 0 && (!survey->ends_ms || time_ms < survey->ends_ms))
-        survey->ends_ms = time_ms;
+    if (time_ms <= 0 || (survey->ends_ms && survey->ends_ms <= time_ms))
+        return;
+    survey->ends_ms = time_ms;
+    survey->ends_how = how;
 }
 
 static void choose_flavor(const struct core *core, struct slice *slice)
@@ -82,7 +84,7 @@ static void choose_flavor(const struct core *core, struct slice *slice)
     survey->flavor =
         best ? arena_strdup(survey->arena, best->object.name)
              : arena_printf(survey->arena, "%s%s", survey->shape.generation, suffixes[survey->capacity]);
-    note_end(survey, best ? best->available_until_ms : 0);
+    note_end(survey, best ? best->available_until_ms : 0, "reaches its flavor's availableUntil");
 }
 
 static struct fault fault_of(struct survey *survey, const struct node *node)
@@ -161,6 +163,8 @@ static void survey_host(const struct core *core, struct survey *survey, struct h
 {
     const struct node *node = host->node;
     survey->ready_hosts += node->ready;
+    survey->born_ms = MAX(survey->born_ms, node->object.created_ms);
+    survey->ready_ms = MAX(survey->ready_ms, MAX(node->object.created_ms, node->ready_changed_ms));
     if (!node->ready)
         note_silence(core, survey, host);
 
@@ -174,8 +178,9 @@ static void survey_host(const struct core *core, struct survey *survey, struct h
     int64_t maintenance_s = 0;
     str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
     note_end(survey,
-             maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100) ? maintenance_s * SECOND_MS : 0);
-    note_end(survey, node->expires_ms);
+             maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100) ? maintenance_s * SECOND_MS : 0,
+             "has maintenance");
+    note_end(survey, node->expires_ms, "expires");
 
     LIST_EACH(struct taint, taint, node->taints)
         survey->has_no_execute |= taint->effect == EFFECT_NO_EXECUTE;
@@ -221,6 +226,7 @@ void survey_slice(struct core *core, struct slice *slice)
     survey->accelerator_label = label_value(first->labels, LABEL_ACCELERATOR);
     survey->pool = str_or(label_value(first->labels, LABEL_POOL), NULL);
     survey->zone = label_value(first->labels, LABEL_ZONE);
+    survey->booking = str_or(label_value(first->labels, LABEL_BOOKING), NULL);
     survey->capacity = capacity_of(first);
     survey->flaw = flaw_of_whole(slice, first);
     choose_flavor(core, slice);

@@ -59,12 +59,14 @@ static void resolve(const struct core *core, struct request *request, const stru
         .arena = arena_new(), .generation = spec->object.generation, .conflict = request->conflict};
     const char *shape = shape_problem(core, request, spec);
     const char *template = spec->template.problem ? spec->template.problem : spec->object.invalid;
+    LIST_EACH(struct companion, companion, spec->companions)
+        template = template ? template : companion->template.problem;
     if (template)
         request->problem = (struct problem){"InvalidTemplate", arena_strdup(request->arena, template)};
     else if (shape)
         request->problem = (struct problem){"InvalidShape", shape};
     request->jobset_name = names_jobset(request->arena, spec, MAX(shape_hosts(&request->shape), 1));
-    request->demand_key = demand_key(request->arena, &request->shape, &spec->template);
+    request->demand_key = demand_key(request->arena, &request->shape, spec);
 }
 
 /* What an earlier job or JobSet of the same name left behind is on its way out. */
@@ -101,6 +103,9 @@ static const char *name_conflict(struct core *core, struct job *job)
     for (int64_t index = 0; !found && index < job->spec->slices; index++)
         found = note_conflict(core, job, KIND_BATCH_JOB, "Job",
                               names_batch_job(core->scratch, job->spec, request->jobset_name, index));
+    LIST_EACH(struct companion, companion, job->spec->companions)
+        found = found || note_conflict(core, job, KIND_BATCH_JOB, "Job",
+                                       names_companion_job(core->scratch, companion, request->jobset_name));
     return request->conflict;
 }
 

@@ -76,6 +76,9 @@ void account_advance(struct core *core, struct job *job)
     run_meter(core, record);
 
     struct meter *meter = &record->meter;
+    /* No attempt will follow to bill for what it held, unless that is next to nothing. */
+    if (record->stage == STAGE_IDLE && meter->unbilled_chip_ms >= record->chips * SECOND_MS)
+        meter->unbilled_chip_ms = meter->unbilled_cost_micros = 0;
     const struct tpu_flavor *flavor = model_object(core, KIND_FLAVOR, record->flavor);
     meter->spent = spent_now(record);
     meter->flavor = record->flavor;
@@ -104,6 +107,8 @@ void account_close_attempt(struct core *core, struct job *job)
     if (!reports || !record->ready_ms || record->ending.cause == CAUSE_COMPLETED)
         return;
     int64_t saved_ms = progress->checkpoint_attempt == record->attempt ? progress->checkpoint_ms : 0;
+    if (saved_ms >= whole_seconds(record->ending.since_ms))
+        return;
     record->accounting.rolled_back_ms += MAX(record->ending.since_ms - MAX(saved_ms, record->ready_ms), 0);
 }
 

@@ -54,7 +54,7 @@ void attempt_assign(struct core *core, struct job *job, const char *flavor, cons
         holdings[count++] =
             (struct holding){index, slice->name, slice->survey.pool, slice->survey.digest, false};
         slice->holder = job;
-        str_set(&slice->changed_host, NULL);
+        str_set(&slice->whole->changed_host, NULL);
         record->zone = slice->survey.zone;
     }
     record->slices.at = holdings;
@@ -83,6 +83,11 @@ void attempt_claim(struct core *core, struct job *job)
     job->untried_attempt = ++record->attempt;
     record->since_ms = core->now_ms;
     record->workers = shape_hosts(&job->request.shape) * job->spec->slices;
+    LIST_EACH(struct companion, companion, job->spec->companions) {
+        record->workers += companion->pods;
+        record->companions += companion->pods;
+        record->leaders += companion->leader ? companion->pods : 0;
+    }
     record->jobset_name = job->request.jobset_name;
     record->reservation = (struct reservation){0};
     record->queue_position = record->estimated_start_ms = record->not_before_ms = 0;
@@ -101,7 +106,7 @@ void attempt_withdraw(struct core *core, struct job *job)
     record->attempt -= !job->wanted;
     job->untried_attempt = 0;
     record->stage = STAGE_HOLDING;
-    record->workers = 0;
+    record->workers = record->companions = record->leaders = 0;
     if (record->phase == PHASE_RESTARTING)
         return;
     const struct attempt *last = record_last_attempt(record);
@@ -199,7 +204,7 @@ void attempt_close(struct core *core, struct job *job)
     record->stage = STAGE_HOLDING;
     record->since_ms = core->now_ms;
     record->ending = (struct ending){0};
-    record->workers = record->jobset_ms = record->ready_ms = 0;
+    record->workers = record->companions = record->leaders = record->jobset_ms = record->ready_ms = 0;
     record->jobset_uid = NULL;
     job->verification = 0;
     job->jobset_failed_ms = 0;
@@ -225,7 +230,8 @@ void attempt_release(struct core *core, struct job *job, enum phase phase)
     record->stage = STAGE_IDLE;
     record->phase = phase;
     record->slices.len = 0;
-    record->flavor = record->zone = NULL;
+    record->flavor = record->zone = record->provisioning.consumes = NULL;
+    record->provisioning.kept_from = record->provisioning.since_ms = 0;
     record->reservation = (struct reservation){0};
     record->queue_position = record->estimated_start_ms = record->borrowed_until_ms = 0;
 }
@@ -234,8 +240,9 @@ void attempt_finish(struct core *core, struct job *job, const char *failure, con
 {
     attempt_release(core, job, failure ? PHASE_FAILED : PHASE_SUCCEEDED);
     job->record.since_ms = core->now_ms;
-    record_set_condition(core, job, failure ? FAILED : SUCCEEDED, true,
-                         failure ? failure : cause_names[CAUSE_COMPLETED], message);
+    const char *reason = failure ? failure : cause_names[CAUSE_COMPLETED];
+    record_set_condition(core, job, ADMITTED, false, reason, message);
+    record_set_condition(core, job, failure ? FAILED : SUCCEEDED, true, reason, message);
 }
 
 void attempt_revive(struct core *core, struct job *job)

@@ -29,10 +29,12 @@ struct census blame_census(const struct job *job)
         census.pods++;
         census.bound += pod->node != NULL;
         census.ready += ready;
-        succeeded += worker->succeeded.sequence != 0;
-        if (worker->succeeded.sequence &&
-            (!last_success.sequence || precedes(last_success, worker->succeeded)))
+        bool counts = worker->succeeded.sequence && (job->record.leaders ? pod->leads : pod->wants_chips);
+        succeeded += counts;
+        if (counts && (!last_success.sequence || precedes(last_success, worker->succeeded)))
             last_success = worker->succeeded;
+        if (pod->abandoned_ms && !pod->wants_chips && !census.abandoned)
+            census.abandoned = worker;
         if (precedes(worker->failed, census.failed ? census.failed->failed : (struct moment){0}))
             census.failed = worker;
         if (precedes(worker->deleted, census.deleted ? census.deleted->deleted : (struct moment){0}))
@@ -42,7 +44,13 @@ struct census blame_census(const struct job *job)
         if (!ready && (!census.laggard || (pod->obstacle && !census.laggard->pod->obstacle)))
             census.laggard = worker;
     }
-    census.succeeded = succeeded >= job->record.workers && !census.failed && !census.disrupted &&
+    /* Workers may well fail once their leader has left. */
+    int64_t deciders =
+        job->record.leaders ? job->record.leaders : job->record.workers - job->record.companions;
+    bool failed_first =
+        census.failed && !(job->record.companions && !precedes(census.failed->failed, last_success));
+    census.decided_ms = succeeded >= deciders ? last_success.time_ms : 0;
+    census.succeeded = succeeded >= deciders && !failed_first && !census.disrupted &&
                        (!census.deleted || precedes(last_success, census.deleted->deleted));
     return census;
 }
@@ -53,11 +61,16 @@ const char *blame_pod_text(struct core *core, const struct pod *pod)
                      : say(core, "pod %s", pod->object.name);
 }
 
-static struct ending host_ending(struct core *core, enum cause cause, const struct slice *slice,
-                                 const char *host, const char *what)
+static struct ending host_ending(struct core *core, const struct job *job, enum cause cause,
+                                 const struct slice *slice, const char *host, const char *what)
 {
+    const char *pod = "";
+    VEC_EACH(struct worker, worker, &job->brood->workers)
+        if (worker->pod->lineage.attempt == job->record.attempt && str_eq(worker->pod->node, host))
+            pod = say(core, " (pod %s)", worker->pod->object.name);
     return (struct ending){.cause = cause,
-                           .message = say(core, "host %s of slice %s %s", host, slice->name, what)};
+                           .message =
+                               say(core, "host %s of slice %s %s%s", host, slice->whole->name, what, pod)};
 }
 
 static struct ending evicting_taint(struct core *core, const struct job *job, const struct slice *slice)
@@ -67,7 +80,7 @@ static struct ending evicting_taint(struct core *core, const struct job *job, co
         LIST_EACH(struct taint, taint, host->node->taints) {
             bool means_silence = str_eq(taint->key, TAINT_NOT_READY) || str_eq(taint->key, TAINT_UNREACHABLE);
             if (taint->effect == EFFECT_NO_EXECUTE && !means_silence && !suitor_tolerates(&suitor, taint))
-                return host_ending(core, CAUSE_EVICTED, slice, host->node->object.name,
+                return host_ending(core, job, CAUSE_EVICTED, slice, host->node->object.name,
                                    say(core, "has the NoExecute taint %s", taint->key));
         }
     }
@@ -80,17 +93,19 @@ static struct ending slice_fault(struct core *core, const struct job *job, const
     const struct slice *slice = fleet_slice(core, holding->name);
     const struct survey *survey = &slice->survey;
     if (survey->fault.cause)
-        return host_ending(core, survey->fault.cause, slice, survey->fault.host, survey->fault.what);
+        return host_ending(core, job, survey->fault.cause, slice, survey->fault.host, survey->fault.what);
     if (!str_eq(survey->digest, holding->digest)) {
-        if (slice->changed_host)
-            return host_ending(core, CAUSE_SLICE_LOST, slice, slice->changed_host, slice->changed_how);
+        if (slice->whole->changed_host)
+            return host_ending(core, job, CAUSE_SLICE_LOST, slice, slice->whole->changed_host,
+                               slice->whole->changed_how);
         return (struct ending){
             .cause = CAUSE_SLICE_LOST,
             .message = say(core, "hosts of slice %s were deleted, replaced or rebooted", slice->name)};
     }
     if (survey->silent &&
         (patience == PATIENCE_NONE || (patience == PATIENCE_GRACE && health_is_silent(core, slice))))
-        return host_ending(core, CAUSE_SLICE_LOST, slice, survey->silent->node->object.name, "is NotReady");
+        return host_ending(core, job, CAUSE_SLICE_LOST, slice, survey->silent->node->object.name,
+                           "is NotReady");
     return survey->has_no_execute ? evicting_taint(core, job, slice) : (struct ending){0};
 }
 
@@ -167,9 +182,19 @@ static struct ending earliest_crash(struct core *core, const struct job *job, st
 
 static struct ending disruption(struct core *core, const struct pod *pod)
 {
-    return (struct ending){.cause = CAUSE_EVICTED,
-                           .message =
-                               say(core, "%s was evicted: %s", blame_pod_text(core, pod), pod->disruption)};
+    const struct host *host = model_entry(core, KIND_NODE, pod->node);
+    const char *why = host && host->node->cordoned ? " while its host was drained" : "";
+    return (struct ending){
+        .cause = CAUSE_EVICTED,
+        .message = say(core, "%s was evicted%s: %s", blame_pod_text(core, pod), why, pod->disruption)};
+}
+
+/* Only TPU hosts are watched, so a companion's pod has to tell of its own. */
+static struct ending abandonment(struct core *core, const struct pod *pod)
+{
+    return (struct ending){.cause = CAUSE_SLICE_LOST,
+                           .message = say(core, "host %s, which runs the companion %s, is NotReady",
+                                          pod->node, pod->object.name)};
 }
 
 struct ending blame_pods(struct core *core, const struct job *job, const struct census *census)
@@ -181,6 +206,10 @@ struct ending blame_pods(struct core *core, const struct job *job, const struct 
     if (deleted && !(failed && precedes(failed->failed, deleted->deleted)))
         return (struct ending){.cause = CAUSE_EVICTED,
                                .message = say(core, "%s was deleted", blame_pod_text(core, deleted->pod))};
+    const struct pod *abandoned = census->abandoned ? census->abandoned->pod : NULL;
+    if (abandoned &&
+        (failed || core_due(core, abandoned->abandoned_ms + SECOND_MS + core->options.host_grace_ms)))
+        return abandonment(core, abandoned);
     if (!failed)
         return (struct ending){0};
     return earliest_crash(
@@ -191,11 +220,23 @@ struct ending blame_pods(struct core *core, const struct job *job, const struct 
 struct ending blame_anew(struct core *core, struct job *job, const struct census *census)
 {
     struct ending ending = job->record.ending;
+    if (ending.cause == CAUSE_COMPLETED)
+        return ending;
     struct ending fault =
         blame_hosts(core, job, rank(ending.cause) < rank(CAUSE_SLICE_LOST) ? PATIENCE_NONE : PATIENCE_GRACE);
+    if (!fault.cause && census->abandoned)
+        fault = abandonment(core, census->abandoned->pod);
     if (!fault.cause && census->disrupted)
         fault = disruption(core, census->disrupted->pod);
     if (rank(fault.cause) > rank(ending.cause))
         return fault;
-    return ending.cause == CAUSE_CRASHED ? earliest_crash(core, job, ending) : ending;
+    if (ending.cause != CAUSE_CRASHED)
+        return ending;
+    /* The leader's host may report later than those of the workers that it left behind. */
+    ending = earliest_crash(core, job, ending);
+    bool leader_left_first =
+        job->record.leaders && census->decided_ms && census->decided_ms < ending.failed_ms;
+    return leader_left_first ? (struct ending){.cause = CAUSE_COMPLETED,
+                                               .message = "the leader succeeded before any worker failed"}
+                             : ending;
 }

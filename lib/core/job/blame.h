@@ -6,8 +6,10 @@
 /* The pods of the current attempt, gone ones included. */
 struct census {
     int64_t pods, bound, ready;
-    bool succeeded;                                    /* every worker, before any deletion or disruption */
+    int64_t decided_ms; /* when the last of those that decide success ended with 0, if all have */
+    bool succeeded;     /* every worker, or the leader, before any deletion or disruption */
     const struct worker *failed, *deleted, *disrupted; /* the first of each */
+    const struct worker *abandoned;                    /* a companion whose host is NotReady */
     const struct worker *laggard; /* one that is not ready, with a reason if any has one */
 };
 

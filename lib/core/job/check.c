@@ -2,6 +2,7 @@
 
 #include "core/job/launch.h"
 #include "core/job/record.h"
+#include "core/names.h"
 #include "core/outbox.h"
 
 #define FRESH_MS (2 * SECOND_MS)
@@ -35,15 +36,21 @@ void check_answered(struct job *job, enum kind kind, int64_t generation, bool pa
     if (record_is_open(record_latest(job))) {
         checker->probe.passes += passed;
         checker->probe.refusals = checker->gate.refused ? checker->probe.refusals + 1 : 0;
+        checker->probe.invalid = outcome->result == RESULT_INVALID &&
+                                 generation == job->spec->object.generation &&
+                                 generation == checker->probe.generation;
     } else if (passed && kind == KIND_JOBSET) {
         checker->jobset_passed = generation;
+        checker->pods_passed = 0;
+    } else if (passed && kind == KIND_POD) {
+        checker->pods_passed++;
     } else if (passed) {
         set_verdict(checker, generation, NULL, NULL);
         checker->passed_ms = UNSET;
     } else if (checker->gate.refused || checker->gate.failures >= FAILURES_FOR_REFUSAL) {
         check_refused(job, generation, outcome);
         /* Starting over with the JobSet, which passes, would reset the pause between tries. */
-        checker->jobset_passed = kind == KIND_POD ? generation : 0;
+        checker->jobset_passed = kind == KIND_JOBSET ? 0 : generation;
     }
 }
 
@@ -73,8 +80,13 @@ static void run(struct core *core, struct job *job, enum urgency urgency)
 {
     if (!gate_is_open(core, &job->checker.gate) || outbox_is_full(core, urgency))
         return;
-    enum kind kind = job->checker.jobset_passed == job->spec->object.generation ? KIND_POD : KIND_JOBSET;
-    outbox_add_errand(core, urgency, job, launch_write(core, job, WRITE_DRY_RUN, kind));
+    const struct checker *checker = &job->checker;
+    enum kind kind = checker->jobset_passed == job->spec->object.generation ? KIND_POD : KIND_JOBSET;
+    if (kind == KIND_POD && checker->pods_passed > job->spec->companions.len)
+        kind = KIND_NAMESPACE;
+    const struct companion *sample =
+        kind == KIND_POD && checker->pods_passed ? &job->spec->companions.at[checker->pods_passed - 1] : NULL;
+    outbox_add_errand(core, urgency, job, launch_write(core, job, WRITE_DRY_RUN, kind, sample));
 }
 
 void check_waiting(struct core *core, struct job *job)
@@ -102,13 +114,35 @@ bool check_is_fresh(struct core *core, struct job *job)
     return false;
 }
 
-static int64_t count_batch_jobs(const struct job *job)
+static int64_t count_pods(const struct job *job, const char *replicated_job)
 {
     int64_t count = 0;
-    VEC_EACH(struct entry, entry, &job->brood->children)
-        count += entry->object->kind == KIND_BATCH_JOB &&
-                 ((const struct child *)entry->object)->lineage.attempt == job->record.attempt;
+    VEC_EACH(struct worker, worker, &job->brood->workers)
+        count += worker->pod->lineage.attempt == job->record.attempt &&
+                 str_eq(worker->pod->replicated_job, replicated_job);
     return count;
+}
+
+/* A companion that lacks pods, best one that others wait for; NULL if only workers are missing. */
+static const struct companion *short_companion(const struct job *job)
+{
+    const struct companion *found = NULL;
+    LIST_EACH(struct companion, companion, job->spec->companions)
+        if (count_pods(job, companion->name) < companion->pods && !(found && found->start_first))
+            found = companion;
+    return found;
+}
+
+static bool has_all_jobs(struct core *core, const struct job *job, const struct companion *companion)
+{
+    const char *jobset = job->record.jobset_name;
+    for (int64_t index = 0; index < (companion ? 1 : job->spec->slices); index++) {
+        const char *name = companion ? names_companion_job(core->scratch, companion, jobset)
+                                     : names_batch_job(core->scratch, job->spec, jobset, index);
+        if (!model_entry(core, KIND_BATCH_JOB, say(core, "%s/%s", job->spec->object.namespace, name)))
+            return false;
+    }
+    return true;
 }
 
 const char *check_probe(struct core *core, struct job *job, int64_t pods)
@@ -116,20 +150,22 @@ const char *check_probe(struct core *core, struct job *job, int64_t pods)
     struct checker *checker = &job->checker;
     struct probe *probe = &checker->probe;
     if (probe->attempt != job->record.attempt)
-        *probe = (struct probe){.attempt = job->record.attempt};
+        *probe = (struct probe){.attempt = job->record.attempt, .generation = job->spec->object.generation};
     /* While pods still arrive, a refusal may only mean that the namespace's quota is exactly used up. */
     if (probe->pods != pods)
         probe->refusals = 0;
     probe->pods = pods;
 
-    if (probe->refusals >= REFUSALS_FOR_CERTAINTY) {
-        set_verdict(checker, job->spec->object.generation, REFUSED, checker->gate.error);
+    if (probe->invalid || probe->refusals >= REFUSALS_FOR_CERTAINTY) {
+        set_verdict(checker, job->spec->object.generation, probe->invalid ? INVALID : REFUSED,
+                    checker->gate.error);
         return check_verdict(core, job).message;
     }
     if (core_due(core, job->record.jobset_ms + (FIRST_PROBE_MS << MIN(probe->passes, 30))) &&
         !job->request.problem.reason) {
-        enum kind kind = count_batch_jobs(job) < job->spec->slices ? KIND_BATCH_JOB : KIND_POD;
-        outbox_add_errand(core, URGENCY_LABELS, job, launch_write(core, job, WRITE_DRY_RUN, kind));
+        const struct companion *sample = short_companion(job);
+        enum kind kind = has_all_jobs(core, job, sample) ? KIND_POD : KIND_BATCH_JOB;
+        outbox_add_errand(core, URGENCY_LABELS, job, launch_write(core, job, WRITE_DRY_RUN, kind, sample));
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "core/fleet/health.h"
 #include "core/fleet/publish.h"
 #include "core/job/launch.h"
+#include "core/job/orders.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/job/verify.h"
@@ -45,7 +46,8 @@ static bool may_launch(struct core *core, const struct job *job)
     LIST_EACH(struct holding, holding, job->record.slices)
         if (health_stranger(fleet_slice(core, holding->name), job))
             return false;
-    if (verify_sees_live_pod(job) || verify_has_offspring(job) || !publish_is_pinned(core, job))
+    if (verify_sees_live_pod(job) || verify_has_offspring(job) || orders_have_placeholder(job) ||
+        !publish_is_pinned(core, job))
         return false;
     /* A claim that was withdrawn had the same label, and would draw workers to hosts that are not theirs. */
     return !publish_has_stale_claim(core,
@@ -75,7 +77,7 @@ void converge_job(struct core *core, struct job *job)
         write_status(core, job);
     else if (record->stage == STAGE_CLAIMED && may_launch(core, job))
         outbox_add_errand(core, URGENCY_ATTEMPT, job,
-                          launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET));
+                          launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET, NULL));
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
         wind_up(core, job);
 }

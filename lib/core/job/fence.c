@@ -6,7 +6,7 @@
 #include "core/job/verify.h"
 #include "core/outbox.h"
 
-#define LINGER_MS (10 * SECOND_MS) /* for the other containers of a failed pod that would be kept */
+#define LINGER_MS (10 * SECOND_MS) /* for the other containers of a pod that would be kept */
 
 static bool is_over(const struct record *stored, int64_t attempt)
 {
@@ -15,17 +15,19 @@ static bool is_over(const struct record *stored, int64_t attempt)
     return attempt < stored->attempt || (attempt == stored->attempt && !in_use);
 }
 
-/* A job that fails for good keeps its failed pods, for their logs. */
+/* A job that ends for good keeps the pods that decided how, for their logs. */
 static bool is_kept(struct core *core, const struct job *job, const struct worker *worker)
 {
     const struct record *stored = record_stored(job);
-    if (!worker->failed.sequence || entry_is_leaving(&worker->entry) ||
-        worker->pod->lineage.attempt != stored->attempt || job_is_departing(job))
+    if (entry_is_leaving(&worker->entry) || worker->pod->lineage.attempt != stored->attempt ||
+        job_is_departing(job))
         return false;
     if (stored->stage != STAGE_ENDING)
-        return stored->phase == PHASE_FAILED && worker_has_stopped(worker);
-    return restart_is_last(job->spec, stored) &&
-           (worker_has_stopped(worker) || !core_due(core, stored->ending.since_ms + LINGER_MS));
+        return stored->phase == PHASE_FAILED && worker->failed.sequence && worker_has_stopped(worker);
+    bool tells = stored->ending.cause == CAUSE_COMPLETED
+                     ? worker->succeeded.sequence
+                     : worker->failed.sequence && restart_is_last(job->spec, stored);
+    return tells && (worker_has_stopped(worker) || !core_due(core, stored->ending.since_ms + LINGER_MS));
 }
 
 /* Returns whether the pod would survive its Job's deletion, as far as we can see to that. */
@@ -47,7 +49,7 @@ static bool is_broken(const struct core *core, const struct job *job)
     bool some_never_ran = false;
     VEC_EACH(struct worker, worker, &job->brood->workers) {
         const struct pod *pod = worker->pod;
-        if (pod->lineage.attempt != stored->attempt)
+        if (pod->lineage.attempt != stored->attempt || !pod->wants_chips)
             continue;
         bound += pod->node != NULL;
         some_never_ran |= !pod->node && worker_has_stopped(worker);
@@ -56,7 +58,8 @@ static bool is_broken(const struct core *core, const struct job *job)
             return true;
     }
     /* Beside a full set, a pod that never ran is a straggler and proves nothing. */
-    return stored->stage != STAGE_ENDING || (bound < stored->workers && (stored->ready_ms || some_never_ran));
+    return stored->stage != STAGE_ENDING ||
+           (bound < stored->workers - stored->companions && (stored->ready_ms || some_never_ran));
 }
 
 /* The pod is removed only once the quarantine is on record, or a new leader could give the slice out. */
@@ -75,10 +78,11 @@ static bool needs_force(struct core *core, struct worker *worker, bool broken)
 {
     const struct pod *pod = worker->pod;
     const struct host *host = model_entry(core, KIND_NODE, pod->node);
-    if (!host)
+    if (!host && (pod->wants_chips || !pod->node))
         return pod->node != NULL;
     /* A host that shuts down still runs, and its workers may be saving. */
-    bool silent = !host->node->ready, saving = host->node->shutting_down && !worker_has_stopped(worker);
+    bool silent = host ? !host->node->ready : pod->abandoned_ms != 0;
+    bool saving = host && host->node->shutting_down && !worker_has_stopped(worker);
     if (silent && broken && !saving)
         return true;
     int64_t deadline_ms = pod->object.deleted_ms, asked_ms = deadline_ms - pod->grace_ms + SECOND_MS;
@@ -95,7 +99,7 @@ static bool needs_force(struct core *core, struct worker *worker, bool broken)
         outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write_to(&worker->entry, WRITE_READ));
         return false;
     }
-    return worker_has_stopped(worker) || quarantine(core, host->slice, pod);
+    return worker_has_stopped(worker) || !host || !pod->wants_chips || quarantine(core, host->slice, pod);
 }
 
 static void stop_pod(struct core *core, struct worker *worker, bool broken)

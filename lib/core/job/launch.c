@@ -2,8 +2,10 @@
 
 #include "core/admission/demand.h"
 #include "core/fleet/fleet.h"
+#include "core/fleet/parts.h"
 #include "core/fleet/survey.h"
 #include "core/job/record.h"
+#include "core/keys.h"
 #include "core/names.h"
 
 /* One that it holds, else one that it might get, else NULL. */
@@ -23,7 +25,7 @@ static enum cause previous_cause(const struct record *record)
     return cause;
 }
 
-struct write launch_write(struct core *core, const struct job *job, enum write_type type, enum kind kind)
+static struct launch *describe(struct core *core, const struct job *job)
 {
     const struct record *record = &job->record;
     const struct shape *shape = &job->request.shape;
@@ -42,16 +44,38 @@ struct write launch_write(struct core *core, const struct job *job, enum write_t
         .previous_cause = previous_cause(record),
         .resume_from = arena_strdup(core->scratch, record->progress.checkpoint),
     };
+    return arena_copy(core->scratch, &launch, 1, sizeof launch);
+}
+
+const struct launch *launch_in_flavor(struct core *core, const struct job *job,
+                                      const struct tpu_flavor *flavor)
+{
+    struct launch *launch = describe(core, job);
+    launch->flavor = flavor;
+    launch->capacity = flavor->capacity;
+    launch->accelerator_label =
+        str_or(label_value(flavor->node_labels, LABEL_ACCELERATOR), launch->accelerator_label);
+    return launch;
+}
+
+struct write launch_write(struct core *core, const struct job *job, enum write_type type, enum kind kind,
+                          const struct companion *sample)
+{
+    struct launch *launch = describe(core, job);
+    launch->sample = sample;
+    launch->consumes = arena_strdup(core->scratch, job->record.provisioning.consumes);
     const struct slice *slice = sample_slice(core, job);
     if (slice && slice->hosts.len) {
         struct suitor suitor = survey_suitor(core, slice, &job->spec->template);
-        launch.accelerator_label = slice->survey.accelerator_label;
-        launch.capacity = suitor.capacity;
-        launch.flavor = suitor.flavor;
+        launch->accelerator_label = slice->survey.accelerator_label;
+        launch->capacity = suitor.capacity;
+        launch->flavor = suitor.flavor;
+        launch->part_label = slice->survey.part_label;
+        launch->whole_topology = slice_is_part(slice) ? slice->whole->survey.shape.topology : NULL;
     }
     return (struct write){.type = type,
                           .kind = kind,
                           .namespace = job->spec->object.namespace,
-                          .name = launch.jobset_name,
-                          .launch = arena_copy(core->scratch, &launch, 1, sizeof launch)};
+                          .name = launch->jobset_name,
+                          .launch = launch};
 }

@@ -33,11 +33,24 @@ static struct ending planned_move(struct core *core, const struct job *job)
             return because(
                 CAUSE_MAINTENANCE,
                 say(core, "slice %s is being drained: its spec.hold is HoldAndDrain", slice->name));
-        if (health_is_ending(core, slice, job->spec->template.grace_ms))
-            return because(CAUSE_MAINTENANCE, say(core, "slice %s has maintenance or expires at %s",
-                                                  slice->name, time_text(slice->survey.ends_ms).text));
+        if (health_is_ending(core, slice, job_grace_ms(job)))
+            return because(CAUSE_MAINTENANCE,
+                           say(core, "slice %s %s at %s", slice->whole->name, slice->survey.ends_how,
+                               time_text(slice->survey.ends_ms).text));
     }
     return (struct ending){0};
+}
+
+static const char *describe_preemption(struct core *core, const struct job *job)
+{
+    const struct job *evictor = job->evictor;
+    const char *who = say(core, "preempted by %s, of priority %" PRId64, job_name_for(core, evictor, job),
+                          evictor->record.priority);
+    if (job->record.borrowed_until_ms && job->record.borrowed_until_ms <= core->now_ms)
+        return say(core, "%s, because it outstayed the gap into which it was backfilled", who);
+    if (evictor->queue != job->queue)
+        return say(core, "%s, to take back quota that queue %s had borrowed", who, job->record.queue);
+    return who;
 }
 
 /* Reasons to stop that owe nothing to how the attempt is doing. */
@@ -51,9 +64,7 @@ static struct ending order_to_stop(struct core *core, const struct job *job)
     if (job->spec->max_run_ms && core_due(core, record->since_ms + job_time_left_ms(job)))
         return because(CAUSE_RUN_TIME_EXCEEDED, "it has used up spec.maxRunSeconds");
     if (job->evictor)
-        return because(CAUSE_PREEMPTED,
-                       say(core, "preempted by %s, of priority %" PRId64,
-                           job_name_for(core, job->evictor, job), job->evictor->record.priority));
+        return because(CAUSE_PREEMPTED, describe_preemption(core, job));
     if (restart_queue_drains(job))
         return because(CAUSE_PREEMPTED,
                        say(core, "queue %s is being drained: its stopPolicy is HoldAndDrain", record->queue));
@@ -71,8 +82,8 @@ static const char *describe_start(struct core *core, const struct job *job, cons
         say(core, "%" PRId64 " of %" PRId64 " workers are ready", census->ready, job->record.workers);
     if (laggard)
         return say(core, "%s; %s: %s", count, blame_pod_text(core, laggard),
-                   str_or(laggard->obstacle, "not ready yet"));
-    return say(core, "%s; %" PRId64 " pods have been created", count, census->pods);
+                   str_or(laggard->obstacle, laggard->node ? "not ready yet" : "not scheduled yet"));
+    return say(core, "%s; %" PRId64 " of their pods exist", count, census->pods);
 }
 
 /* A slice that is no longer fit, and where pods are still missing, or NULL. */
@@ -81,7 +92,7 @@ static const struct slice *unreachable_slice(struct core *core, const struct job
     LIST_EACH(struct holding, holding, job->record.slices) {
         const struct slice *slice = fleet_slice(core, holding->name);
         size_t own_pods = 0;
-        VEC_EACH(struct worker, occupant, &slice->survey.occupants)
+        VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants)
             own_pods += str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid);
         if (own_pods < slice->hosts.len && !slice->survey.silent && !restart_can_keep(core, job, slice))
             return slice;
@@ -92,7 +103,10 @@ static const struct slice *unreachable_slice(struct core *core, const struct job
 static struct ending failure_to_start(struct core *core, struct job *job, const struct census *census)
 {
     const struct record *record = &job->record;
-    bool placed = census->bound >= record->workers;
+    /* Workers are not even created until a companion that starts first is ready. */
+    const struct pod *laggard = census->laggard ? census->laggard->pod : NULL;
+    bool placed = census->bound >= record->workers ||
+                  (census->bound == census->pods && laggard && !laggard->wants_chips);
     if (core_due(core, record->jobset_ms + job->spec->start_timeout_ms))
         return because(placed ? CAUSE_START_TIMEOUT : CAUSE_UNPLACED,
                        say(core, "after %s, %s", duration_text(job->spec->start_timeout_ms).text,
@@ -169,10 +183,13 @@ static void confirm_success(struct core *core, struct job *job)
     if (fault.cause) {
         attempt_end(core, job, fault);
     } else if (verify_hosts(core, job)) {
+        const char *who = job->record.leaders ? "the leader" : "every worker";
         attempt_end(core, job,
                     because(CAUSE_COMPLETED,
-                            say(core, "every worker of attempt %" PRId64 " succeeded", job->record.attempt)));
-        restart_judge(core, job);
+                            say(core, "%s of attempt %" PRId64 " succeeded", who, job->record.attempt)));
+        /* Without companions there is nothing left to stop. */
+        if (!job->record.companions)
+            restart_judge(core, job);
     }
 }
 
@@ -253,6 +270,8 @@ static void watch_idle(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     const struct tpu_job *spec = job->spec;
+    if (job->evictor && record->reservation.method)
+        attempt_release(core, job, PHASE_QUEUED);
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
         return;
     if (restart_is_requested(job)) {
@@ -264,7 +283,9 @@ static void watch_idle(struct core *core, struct job *job)
     if (record->phase == PHASE_FAILED)
         return;
 
-    if (record->not_before_ms && core_due(core, record->not_before_ms))
+    /* An edit may have mended what made it fail. */
+    if (record->not_before_ms &&
+        (record->generation != spec->object.generation || core_due(core, record->not_before_ms)))
         record->not_before_ms = 0;
     bool backs_off = record->phase == PHASE_RESTARTING && !job->problem.reason && record->not_before_ms;
     enum phase phase = spec->suspend ? PHASE_SUSPENDED : backs_off ? PHASE_RESTARTING : PHASE_QUEUED;

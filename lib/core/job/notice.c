@@ -5,12 +5,17 @@
 #include "core/outbox.h"
 
 /* These repeat what another condition says. */
-static bool is_redundant(const struct condition *condition, const struct condition *old)
+static bool is_redundant(const struct record *record, const struct condition *condition,
+                         const struct condition *old)
 {
     static const char *const reasons[] = {"NotAccepted", "Starting", "Completed"};
     bool first_acceptance = !old && str_eq(condition->reason, ACCEPTED);
-    return first_acceptance || (str_eq(condition->status, "False") &&
-                                str_index(condition->reason, reasons, ARRAY_LEN(reasons)) >= 0);
+    const struct condition *running = condition_find(record->conditions, RUNNING);
+    bool told_already = record_is_finished(record);
+    told_already |= running && running != condition && str_eq(running->reason, condition->reason);
+    return first_acceptance || (told_already && str_eq(condition->type, ADMITTED)) ||
+           (str_eq(condition->status, "False") &&
+            str_index(condition->reason, reasons, ARRAY_LEN(reasons)) >= 0);
 }
 
 static bool is_warning(const struct condition *condition)
@@ -27,9 +32,13 @@ static void bill(struct core *core, const struct tpu_job *job, const struct reco
 {
     const struct record *record = &job->status;
     const struct attempt *closed = record_last_attempt(record), *before = record_last_attempt(old);
-    if (!closed || !closed->cause || (before && before->number == closed->number && before->cause))
-        return;
     struct flavor_use now = account_billed(record), then = account_billed(old);
+    struct attempt holding = {.number = record->attempt,
+                              .message = "slices held after the attempt had ended"};
+    if (!closed || !closed->cause || (before && before->number == closed->number && before->cause))
+        closed = &holding;
+    if (closed == &holding && now.chip_ms == then.chip_ms)
+        return;
     outbox_bill(
         core, &job->object,
         (struct usage){
@@ -47,12 +56,17 @@ static void bill(struct core *core, const struct tpu_job *job, const struct reco
 void notice_changes(struct core *core, const struct tpu_job *job, const struct record *old)
 {
     bill(core, job, old);
+    const struct object *namespace = model_object(core, KIND_NAMESPACE, job->object.namespace);
+    if (namespace && namespace->deleted_ms) /* it takes no new Events */
+        return;
     LIST_EACH(struct condition, condition, job->status.conditions) {
         const struct condition *before = condition_find(old->conditions, condition->type);
         bool readmitted = str_eq(condition->reason, ADMITTED) && job->status.attempt > old->attempt;
         bool changed = !before || !str_eq(before->status, condition->status) ||
                        !str_eq(before->reason, condition->reason);
-        if (readmitted || (changed && !is_redundant(condition, before)))
+        bool ended = str_eq(condition->type, RUNNING) && job->status.stage == STAGE_ENDING &&
+                     old->stage != STAGE_ENDING;
+        if (readmitted || ((changed || ended) && !is_redundant(&job->status, condition, before)))
             outbox_notify(core, &job->object,
                           (struct event){is_warning(condition), condition->reason, condition->message});
     }

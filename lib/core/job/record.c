@@ -30,7 +30,7 @@ bool record_may_refresh(struct core *core, struct job *job)
 {
     int64_t crowd = job->record.stage == STAGE_IDLE ? (int64_t)core->waiting_jobs : 0;
     int64_t interval_ms = MAX(SHORTEST_REFRESH_MS, crowd * REFRESH_MS_PER_WAITING_JOB);
-    if (job->explained_epoch == core->epoch || !core_due(core, job->explained_ms + interval_ms))
+    if (job->explained_epoch == core->epoch || !core_refresh_due(core, job->explained_ms + interval_ms))
         return false;
     job->explained_epoch = core->epoch;
     job->explained_ms = core->now_ms;
@@ -187,6 +187,14 @@ int job_order(const void *a, const void *b)
     return job_rank(*(struct job *const *)a, *(struct job *const *)b);
 }
 
+int64_t job_grace_ms(const struct job *job)
+{
+    int64_t grace_ms = job->spec->template.grace_ms;
+    LIST_EACH(struct companion, companion, job->spec->companions)
+        grace_ms = MAX(grace_ms, companion->template.grace_ms);
+    return grace_ms;
+}
+
 int64_t job_time_left_ms(const struct job *job)
 {
     return job->spec->max_run_ms ? MAX(job->spec->max_run_ms - job->record.admitted_ms, 0) : NEVER_MS;
@@ -196,5 +204,7 @@ const char *job_name_for(struct core *core, const struct job *job, const struct 
 {
     if (str_eq(job->spec->object.namespace, reader->spec->object.namespace))
         return job->spec->object.key;
+    if (str_eq(job->record.queue, reader->record.queue))
+        return "a job of another namespace";
     return say(core, "a job of queue %s", job->record.queue);
 }

@@ -31,6 +31,18 @@ static inline bool record_is_open(const struct record *record)
     return record->stage != STAGE_IDLE && record->stage != STAGE_HOLDING;
 }
 
+/* The flavor in which it is charged, or NULL. */
+static inline const char *record_flavor(const struct record *record)
+{
+    return record->flavor ? record->flavor : record->reservation.flavor;
+}
+
+/* Whether it keeps quota for an unknown time, and so may be preempted. */
+static inline bool record_has_stake(const struct record *record)
+{
+    return record->stage != STAGE_IDLE || record->reservation.method;
+}
+
 /* The last entry of the history, or NULL. */
 static inline const struct attempt *record_last_attempt(const struct record *record)
 {
@@ -66,6 +78,9 @@ bool job_is_departing(const struct job *job);
 int job_rank(const struct job *a, const struct job *b);
 int job_age_rank(const struct job *a, const struct job *b);
 vec_order_fn job_order;
+
+/* The longest grace period of any of its pods. */
+int64_t job_grace_ms(const struct job *job);
 
 /* What is left of maxRunSeconds, not counting an open attempt; NEVER_MS without a limit. */
 int64_t job_time_left_ms(const struct job *job);

@@ -17,9 +17,8 @@ enum { IMMEDIATE_RESTARTS = 3 };
 
 bool restart_can_keep(struct core *core, const struct job *job, const struct slice *slice)
 {
-    return health_of(core, slice, job->spec->template.grace_ms).state == STATE_FREE &&
-           !(health_stranger(slice, slice->holder ? slice->holder : job) &&
-             health_has_foreign_pod(core, slice)) &&
+    return health_of(core, slice, job_grace_ms(job)).state == STATE_FREE &&
+           !(health_stranger(slice, job) && health_has_foreign_pod(core, slice)) &&
            demand_fits(core, job, slice);
 }
 
@@ -38,7 +37,9 @@ static void settle_suspect(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     struct slice *slice = map_get(&core->slices, record->suspect);
-    if (slice && slice->holder != job)
+    LIST_EACH(struct holding, holding, record->slices)
+        slice = fleet_slice(core, holding->name)->whole == slice ? NULL : slice;
+    if (slice)
         health_accuse(core, slice, job->spec->object.uid);
     record->suspect = NULL;
 }
@@ -64,7 +65,7 @@ static void note_faults(struct core *core, struct job *job)
     struct record *record = &job->record;
     LIST_EACH(struct holding, holding, record->slices)
         if (holding->lost)
-            health_note_loss(core, fleet_slice(core, holding->name), record->ending.since_ms);
+            health_note_loss(core, fleet_slice(core, holding->name)->whole, record->ending.since_ms);
     if (record->ending.cause == CAUSE_CRASHED)
         record->suspect = record->ending.slice;
     else if (record->ending.cause == CAUSE_COMPLETED)
@@ -124,7 +125,7 @@ void restart_review_holdings(struct core *core, struct job *job)
     drop_unfit_slices(core, job);
     /* Even without a holding time, it gets one chance to complete its set. */
     int64_t hold_ms = job->queue ? MAX(job->queue->spec->hold_ms, 1) : HOLD_WITHOUT_QUEUE_MS;
-    bool incomplete = (int64_t)record->slices.len < job->spec->slices && !record->reservation.flavor;
+    bool incomplete = (int64_t)record->slices.len < job->spec->slices && !record->reservation.victims.len;
     bool must_go = job_is_departing(job) || job->spec->suspend || job->problem.reason || job->evictor ||
                    job->overlapped || restart_queue_drains(job) || !job_time_left_ms(job);
     if (must_go || (incomplete && core_due(core, record->since_ms + hold_ms)))

@@ -17,6 +17,8 @@ size_t size_of_kind(enum kind kind)
         [KIND_SERVICE] = sizeof(struct child),
         [KIND_NAMESPACE] = sizeof(struct namespace),
         [KIND_PRIORITY_CLASS] = sizeof(struct priority_class),
+        [KIND_REQUEST] = sizeof(struct capacity_request),
+        [KIND_POD_TEMPLATE] = sizeof(struct child),
     };
     return sizes[kind];
 }

@@ -7,7 +7,11 @@ enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS };
 static struct lineage lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
 {
     const struct object *job = &run->spec->object;
-    return (struct lineage){job->name, job->uid, run->attempt, owner_kind, owner->object->name};
+    return (struct lineage){.job_name = job->name,
+                            .job_uid = job->uid,
+                            .attempt = run->attempt,
+                            .owner_kind = owner_kind,
+                            .owner_name = owner->object->name};
 }
 
 static struct stored *add_child(struct world *world, enum kind kind, const char *name, struct run *run)

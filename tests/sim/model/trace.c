@@ -9,9 +9,9 @@
 
 const char *kind_text(enum kind kind)
 {
-    static const char *const names[KIND_COUNT] = {"job",       "queue",   "cohort",    "flavor",
-                                                  "slice",     "node",    "pod",       "jobset",
-                                                  "batch-job", "service", "namespace", "class"};
+    static const char *const names[KIND_COUNT] = {"job",       "queue", "cohort",  "flavor",      "slice",
+                                                  "node",      "pod",   "jobset",  "batch-job",   "service",
+                                                  "namespace", "class", "request", "pod-template"};
     return names[kind];
 }
 
