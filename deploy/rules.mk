@@ -9,6 +9,7 @@ VERSION := $(shell sed -n 's/.*SLICEGATE_VERSION "\(.*\)"/\1/p' lib/api/version.
 install: all ## Copy both programs to PREFIX=/usr/local, under DESTDIR
 	install -d "$(DESTDIR)$(BINDIR)"
 	install -m 755 $(BUILD)/slicegate $(BUILD)/kubectl-tpu "$(DESTDIR)$(BINDIR)"
+	ln -sf kubectl-tpu "$(DESTDIR)$(BINDIR)/kubectl_complete-tpu"
 
 dist: ## Pack the last commit's source into build/slicegate-VERSION.tar.gz
 	@mkdir -p $(BUILD)

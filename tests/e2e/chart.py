@@ -68,10 +68,9 @@ def install_for_good(sandbox):
     bind(api, metadata["name"], subject)
     wait_until(lambda: may(api, ACCOUNT, "create", "leases.coordination.k8s.io"), "the binding")
 
-    keep = sandbox._baseline.keep
-    keep("namespaces", HOME)
+    sandbox.keep("namespaces", HOME)
     for kind in ("clusterroles", "clusterrolebindings"):
         for obj in api.list(kind):
             if obj["metadata"]["name"].startswith("slicegate-"):
-                keep(kind, obj["metadata"]["name"])
+                sandbox.keep(kind, obj["metadata"]["name"])
     return sandbox.service_account(HOME, "slicegate", TOKEN_SECONDS)

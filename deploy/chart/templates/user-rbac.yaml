@@ -56,7 +56,7 @@ rules:
   verbs: [get, list, watch, delete]
 # What `kubectl tpu plan` and `doctor` read.
 {{- range $group, $resources := dict
-  "" "nodes, pods, services, namespaces, podtemplates"
+  "" "nodes, pods, services, namespaces, podtemplates, resourcequotas"
   "apiextensions.k8s.io" "customresourcedefinitions"
   "autoscaling.x-k8s.io" "provisioningrequests"
   "batch" "jobs"
