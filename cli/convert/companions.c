@@ -1,11 +1,14 @@
 /* A JobSet's replicated jobs without TPUs, and its policies for starting and succeeding. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "api/read.h"
 #include "core/keys.h"
 #include "result.h"
 #include "util/str.h"
 #include "workload.h"
+
+enum { MOST_PODS = 10000, MOST_STARTING_FIRST = 5 };
 
 static struct group *find_companion(struct workload *workload, const char *name)
 {
@@ -57,10 +60,10 @@ static void choose_order(struct workload *workload)
             waits = true;
         }
         if (waits && group != workload->workers)
-            note(
-                source,
-                "%s no longer waits for the jobs before it: companions start before the workers or with them",
-                group->name);
+            note(source,
+                 "%s may start earlier: there are only two steps, the startFirst companions and then all "
+                 "other pods",
+                 group->name);
     }
 }
 
@@ -95,10 +98,19 @@ static void note_changes(struct workload *workload, const struct group *group)
 void add_companions(struct workload *workload)
 {
     cJSON *companions = json_array();
+    int starting_first = 0;
     VEC_EACH(struct group, group, &workload->groups) {
         if (group == workload->workers)
             continue;
         int64_t pods = group->replicas * group->pods;
+        starting_first += group->starts_first;
+        if (pods > MOST_PODS || strlen(group->name) > LONGEST_GROUP_NAME)
+            REFUSE(workload->source,
+                   "%s cannot be a companion, which has up to %d pods and a name of up to %d characters",
+                   group->name, MOST_PODS, LONGEST_GROUP_NAME);
+        if (starting_first > MOST_STARTING_FIRST)
+            REFUSE(workload->source, "at most %d replicated jobs can start before the workers",
+                   MOST_STARTING_FIRST);
         note_changes(workload, group);
         json_push(companions,
                   JSON_OBJECT({"name", json_string(group->name)}, {"pods", pods > 1 ? json_int(pods) : NULL},

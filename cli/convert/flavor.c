@@ -149,10 +149,10 @@ static cJSON *convert_provisioning(struct source *flavor)
     if (!config)
         return NULL;
     const char *topology = node_label(flavor, LABEL_TOPOLOGY);
-    note(flavor, "it is provisioned as %s says for every queue that lists it%s", config->name,
-         topology
-             ? ""
-             : "; list its pools' shapes in provisioning.topologies, or jobs of any shape ask for nodes");
+    note(flavor, "it is provisioned as %s says for every queue that lists it", config->name);
+    if (!topology || !node_label(flavor, LABEL_ACCELERATOR))
+        note(flavor, "nodes are requested for jobs of any shape, unless its nodeLabels name an accelerator "
+                     "and provisioning.topologies lists its pools' shapes");
     return JSON_OBJECT({"method", json_string("ProvisioningRequest")},
                        {"className", json_copy(json_at(config->json, "spec.provisioningClassName"))},
                        {"parameters", json_copy(json_at(config->json, "spec.parameters"))},

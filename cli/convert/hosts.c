@@ -12,8 +12,6 @@
 #define LABEL_OLD_COORDINATOR "jobset.sigs.k8s.io/coordinator"
 #define ADVICE "use $(SLICEGATE_COORDINATOR) or $(TPU_WORKER_HOSTNAMES)"
 
-enum { LONGEST_REPLICATED_JOB = 30 };
-
 const char *old_subdomain(const struct source *source)
 {
     if (source->role == ROLE_JOBSET)
@@ -39,6 +37,10 @@ static const char *jobset_name(const struct workload *workload, const char *repl
     struct tpu_job job = {.object = {.name = source->name, .namespace = str_or(source->namespace, "default")},
                           .replicated_job = replicated_job,
                           .slices = workload->slices};
+    VEC_EACH(struct group, group, &workload->groups)
+        if (group != workload->workers)
+            *(struct companion *)LIST_GROW(source->arena, job.companions) =
+                (struct companion){.name = group->name, .pods = group->replicas * group->pods};
     return names_jobset(source->arena, &job, shape_hosts(&workload->shape));
 }
 
@@ -140,7 +142,7 @@ static void note_stale_references(struct workload *workload)
 void convert_host_names(struct workload *workload)
 {
     const char *name = workload->workers->name;
-    if (!name || strlen(name) > LONGEST_REPLICATED_JOB)
+    if (!name || strlen(name) > LONGEST_GROUP_NAME)
         name = DEFAULT_REPLICATED_JOB;
     if (!str_eq(name, DEFAULT_REPLICATED_JOB))
         json_set(workload->spec, "replicatedJobName", json_string(name));

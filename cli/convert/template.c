@@ -51,7 +51,8 @@ void convert_template(struct workload *workload, struct group *group)
     remove_fields(source, group, spec);
     remove_old_placement(source, spec);
 
-    read_template(source->arena, group->template, "spec.template", &group->facts);
+    read_template(source->arena, group->template, arena_printf(source->arena, "%s.template", group->path),
+                  &group->facts);
     if (group->facts.problem)
-        REFUSE(source, "%s%s%s", str_or(group->name, ""), group->name ? ": " : "", group->facts.problem);
+        REFUSE(source, "%s", group->facts.problem);
 }

@@ -9,7 +9,7 @@
 #include "result.h"
 #include "util/str.h"
 
-enum { LONGEST_NAME = 63, MOST_GROUPS = 64 };
+enum { LONGEST_NAME = 63, MOST_GROUPS = 1 + MOST_COMPANIONS };
 
 static struct group *add_group(struct workload *workload, const cJSON *job, const char *path)
 {

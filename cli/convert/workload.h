@@ -5,6 +5,9 @@
 #include "core/objects.h"
 #include "source.h"
 
+/* As in the schema of TpuSliceJob. */
+enum { LONGEST_GROUP_NAME = 30, MOST_COMPANIONS = 16 };
+
 /* One of a JobSet's replicated jobs, or a Job. */
 struct group {
     const char *name;        /* NULL for a Job */
