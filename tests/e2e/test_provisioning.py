@@ -181,6 +181,19 @@ def test_a_job_that_stops_waiting_leaves_nothing_behind(api, fleet, sandbox, end
     assert "scale-down" not in str(api.get("nodes", "a-0")["metadata"]["annotations"])
 
 
+def test_an_urgent_job_takes_over_the_quota_of_one_that_only_waits(api, fleet, sandbox):
+    offer(api, fleet, "request", "a", chips=8, in_stock=False)
+    api.create(priority_class("high", 10))
+    api.create(job("train"))
+    (request,) = api.wait_count(REQUESTS, 1)
+    api.create(job("urgent", priorityClassName="high"))
+    wait_reason(api, "train", "WaitingForQuota", "reserved for")
+    api.wait_gone(REQUESTS, request)
+
+    sandbox.autoscaler.restock("a")
+    wait_running(api, "urgent")
+
+
 def test_nothing_is_bought_for_a_job_that_could_not_run(api, fleet):
     offer(api, fleet, "request", "a", chips=8)
     seen = api.record(REQUESTS)

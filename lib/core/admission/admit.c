@@ -97,8 +97,10 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *pla
         if (!job->charged)
             job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
         reservation_make(core, job, plan);
+        if (plan->provisions)
+            provision_reserve(core, job, plan);
         move_charge(job, plan->account);
-        job->obstacle.wait = WAIT_VICTIMS;
+        job->obstacle.wait = plan->provisions ? WAIT_PROVIDER : WAIT_VICTIMS;
     } else {
         defer(job, plan);
     }
@@ -232,7 +234,8 @@ static void advance(struct pass *pass, struct branch *queue)
         head->next++;
         if (strict && job->record.reservation.victims.len) {
             block_line(queue, job);
-        } else if (!job->charged && is_writable(pass->core, job)) {
+        } else if (!job->charged && !(job->wanted && record_stored(job)->reservation.method) &&
+                   is_writable(pass->core, job)) {
             head->plan = plan_for(pass->core, job);
             head->graded = pass->decisions;
             job->obstacle = head->plan.obstacle;

@@ -139,6 +139,16 @@ static void try_preempting(struct core *core, struct job *job, const struct offe
     }
 }
 
+static void try_displacing(struct core *core, struct job *job, const struct offer *offer, struct plan *plan)
+{
+    struct plan found = preempt_search(core, job, plan->account, NULL);
+    if (!found.victims.len)
+        return;
+    found.slices = offer->best.slices;
+    found.provisions = true;
+    *plan = found;
+}
+
 static struct plan grade_flavor(struct core *core, struct job *job, struct account *account)
 {
     int64_t chips = job->record.chips;
@@ -170,6 +180,8 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
     }
     if (!has_asked)
         try_preempting(core, job, &offer, &plan);
+    if (may_ask && plan.obstacle.wait == WAIT_QUOTA && !plan.victims.len && !is_full)
+        try_displacing(core, job, &offer, &plan);
     return plan;
 }
 

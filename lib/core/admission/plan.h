@@ -19,6 +19,7 @@ struct plan {
     struct account *account;
     struct vec slices; /* with those that it holds; the full set, unless it provisions */
     struct vec victims;
+    bool provisions;          /* its victims free only quota */
     struct obstacle obstacle; /* below GRADE_PREEMPT */
 };
 

@@ -122,7 +122,8 @@ static void consider(struct trial *trial, struct job *victim, const struct group
     bool in_tree = victim->queue && victim->queue->root == trial->job->queue->root;
     bool forfeit =
         (by_policy && preempt_is_leaving(victim)) || backfill_has_outstayed(core, victim, trial->job);
-    if (victim == trial->job || !str_eq(record_flavor(&victim->record), group->flavor) ||
+    if (victim == trial->job || !str_eq(record_flavor(&victim->record), trial->account->flavor) ||
+        (!group && victim->record.stage != STAGE_IDLE) ||
         !(forfeit || (by_policy && in_tree && may_evict(trial, victim))))
         return;
     struct candidate *candidate = arena_alloc(core->scratch, 1, sizeof *candidate);
@@ -167,7 +168,7 @@ static void find_candidates(struct trial *trial, const struct group *group)
         tenant->candidate = NULL;
         consider(trial, tenant, group, by_policy);
     }
-    for (size_t i = 0; trial->candidates.len && i < group->slices.len; i++)
+    for (size_t i = 0; group && trial->candidates.len && i < group->slices.len; i++)
         add_prize(trial, group->slices.at[i]);
     vec_sort(&trial->candidates, candidate_order);
 }
@@ -251,12 +252,10 @@ static struct vec slices_for(struct trial *trial, struct vec vacancies)
 
 static struct plan plan_of(struct trial *trial, struct vec vacancies)
 {
-    struct plan plan = {GRADE_RECLAIM,
-                        quota_borrow_level(trial->account, trial->chips),
-                        trial->account,
-                        slices_for(trial, vacancies),
-                        {0},
-                        {0}};
+    struct plan plan = {.grade = GRADE_RECLAIM,
+                        .level = quota_borrow_level(trial->account, trial->chips),
+                        .account = trial->account,
+                        .slices = slices_for(trial, vacancies)};
     VEC_EACH(struct candidate, victim, &trial->victims) {
         keep(trial->core, &plan.victims, victim->job);
         if (victim->standing == STANDING_OWN_QUEUE)
@@ -272,12 +271,13 @@ struct plan preempt_search(struct core *core, struct job *job, struct account *a
                           .job = job,
                           .account = account,
                           .chips = job->record.chips,
-                          .slices_needed = (size_t)job->spec->slices};
+                          .slices_needed = group ? (size_t)job->spec->slices : 0};
     struct plan plan = {0};
     find_candidates(&trial, group);
     if (!trial.candidates.len)
         return plan;
-    struct vec vacancies = place_vacancies(core, job, group), everyone = trial.candidates;
+    struct vec vacancies = group ? place_vacancies(core, job, group) : (struct vec){0},
+               everyone = trial.candidates;
     trial.slices_found = vacancies.len;
     trial.candidates = (struct vec){0};
     VEC_EACH(struct candidate, candidate, &everyone)

@@ -6,7 +6,8 @@
 /* Whether the job is entitled to look for victims in that flavor at all. */
 bool preempt_is_allowed(struct core *core, const struct job *job, const struct account *account);
 
-/* A plan without victims means that none would do, or not before its obstacle's protected_until_ms. */
+/* Without a group it looks only for quota, among jobs that are provisioning and so lose no work.
+ * A plan without victims means that none would do, or not before its obstacle's protected_until_ms. */
 struct plan preempt_search(struct core *core, struct job *job, struct account *account,
                            const struct group *group);
 

@@ -109,6 +109,9 @@ void reservation_review(struct core *core, struct job *job)
         *reservation = (struct reservation){0};
         return;
     }
+    /* Provisioning may take long, and those that it displaced are free to ask elsewhere. */
+    if (reservation->method && !reservation_victims_left(core, job, NULL))
+        reservation->victims.len = 0;
     VEC_EACH(struct job, holder, &core->holders) {
         if (!names(reservation, holder))
             continue;
