@@ -115,8 +115,68 @@ START_TEST(pods_are_counted_only_when_all_have_stopped)
 }
 END_TEST
 
+static const struct {
+    enum kind kind;
+    const char *said, *meant;
+} refusals[] = {
+    {KIND_JOBSET,
+     "cannot be handled: strict decoding error: unknown field "
+     "\"spec.replicatedJobs[1].template.spec.template.spec.x\"",
+     "unknown field \"spec.template.spec.x\""},
+    {KIND_JOBSET,
+     "into Go struct field EnvVar.spec.replicatedJobs.template.spec.template.spec.env of type string",
+     "into Go struct field EnvVar spec.companions[0].template.spec.env of type string"},
+    {KIND_JOBSET, "spec.replicatedJobs[9].template.spec.template.x, spec.replicatedJobs[",
+     "spec.replicatedJobs[9].template.spec.template.x, spec.replicatedJobs["},
+    {KIND_BATCH_JOB, "Job.batch \"a-x\" is invalid: spec.template.spec.image: Required",
+     "spec.companions[0].template.spec.image: Required"},
+    {KIND_POD, "Pod \"a-x\" is invalid: [spec.a: bad, metadata.labels: bad, myspec.b]",
+     "[spec.companions[0].template.spec.a: bad, spec.companions[0].template.metadata.labels: bad, myspec.b]"},
+    {KIND_POD, "Pod \"a-x\" is invalid: ", "Pod \"a-x\" is invalid:"},
+};
+
+START_TEST(a_refusal_points_into_the_job_that_the_user_wrote)
+{
+    static const char *const paths[] = {"spec.companions[0].template", "spec.template"};
+    struct api_request request = {
+        .type = WRITE_DRY_RUN, .kind = refusals[_i].kind, .template_paths = {paths, 2}};
+    ck_assert_str_eq(
+        api_outcome(unit_arena, &request, &(struct api_reply){.code = 422, .message = refusals[_i].said})
+            .message,
+        refusals[_i].meant);
+}
+END_TEST
+
+static const struct {
+    const char *quota;
+    enum result result;
+} quotas[] = {
+    {"'status':{'hard':{'requests.google.com/tpu':'16'},'used':{'requests.google.com/tpu':'8'}}",
+     RESULT_APPLIED},
+    {"'status':{'hard':{'requests.google.com/tpu':'16'},'used':{'requests.google.com/tpu':'12'}}",
+     RESULT_REFUSED},
+    {"'status':{'hard':{'count/pods':'1'}}", RESULT_REFUSED},
+    {"'status':{'hard':{'cpu':'2999m'}}", RESULT_REFUSED},
+    {"'status':{'hard':{'memory':'0','pods':'many'}}", RESULT_APPLIED},
+    {"'spec':{'scopes':['Terminating']},'status':{'hard':{'pods':'0'}}", RESULT_APPLIED},
+};
+
+START_TEST(a_namespace_must_have_room_for_the_whole_set)
+{
+    const char *text = mock_json(TEXT("{'items':[{%s}]}", quotas[_i].quota));
+    cJSON *list = json_parse(text, strlen(text));
+    struct api_request request = {
+        .type = WRITE_DRY_RUN, .kind = KIND_NAMESPACE, .room = {.pods = 2000, .chips = 8000, .cpu = 3000}};
+    ck_assert_int_eq(api_outcome(unit_arena, &request, &(struct api_reply){.code = 200, .body = list}).result,
+                     quotas[_i].result);
+    cJSON_Delete(list);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    ADD_TABLE_TEST(tests, a_refusal_points_into_the_job_that_the_user_wrote, refusals);
+    ADD_TABLE_TEST(tests, a_namespace_must_have_room_for_the_whole_set, quotas);
     ADD_TABLE_TEST(tests, failures_are_told_apart, failures);
     tcase_add_test(tests, keeping_a_pod_that_was_replaced_is_a_conflict);
     tcase_add_test(tests, messages_hold_no_token_and_are_capped);

@@ -11,7 +11,8 @@
 #define NOW_MS INT64_C(1800000000123)
 #define TARGET(of_kind) .kind = (of_kind), .name = "a", .uid = "uid-a", .version = "7"
 
-static struct api_settings settings = {.progress_url = "http://gate:8080", .token_key = "key"};
+static struct api_settings settings = {
+    .progress_url = "http://gate:8080", .token_key = "key", .placeholder_image = "pause"};
 
 static struct api_request render(struct write write)
 {
@@ -129,6 +130,42 @@ static struct launch two_slices(void)
         .flavor = decode_fields(KIND_FLAVOR, "'spec':{'tolerations':[{'key':'team','value':'a'}]}"),
     };
 }
+
+START_TEST(a_sub_slice_with_a_head_is_golden)
+{
+    struct launch launch = two_slices();
+    launch.job = job_with(
+        PLAIN_SPEC
+        ",'companions':[{'name':'board','template':{'spec':{'containers':[{'name':'b'}]}}},{'name':'head','"
+        "pods':2,'leader':true,'startFirst':true,'template':{'spec':{'containers':[{'name':'h'}]}}}]");
+    launch.whole_topology = "8x8";
+    launch.part_label = LABEL_SUBSLICE_PREFIX "4x4-id";
+    struct write write = {.type = WRITE_CREATE_JOBSET, .kind = KIND_JOBSET, .launch = &launch};
+    assert_golden("jobset_sub_slice_with_head", write);
+    text_list paths = render(write).template_paths;
+    ck_assert_str_eq(TEXT("%s %s %s", paths.at[0], paths.at[1], paths.at[2]),
+                     "spec.companions[1].template spec.template spec.companions[0].template");
+}
+END_TEST
+
+START_TEST(orders_for_slices_are_golden)
+{
+    struct launch launch = two_slices();
+    launch.flavor =
+        decode_fields(KIND_FLAVOR, "'spec':{'nodeLabels':{'tier':'b'},'provisioning':{'className':'queued','"
+                                   "parameters':{'maxRunDurationSeconds':'1','p':'v'}}}");
+    struct order order = {&launch, 2, "llama-2-0", "zone-a", {(const char *[]){"old"}, 1}, 3600500};
+    struct write write = {
+        .type = WRITE_CREATE_ORDER, .namespace = "ml", .name = order.request, .order = &order};
+    write.kind = KIND_REQUEST;
+    assert_golden("order_request", write);
+    write.kind = KIND_POD_TEMPLATE;
+    assert_golden("order_template", write);
+    write.kind = KIND_POD;
+    order.request = NULL;
+    assert_golden("order_placeholder", write);
+}
+END_TEST
 
 START_TEST(jobsets_and_their_samples_are_golden)
 {
@@ -289,6 +326,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, decoded_free);
     ADD_TABLE_TEST(tests, a_full_status_reads_back_as_it_was_written, statuses);
     tcase_add_test(tests, jobsets_and_their_samples_are_golden);
+    tcase_add_test(tests, a_sub_slice_with_a_head_is_golden);
+    tcase_add_test(tests, orders_for_slices_are_golden);
     tcase_add_test(tests, the_template_is_only_added_to);
     tcase_add_test(tests, values_reach_the_worker_unexpanded);
     tcase_add_test(tests, marks_keep_what_is_not_ours);
