@@ -379,7 +379,7 @@ spec:
                   asOf: {type: string, format: date-time, description: The figures count up to this time.}
               record:
                 type: object
-                description: The controller's own notes, from which it resumes. They may change in any release.
+                description: The controller's own notes, from which it resumes. Do not edit them.
                 properties:
                   stage: {type: string, description: 'Claimed, Started, Ending or Holding. Absent when it holds nothing.'}
                   since: {type: string, format: date-time, description: 'When it claimed, began holding, joined the queue or finished.'}

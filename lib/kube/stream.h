@@ -1,4 +1,4 @@
-/* The part of the client that only lib/kube uses. */
+/* Replies that are read as they arrive, such as watches and logs. */
 #pragma once
 
 #include "kube/client.h"
