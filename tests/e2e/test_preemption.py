@@ -95,10 +95,10 @@ def test_nobody_is_evicted_for_a_job_that_would_still_not_fit(api, fleet):
 def test_victims_have_the_right_shape_and_zone(api, fleet):
     add_slices(api, fleet, "east-1", "east-2", zone="us-east5-a")
     add_slices(api, fleet, "west", zone="us-west4-a")
-    fleet.add_pool("small", "v5e", "2x2")
+    fleet.add_pool("large", "v5e", "4x4")
     start(api, ranked("medium", slices=2))
     start(api, ranked("other-zone", "low"))
-    start(api, ranked("other-shape", "low", topology="2x2"))
+    start(api, ranked("other-shape", "low", topology="4x4"))
 
     assert held(start(api, ranked("high", slices=2))) == ["east-1", "east-2"]
     assert undisturbed(api, "other-zone", "other-shape")
@@ -106,9 +106,9 @@ def test_victims_have_the_right_shape_and_zone(api, fleet):
 
 def test_a_job_that_lacks_only_quota_evicts_a_job_of_any_shape(api, fleet):
     add_slices(api, fleet, "a")
-    fleet.add_pool("small", "v5e", "2x2")
-    api.create(queue("tight", 8, preemption=LOWER_PRIORITY))
-    start(api, ranked("low", queue="tight", topology="2x2"))
+    fleet.add_pool("large", "v5e", "4x4")
+    api.create(queue("tight", 16, preemption=LOWER_PRIORITY))
+    start(api, ranked("low", queue="tight", topology="4x4"))
     start(api, ranked("high", queue="tight"))
     wait_reason(api, "low", "WaitingForQuota")
     wait_usage(api, "tight", 8)
