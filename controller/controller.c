@@ -1,5 +1,6 @@
 #include "controller.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/report.h"
@@ -46,6 +47,7 @@ static void lead(void *user)
     controller->synced = false;
     controller->lease_refused_until_ms = 0;
     core_lead(controller->core);
+    stats_lead(&controller->stats, clock_now_ms());
     watches_start(controller);
 }
 
@@ -155,8 +157,11 @@ static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
     if (!controller->core || !controller->stale)
         return;
     controller->stale = false;
+    ev_tstamp began = ev_time();
     int64_t deadline_ms = core_step(controller->core, clock_now_ms());
     note_sync(controller);
+    if (controller->leading && controller->synced)
+        STATS_ADD(&controller->stats, METRIC_STEP, ev_time() - began, NULL);
     watches_extend(controller);
     writes_send(controller);
     routes_release_reports(controller);
@@ -178,8 +183,17 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
     ((struct controller *)timer->data)->stale = true;
 }
 
+static void count_request(void *stats, const char *verb, int code)
+{
+    char digits[sizeof "-2147483648"];
+    snprintf(digits, sizeof digits, "%d", code);
+    STATS_ADD(stats, METRIC_API_REQUESTS, 1, verb, digits);
+}
+
 bool controller_start(struct controller *controller)
 {
+    controller->options.core.stats = &controller->stats;
+    kube_client_tally(controller->client, count_request, &controller->stats);
     controller->event_log = (struct log_budget){.burst = 500, .interval_ms = 20};
     controller->failure_log = (struct log_budget){.burst = 10, .interval_ms = 5 * SECOND_MS};
     kube_timer_init(&controller->deadline, on_deadline, controller);
@@ -204,4 +218,5 @@ void controller_fini(struct controller *controller)
     ev_prepare_stop(controller->loop, &controller->stepper);
     ev_timer_stop(controller->loop, &controller->stop_timer);
     complaints_fini(&controller->complaints);
+    stats_fini(&controller->stats);
 }

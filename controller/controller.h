@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/request.h"
+#include "core/stats.h"
 #include "kube/lease.h"
 #include "kube/reflector.h"
 #include "listener.h"
@@ -54,6 +55,7 @@ struct controller {
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
 
+    struct stats stats;
     struct complaints complaints;
     struct log_budget event_log, failure_log;
 };

@@ -29,7 +29,7 @@ static const struct flag {
     {"kubeconfig", FLAG_TEXT, AT(kubeconfig), NULL,
      "The kubeconfig file (default: as kubectl, or in-cluster)"},
     {"context", FLAG_TEXT, AT(context), NULL, "Its context (default: the current one)"},
-    {"listen", FLAG_TEXT, AT(listen), ":8080", "HOST:PORT for /healthz, /readyz and progress reports"},
+    {"listen", FLAG_TEXT, AT(listen), ":8080", "HOST:PORT for probes, metrics and progress reports"},
     {"progress-url", FLAG_URL, AT(progress_url), NULL,
      "Where workers report (default: its Service in-cluster, else from --listen)"},
     {"namespace", FLAG_NAME, AT(namespace), NULL,

@@ -1,8 +1,10 @@
-/* The HTTP routes: health, readiness and progress reports. */
+/* The HTTP routes: health, readiness, metrics and progress reports. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/metrics.h"
 #include "api/report.h"
+#include "api/version.h"
 #include "controller.h"
 #include "kube/timer.h"
 #include "util/clock.h"
@@ -114,21 +116,44 @@ static void serve_report(struct controller *controller, struct exchange *exchang
     arena_free(arena);
 }
 
-static struct answer probe(const struct controller *controller, const struct exchange *exchange)
+static void serve_health(struct controller *controller, struct exchange *exchange)
 {
-    bool readiness = str_eq(exchange->path, "/readyz");
-    if (!readiness && !str_eq(exchange->path, "/healthz"))
-        return (struct answer){.code = 404, .text = "no such route"};
-    if (!str_eq(exchange->method, "GET") && !str_eq(exchange->method, "HEAD"))
-        return (struct answer){405, "this route takes GET", "Allow", "GET, HEAD"};
-    const char *trouble = readiness ? controller_why_unready(controller) : NULL;
-    return (struct answer){.code = trouble ? 503 : 200, .text = str_or(trouble, "ok")};
+    (void)controller;
+    server_answer(exchange, (struct answer){.code = 200, .text = "ok"});
+}
+
+static void serve_readiness(struct controller *controller, struct exchange *exchange)
+{
+    const char *trouble = controller_why_unready(controller);
+    server_answer(exchange, (struct answer){.code = trouble ? 503 : 200, .text = str_or(trouble, "ok")});
+}
+
+static void serve_metrics(struct controller *controller, struct exchange *exchange)
+{
+    struct stats *stats = &controller->stats;
+    stats_survey(stats, controller->core, clock_now_ms());
+    STATS_ADD(stats, METRIC_BUILD, 1, SLICEGATE_VERSION);
+    STATS_ADD(stats, METRIC_LEADER, controller_may_write(controller), NULL);
+    STATS_ADD(stats, METRIC_READY, !controller_why_unready(controller), NULL);
+
+    struct buf page = {0};
+    metrics_render(&page, stats);
+    server_answer(exchange, (struct answer){200, buf_text(&page), "Content-Type", METRICS_CONTENT_TYPE});
+    buf_fini(&page);
 }
 
 void routes_serve(void *user, struct exchange *exchange)
 {
+    static const char *const paths[] = {"/healthz", "/readyz", "/metrics"};
+    static void (*const pages[])(struct controller *, struct exchange *) = {serve_health, serve_readiness,
+                                                                            serve_metrics};
+    int page = str_index(exchange->path, paths, ARRAY_LEN(paths));
     if (str_starts(exchange->path, REPORT_ROUTE))
         serve_report(user, exchange);
+    else if (page < 0)
+        server_answer(exchange, (struct answer){.code = 404, .text = "no such route"});
+    else if (!str_eq(exchange->method, "GET") && !str_eq(exchange->method, "HEAD"))
+        server_answer(exchange, (struct answer){405, "this route takes GET", "Allow", "GET, HEAD"});
     else
-        server_answer(exchange, probe(user, exchange));
+        pages[page](user, exchange);
 }

@@ -41,11 +41,12 @@ struct call {
 void server_answer(struct exchange *exchange, struct answer answer)
 {
     struct call *call = (struct call *)exchange;
-    char *text = answer.text ? xasprintf("%s\n", answer.text) : xstrdup("");
+    char *text =
+        xasprintf("%s%s", str_or(answer.text, ""), !answer.text || str_ends(answer.text, "\n") ? "" : "\n");
     call->code = answer.code;
     call->response = must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY));
     free(text);
-    if (answer.text)
+    if (answer.text && !str_eq(answer.header, MHD_HTTP_HEADER_CONTENT_TYPE))
         MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
     if (answer.header)
         MHD_add_response_header(call->response, answer.header, answer.value);

@@ -18,7 +18,7 @@ struct exchange {
 
 struct answer {
     unsigned code;
-    const char *text;           /* one line, or NULL; copied */
+    const char *text;           /* or NULL; copied, and given a final line break if it has none */
     const char *header, *value; /* optional; constants */
 };
 

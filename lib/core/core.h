@@ -10,7 +10,8 @@
 struct core_options {
     int64_t host_grace_ms, fence_timeout_ms, stuck_timeout_ms, maintenance_lead_ms;
     bool fair_sharing;
-    bool newest_first; /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
+    bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
+    struct stats *stats; /* borrowed; NULL to count nothing */
 };
 
 /* A new core is a standby: it needs only jobs, and writes only the progress that is reported to it. */

@@ -219,6 +219,7 @@ struct job {
     uint64_t verification;
     int64_t explained_ms, estimate_ms, jobset_failed_ms, short_since_ms;
     uint64_t explained_epoch;
+    int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
 
     /* Each step. */
     struct brood *brood;

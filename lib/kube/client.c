@@ -22,6 +22,8 @@ struct kube_client {
     struct kube_transport *transport;
     struct kube_auth auth;
     struct vec calls; /* owned */
+    kube_tally_fn *tally;
+    void *tally_user;
 };
 
 struct kube_call {
@@ -62,6 +64,9 @@ static void finish(struct kube_call *call, struct kube_response response)
 {
     kube_reply_fn *reply = call->reply;
     void *user = call->user;
+    const char *verb = str_contains(call->request.path, "?watch=") ? "WATCH" : call->request.method;
+    if (call->client->tally)
+        call->client->tally(call->client->tally_user, str_or(verb, "GET"), response.code);
     if (call->maybe_applied && !kube_succeeded(&response))
         response.maybe_applied = true;
     struct arena *arena = dissolve(call);
@@ -206,6 +211,12 @@ void kube_client_free(struct kube_client *client)
     kube_config_free(client->config);
     free(client->user_agent);
     free(client);
+}
+
+void kube_client_tally(struct kube_client *client, kube_tally_fn *tally, void *user)
+{
+    client->tally = tally;
+    client->tally_user = user;
 }
 
 struct ev_loop *kube_client_loop(const struct kube_client *client)

@@ -20,6 +20,10 @@ struct kube_client *kube_client_new(struct ev_loop *loop, struct kube_config *co
 /* Cancels every call without a callback. Free the client's reflectors and leases first. Accepts NULL. */
 void kube_client_free(struct kube_client *client);
 
+/* Hears of every request that ends, whoever sent it. `verb` is the method, or WATCH; `code` may be 0. */
+typedef void kube_tally_fn(void *user, const char *verb, int code);
+void kube_client_tally(struct kube_client *client, kube_tally_fn *tally, void *user);
+
 /* Everything is copied. */
 struct kube_request {
     const char *method; /* NULL: GET */

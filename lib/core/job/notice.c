@@ -3,6 +3,7 @@
 #include "core/job/account.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
+#include "core/stats.h"
 
 /* These repeat what another condition says. */
 static bool is_redundant(const struct record *record, const struct condition *condition,
@@ -28,21 +29,26 @@ static bool is_warning(const struct condition *condition)
     return str_index(condition->reason, routine, ARRAY_LEN(routine)) < 0;
 }
 
+/* The attempt that has ended since `old`, or NULL. */
+static const struct attempt *newly_closed(const struct record *record, const struct record *old)
+{
+    const struct attempt *last = record_last_attempt(record), *before = record_last_attempt(old);
+    return last && last->cause && !(before && before->number == last->number && before->cause) ? last : NULL;
+}
+
 static void bill(struct core *core, const struct tpu_job *job, const struct record *old)
 {
     const struct record *record = &job->status;
-    const struct attempt *closed = record_last_attempt(record), *before = record_last_attempt(old);
+    const struct attempt *closed = newly_closed(record, old);
     struct flavor_use now = account_billed(record), then = account_billed(old);
     struct attempt holding = {.number = record->attempt,
                               .message = "slices held after the attempt had ended"};
-    if (!closed || !closed->cause || (before && before->number == closed->number && before->cause))
-        closed = &holding;
-    if (closed == &holding && now.chip_ms == then.chip_ms)
+    if (!closed && now.chip_ms == then.chip_ms)
         return;
     outbox_bill(
         core, &job->object,
         (struct usage){
-            .attempt = closed,
+            .attempt = closed ? closed : &holding,
             .queue = old->queue,
             .flavor = old->flavor,
             .accelerator = old->accelerator,
@@ -55,6 +61,10 @@ static void bill(struct core *core, const struct tpu_job *job, const struct reco
 
 void notice_changes(struct core *core, const struct tpu_job *job, const struct record *old)
 {
+    const struct attempt *closed = newly_closed(&job->status, old);
+    if (core->options.stats)
+        stats_note_change(core->options.stats, model_entry(core, KIND_JOB, job->object.key), old,
+                          closed ? closed->cause : CAUSE_NONE);
     bill(core, job, old);
     const struct object *namespace = model_object(core, KIND_NAMESPACE, job->object.namespace);
     if (namespace && namespace->deleted_ms) /* it takes no new Events */
