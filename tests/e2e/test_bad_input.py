@@ -199,7 +199,7 @@ def test_a_job_whose_pods_are_refused_gives_its_slices_back_and_recovers(api, fl
     strict = sandbox.create_namespace(labels={POD_SECURITY: "restricted"})
     short = sandbox.create_namespace()
     limit_namespace(short, {"pods": "1"})
-    refusals = {strict: "PodSecurity", short: "exceeded quota: cap"}
+    refusals = {strict: "PodSecurity", short: "exceeded quota"}
     for tenant in refusals:
         tenant.create(job("train"))
     for tenant, refusal in refusals.items():

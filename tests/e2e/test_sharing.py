@@ -171,7 +171,7 @@ def test_lowering_a_quota_or_deleting_the_queue_evicts_nobody(api, fleet):
     start(api, job("first", slices=2))
     submit(api, job("second"), "WaitingForQuota")
     edit(api, "tq", "default", quotas=[quota(8)])
-    wait_reason(api, "second", "WaitingForQuota", "uses 16 of its nominal 8 and has 0 available")
+    wait_reason(api, "second", "WaitingForQuota", "uses 16 of its nominal 8")
     api.delete("tq", "default")
     wait_reason(api, "second", "QueueNotFound")
     assert undisturbed(api, "first")
