@@ -70,7 +70,7 @@ static void print_json(const char *text)
             printf("%c%c", c[0], c[1]);
             c++;
         } else if (quoted || !strchr("{[,]}:", *c)) {
-            quoted ^= *c == '"';
+            quoted = quoted != (*c == '"');
             putchar(*c);
         } else if (*c == ':') {
             fputs(": ", stdout);
@@ -107,8 +107,8 @@ cJSON *cli_list_of(cJSON *items)
 static int read_input(struct buf *text)
 {
     char chunk[BUFSIZ];
-    for (size_t count; text->len <= YAML_MAX_BYTES && (count = fread(chunk, 1, sizeof chunk, stdin));)
-        buf_add(text, chunk, count);
+    while (text->len <= YAML_MAX_BYTES && !feof(stdin) && !ferror(stdin))
+        buf_add(text, chunk, fread(chunk, 1, sizeof chunk, stdin));
     return text->len > YAML_MAX_BYTES ? -EFBIG : ferror(stdin) ? -EIO : 0;
 }
 
@@ -121,7 +121,7 @@ static int read_file(struct cli *cli, const char *path, cJSON *documents)
     int error = is_input ? read_input(&text) : file_read(path, YAML_MAX_BYTES, &text), status = EXIT_OK;
     cJSON *found = error ? NULL : yaml_to_json(buf_text(&text), text.len, &problem);
     if (error == -EFBIG)
-        status = cli_fail(cli, "%s is larger than %d MiB", name, YAML_MAX_BYTES >> 20);
+        status = cli_fail(cli, "%s is larger than %d MiB", name, YAML_MAX_BYTES / (1024 * 1024));
     else if (!found)
         status = cli_fail(cli, "%s: %s", name, error ? strerror(-error) : problem);
     while (found && found->child)

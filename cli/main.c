@@ -9,7 +9,7 @@
 static bool reader_has_left(void)
 {
     struct pollfd output = {.fd = fileno(stdout)};
-    return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
+    return poll(&output, 1, 0) > 0; /* with no event asked for, that is an error or a hang-up */
 }
 
 static int run(struct cli *cli, text_list words)

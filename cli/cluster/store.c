@@ -191,7 +191,8 @@ static void on_key(struct ev_loop *loop, ev_io *watcher, int events)
     char key = 0;
     if (read(watcher->fd, &key, 1) <= 0)
         ev_io_stop(loop, watcher);
-    *(bool *)watcher->data |= key == 'q';
+    if (key == 'q')
+        *(bool *)watcher->data = true;
 }
 
 static void on_time(struct ev_loop *loop, ev_timer *timer, int events)

@@ -87,7 +87,7 @@ static const char *prospect_of(struct cli *cli, const struct change *change)
     const struct tpu_job *job = change->job;
     const struct condition *situation = job_situation(job);
     if (is_launched(&job->status))
-        return textf(cli, "on %s (%s, flavor %s)", words_list(cli->arena, job_slices(cli->arena, job), 8),
+        return textf(cli, "on %s (%s, flavor %s)", words_slices(cli->arena, job_slices(cli->arena, job), 8),
                      job_shape_text(cli->arena, job), str_or(job->status.flavor, ""));
     return situation ? textf(cli, "%s: %s", situation->reason, str_or(situation->message, "")) : "";
 }
@@ -155,26 +155,26 @@ static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
     static const enum kind kinds[] = {KIND_JOB,    KIND_QUEUE, KIND_COHORT,
                                       KIND_FLAVOR, KIND_SLICE, KIND_PRIORITY_CLASS};
     const cJSON *document;
-    int status = EXIT_OK;
+    int failures = 0;
     cJSON_ArrayForEach(document, documents) {
         const char *name = json_text_at(document, "kind");
         size_t i = 0;
         while (i < ARRAY_LEN(kinds) && !str_eq(name, api_kinds[kinds[i]].name))
             i++;
         if (i < ARRAY_LEN(kinds)) {
-            plan->has_quotas |= kinds[i] == KIND_QUEUE || kinds[i] == KIND_COHORT;
-            status |= rehearsal_apply(&plan->rehearsal, kinds[i], document);
+            plan->has_quotas = plan->has_quotas || kinds[i] == KIND_QUEUE || kinds[i] == KIND_COHORT;
+            failures += rehearsal_apply(&plan->rehearsal, kinds[i], document);
         } else if (str_ends(name, "List") && cJSON_IsArray(json_get(document, "items"))) {
-            status |= apply(cli, plan, json_get(document, "items"));
+            failures += apply(cli, plan, json_get(document, "items"));
         } else if (name) {
             cli_note(cli, "%s %s is left out of the plan%s.", name,
                      str_or(json_text_at(document, "metadata.name"), ""),
                      str_eq(name, "JobSet") ? "; 'kubectl tpu convert' turns it into a job" : "");
         } else {
-            status = cli_fail(cli, "a document has no kind");
+            failures += cli_fail(cli, "a document has no kind");
         }
     }
-    return status;
+    return failures ? EXIT_FAILED : EXIT_OK;
 }
 
 static int make_plan(struct cli *cli, struct plan *plan, const cJSON *documents)

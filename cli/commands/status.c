@@ -77,8 +77,15 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
     bill_add(&bill, status, now_ms);
     draw_fact(page, "Shape", hardware_text(cli, job));
     draw_fact(page, "Queue", queue_text(cli, status, now_ms));
-    draw_fact(page, "Slices", words_list(cli->arena, job_slices(cli->arena, job), 8));
-    draw_fact(page, "Reserved", words_list(cli->arena, status->reservation.slices, 8));
+    draw_fact(page, "Slices", words_slices(cli->arena, job_slices(cli->arena, job), 8));
+    draw_fact(page, "Reserved", words_slices(cli->arena, status->reservation.slices, 8));
+    if (status->reservation.method)
+        draw_fact(page, "Requested",
+                  WORDS_JOIN(cli->arena, words_count(cli->arena, status->reservation.requests, "slice"),
+                             textf(cli, "flavor %s", str_or(status->reservation.flavor, "")),
+                             method_names[status->reservation.method],
+                             textf(cli, "%s ago",
+                                   words_duration(cli->arena, now_ms - status->provisioning.since_ms))));
     if (status->progress.step != UNSET)
         draw_fact(
             page, "Progress",

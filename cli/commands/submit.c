@@ -108,8 +108,9 @@ static bool fleet_has(struct cli *cli, const struct shape *shape)
     store_load(cli, &store, (struct query){.kind = KIND_SLICE}, false);
     MAP_EACH(struct item, item, &store.shelves[KIND_SLICE].items) {
         const struct slice_status *status = &((const struct tpu_slice *)item->object)->status;
-        found |= str_eq(status->accelerator, shape->generation) &&
-                 str_eq(status->topology, shape->topology) && status->hosts == shape_hosts(shape);
+        if (str_eq(status->accelerator, shape->generation) && str_eq(status->topology, shape->topology) &&
+            status->hosts == shape_hosts(shape))
+            found = true;
     }
     store_fini(&store);
     return found;

@@ -4,7 +4,6 @@
 #include "api/request.h"
 #include "cluster/leader.h"
 #include "commands/commands.h"
-#include "core/fleet/survey.h"
 #include "core/keys.h"
 
 enum { MOST_PASSES = 6 };
@@ -78,13 +77,14 @@ static bool unmark(struct sweep *sweep, const cJSON *json)
 {
     struct object *object = api_decode(KIND_NODE, json);
     const struct node *node = (const struct node *)object;
-    bool marked = node && survey_pin_is_ours(node) && (node->marks.claim || node->marks.guard);
+    bool marked = node && (node->marks.claim || node->marks.guard);
     if (marked) {
         struct write write = {.type = WRITE_MARKS,
                               .kind = KIND_NODE,
                               .name = object->name,
                               .version = object->version,
-                              .node = node};
+                              .node = node,
+                              .marks = marks_without_ours(node)};
         const char *patch = api_render(sweep->cli->arena, &(struct api_settings){0}, &write, 0).body;
         add(sweep, json, "PATCH", cJSON_CreateRaw(patch));
     }
@@ -106,18 +106,30 @@ static void take(void *user, const cJSON *json)
 /* Children come before their owners, whose deletion the finalizer holds back, and pods before their hosts. */
 static const struct chore {
     enum kind kind;
-    bool is_child;
-} chores[] = {{KIND_JOBSET, true}, {KIND_BATCH_JOB, true}, {KIND_POD, true},
-              {KIND_JOB, false},   {KIND_NODE, false},     {KIND_NAMESPACE, false}};
+    const char *label;
+    enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_ALWAYS } deletion;
+} chores[] = {
+    {KIND_JOBSET, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
+    {KIND_BATCH_JOB, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
+    {KIND_POD, LABEL_JOB_UID ",!" LABEL_REQUEST, DELETE_UNLESS_ORPHANED},
+    {KIND_POD, LABEL_REQUEST, DELETE_ALWAYS}, /* placeholders would keep their hosts for nobody */
+    {KIND_REQUEST, LABEL_REQUEST, DELETE_ALWAYS},
+    {KIND_POD_TEMPLATE, LABEL_REQUEST, DELETE_ALWAYS},
+    {KIND_JOB, NULL, DELETE_NEVER},
+    {KIND_NODE, NULL, DELETE_NEVER},
+    {KIND_NAMESPACE, NULL, DELETE_NEVER},
+};
 
 /* Finds what is left to do. A resource that has been removed needs nothing. */
 static int survey(struct cli *cli, const struct chore *chore, struct sweep *sweep)
 {
     *sweep = (struct sweep){
-        .cli = cli, .kind = chore->kind, .deletes = chore->is_child && !args_on(&cli->args, "orphan")};
-    struct query query = {.kind = chore->kind,
-                          .labels = chore->is_child ? LABEL_JOB_UID : NULL,
-                          .metadata_only = chore->kind != KIND_NODE};
+        .cli = cli,
+        .kind = chore->kind,
+        .deletes = chore->deletion == DELETE_ALWAYS ||
+                   (chore->deletion == DELETE_UNLESS_ORPHANED && !args_on(&cli->args, "orphan"))};
+    struct query query = {
+        .kind = chore->kind, .labels = chore->label, .metadata_only = chore->kind != KIND_NODE};
     struct reply reply = cluster_list(cli, query, take, sweep);
     return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
 }

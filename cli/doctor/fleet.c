@@ -124,6 +124,21 @@ static void check_queue(struct examination *exam, const struct tpu_queue *queue)
                     "Compare the quota's flavors with those of 'kubectl tpu slices'.");
 }
 
+static void check_flavors(struct examination *exam)
+{
+    struct vec flavors;
+    load(exam, "flavors", (struct query){.kind = KIND_FLAVOR}, &flavors);
+    VEC_EACH(struct tpu_flavor, flavor, &flavors) {
+        const struct condition *active = condition_find(flavor->status.conditions, "Active");
+        if (active && !str_eq(active->status, "True"))
+            finding_add(exam, LEVEL_WARNING, "flavors",
+                        textf(exam->cli, "%s: %s", flavor->object.name, str_or(active->message, "")),
+                        textf(exam->cli,
+                              "Provide what it lacks, or change it with 'kubectl edit tpuflavor %s'.",
+                              flavor->object.name));
+    }
+}
+
 static bool is_granted(const struct vec *queues, const char *flavor)
 {
     VEC_EACH(struct tpu_queue, queue, queues) {
@@ -197,6 +212,7 @@ void check_fleet(struct examination *exam)
 {
     check_nodes(exam);
     check_slices(exam);
+    check_flavors(exam);
     check_queues(exam);
     check_jobs(exam);
 }

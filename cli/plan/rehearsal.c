@@ -78,6 +78,9 @@ int rehearsal_open(struct cli *cli, struct rehearsal *rehearsal)
         struct reply reply = load(rehearsal, query);
         if (reply_is_ok(reply) && kind == KIND_NODE && !map_len(&rehearsal->replica.objects[kind]))
             reply = load(rehearsal, (struct query){.kind = kind, .labels = api->selector});
+        rehearsal->replica.absent[kind] = kind_is_optional(kind) && (reply.code == 403 || reply.code == 404);
+        if (rehearsal->replica.absent[kind])
+            continue;
         if (reply.code == 403)
             return cli_fail(cli, "plan reads the whole cluster, but %s", cluster_explain(cli, query, reply));
         if (!reply_is_ok(reply))
@@ -107,8 +110,8 @@ struct errand {
 
 static struct errand errand_for(struct rehearsal *rehearsal, struct arena *arena, const struct write *write)
 {
-    static const struct api_settings settings = {.progress_url = "http://slicegate",
-                                                 .token_key = "rehearsal"};
+    static const struct api_settings settings = {
+        .progress_url = "http://slicegate", .token_key = "rehearsal", .placeholder_image = "rehearsal"};
     struct errand errand = {.id = write->id};
     bool is_idle =
         write->type == WRITE_EVENT || write->type == WRITE_USAGE || write->type == WRITE_KEEP_POD ||
@@ -122,16 +125,17 @@ static struct errand errand_for(struct rehearsal *rehearsal, struct arena *arena
     return errand;
 }
 
-/* The real server judges the files' templates. That this user may not create pods says nothing of them. */
+/* The real server judges the files' templates. That this user lacks a right says nothing of them. */
 static struct outcome try_for_real(struct cli *cli, struct arena *arena, const struct api_request *request)
 {
     struct reply reply = cluster_send(
         cli, (struct kube_request){.method = request->method, .path = request->path, .body = request->body});
     struct outcome outcome =
-        api_outcome(arena, request, &(struct api_reply){.code = reply.code, .message = reply.message});
+        api_outcome(arena, request,
+                    &(struct api_reply){.code = reply.code, .message = reply.message, .body = reply.body});
     bool is_verdict =
         outcome.result == RESULT_INVALID ||
-        (outcome.result == RESULT_REFUSED && !str_contains(reply.message, "cannot create resource"));
+        (outcome.result == RESULT_REFUSED && !str_contains(reply.message, "is forbidden: User "));
     return is_verdict ? outcome : (struct outcome){.result = RESULT_APPLIED};
 }
 

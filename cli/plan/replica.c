@@ -91,7 +91,9 @@ void replica_start(struct replica *replica)
         core_observe(replica->core, &(struct fact){.type = FACT_LISTING, .kind = kind});
         VEC_EACH(struct object, object, &objects)
             core_observe(replica->core, &(struct fact){.type = FACT_SEEN, .kind = kind, .object = object});
-        core_observe(replica->core, &(struct fact){.type = FACT_LISTED, .kind = kind, .version = version});
+        core_observe(replica->core, &(struct fact){.type = replica->absent[kind] ? FACT_ABSENT : FACT_LISTED,
+                                                   .kind = kind,
+                                                   .version = version});
         vec_fini(&objects);
     }
     free(version);

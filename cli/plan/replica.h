@@ -9,6 +9,7 @@
 struct replica {
     struct core *core;
     struct map objects[KIND_COUNT]; /* by key, as compact JSON: trees of a large fleet would be too heavy */
+    bool absent[KIND_COUNT];        /* optional kinds that could not be listed */
     int64_t version, now_ms;
 };
 

@@ -88,7 +88,7 @@ void grid_draw(const struct grid *grid, const char *indent)
     for (size_t i = 0; i < grid->columns; i++) {
         columns[i] = measure(grid, i);
         headings[i] = arena_printf(arena, DIM "%s", columns[i].heading);
-        headed |= columns[i].width && *columns[i].heading;
+        headed = headed || (columns[i].width && *columns[i].heading);
     }
     size_t room = grid->page->terminal.columns;
     if (room)

@@ -68,6 +68,21 @@ const char *words_list(struct arena *arena, text_list items, size_t most)
     return str_or(buf_move_to(&text, arena), "");
 }
 
+const char *words_slice(struct arena *arena, const char *name)
+{
+    name = str_or(name, "");
+    const char *last = strrchr(name, '/');
+    return last == strchr(name, '/') ? name : arena_printf(arena, "%.*s", (int)(last - name), name);
+}
+
+const char *words_slices(struct arena *arena, text_list names, size_t most)
+{
+    text_list short_names = {0};
+    LIST_EACH(const char *, name, names)
+        words_add(arena, &short_names, words_slice(arena, *name));
+    return words_list(arena, short_names, most);
+}
+
 const char *words_join(struct arena *arena, const char *const *parts, size_t count)
 {
     struct buf text = {0};

@@ -23,6 +23,10 @@ const char *words_bytes(struct arena *arena, double bytes) NEVER_NULL;
 /* "a, b and 3 more". */
 const char *words_list(struct arena *arena, text_list items, size_t most) NEVER_NULL;
 
+/* Slices by name, where a part of one is "POOL/TOPOLOGY" without its long id. */
+const char *words_slice(struct arena *arena, const char *name) NEVER_NULL;
+const char *words_slices(struct arena *arena, text_list names, size_t most) NEVER_NULL;
+
 /* The parts that are not NULL, between dots. */
 #define WORDS_JOIN(arena, ...)                                                                               \
     words_join(arena, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))

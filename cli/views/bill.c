@@ -7,7 +7,7 @@
 static void charge(struct bill *bill, double chip_hours, bool priced, double cost)
 {
     bill->chip_hours += chip_hours;
-    bill->priced |= priced;
+    bill->priced = bill->priced || priced;
     if (priced)
         bill->cost += cost;
     else

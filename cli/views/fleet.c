@@ -102,7 +102,8 @@ static const char *cells_of(struct arena *arena, const struct slice_status *stat
     size_t count = by_host ? hosts_of(status) : 1;
     size_t down = by_host ? MIN((size_t)MAX(status->hosts - status->ready_hosts, 0), count) : 0;
     used[status->state] = true;
-    used[STATE_UNHEALTHY] |= down > 0;
+    if (down)
+        used[STATE_UNHEALTHY] = true;
     return arena_printf(arena, "%s%s" RED "%s%s", style_of(status),
                         text_repeat(arena, looks[status->state].cell, count - down),
                         text_repeat(arena, looks[STATE_UNHEALTHY].cell, down), by_host ? " " : "");

@@ -107,7 +107,7 @@ const char *job_headline(struct arena *arena, const struct tpu_job *job)
     if (!job->status.slices.len)
         return arena_printf(arena, "%s: waiting for the controller", phase);
     return arena_printf(arena, "%s: attempt %" PRId64 " on %s", phase, job->status.attempt,
-                        words_list(arena, job_slices(arena, job), 4));
+                        words_slices(arena, job_slices(arena, job), 4));
 }
 
 const char *job_shape_text(struct arena *arena, const struct tpu_job *job)
@@ -144,7 +144,7 @@ static const char *detail_of(struct arena *arena, const struct tpu_job *job)
                           status->queue_position ? arena_printf(arena, "#%" PRId64, status->queue_position)
                                                  : NULL);
     return WORDS_JOIN(
-        arena, words_list(arena, job_slices(arena, job), 2),
+        arena, words_slices(arena, job_slices(arena, job), 2),
         status->progress.step == UNSET ? NULL : arena_printf(arena, "step %" PRId64, status->progress.step));
 }
 

@@ -4,8 +4,6 @@
 
 #include "core/keys.h"
 
-#define REPLICATED_JOB "jobset.sigs.k8s.io/replicatedjob-name"
-
 static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
 {
     LIST_EACH(struct attempt, attempt, job->status.history)
@@ -16,21 +14,20 @@ static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
 
 static struct member *read_member(struct arena *arena, const struct tpu_job *job, const struct item *item)
 {
-    const char *group =
-        cJSON_GetStringValue(json_get(json_at(item->json, "metadata.labels"), REPLICATED_JOB));
+    const struct pod *pod = (const struct pod *)item->object;
     const cJSON *index = json_get(json_at(item->json, "metadata.annotations"), ANNOTATION_POD_INDEX);
-    if (!group) /* a placeholder */
+    if (!pod->lineage.attempt || !pod->replicated_job) /* a placeholder */
         return NULL;
     struct member *member = arena_alloc(arena, 1, sizeof *member);
-    const struct pod *pod = member->pod = (const struct pod *)item->object;
+    member->pod = pod;
     member->json = item->json;
     str_to_int(cJSON_GetStringValue(index), &member->index);
     if (pod->wants_chips) {
         member->name = arena_printf(arena, "%" PRId64 "/%" PRId64, pod->slice_index, member->index);
         member->slice = slice_of(job, pod);
     } else {
-        member->companion = group;
-        member->name = arena_printf(arena, "%s/%" PRId64, group, member->index);
+        member->companion = pod->replicated_job;
+        member->name = arena_printf(arena, "%s/%" PRId64, pod->replicated_job, member->index);
     }
     return member;
 }
@@ -99,8 +96,8 @@ void members_draw(struct page *page, const struct vec *members)
         struct state state = state_of(pod);
         const char *code =
             pod->failures.len ? arena_printf(arena, " (%" PRId64 ")", pod->failures.at->exit_code) : "";
-        GRID_ROW(&grid, member->name, str_or(member->slice, DIM "-"), str_or(pod->node, DIM "-"),
-                 arena_printf(arena, "%s%s%s", state.style, state.name, code),
+        GRID_ROW(&grid, member->name, member->slice ? words_slice(arena, member->slice) : DIM "-",
+                 str_or(pod->node, DIM "-"), arena_printf(arena, "%s%s%s", state.style, state.name, code),
                  arena_printf(arena, DIM "%s", pod->object.name));
     }
     grid_draw(&grid, "  ");

@@ -47,7 +47,7 @@ static void draw_attempt(struct page *page, const struct axis *axis, const struc
                                     bar_of(arena, axis, attempt), words_duration(arena, lasted_ms));
     page_wrap(page, lead,
               arena_printf(arena, "%s%s " PLAIN "on %s", style_of(attempt->cause), outcome,
-                           words_list(arena, attempt->slices, MOST_SLICES_NAMED)));
+                           words_slices(arena, attempt->slices, MOST_SLICES_NAMED)));
 }
 
 void timeline_draw(struct page *page, const struct record *status, int64_t now_ms)

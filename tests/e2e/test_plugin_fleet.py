@@ -208,6 +208,46 @@ def test_usage_runs_the_meter_on_and_is_safe_for_spreadsheets(api, sandbox, tpu)
     assert "several jobs have that name" in tpu.error("status done -A")
 
 
+def test_parts_of_slices_and_companions(api, fleet, namespace, controller, tpu):
+    add_slices(api, fleet, "a", accelerator="v6e", topology="4x4", subslices=["2x4"])
+    fleet.add_cpu_pool("cpu")
+    api.create(queue())
+    head = {"name": "head", "template": template({"command": ["sh", "-c", "echo hi; sleep 600"]})}
+    start(api, job("one", accelerator="v6e", allowSubslice=True, companions=[head]))
+    plan = outcomes(tpu, job("two", accelerator="v6e", allowSubslice=True))
+    tpu("submit two --accelerator v6e-8 --allow-subslice --image x")
+    assert held(wait_running(api, "two")) == plan["two"]["slices"]
+
+    text = tpu("status one")
+    assert row(text, "0/1")[1] == "a/2x4"
+    assert row(text, "head/0")[1:4] == ["-", "cpu-0", "Running"]
+    wait_until(lambda: tpu("logs one --worker head") == "hi\n", "the head's log")
+    api.wait("tpuslices", "a", lambda found: len(found["status"]["holders"]) == 2)
+    assert row(tpu("slices"), "a")[-2:] == [f"{namespace}/one,", f"{namespace}/two"]
+
+
+def test_provisioning_is_planned_shown_and_withdrawn(api, controller, tpu):
+    methods = {"asked": "ProvisioningRequest", "held": "PlaceholderPods"}
+    for name, method in methods.items():
+        labels = {"cloud.google.com/gke-tpu-accelerator": "tpu-v5-lite-podslice", "kind": name}
+        provisioning = {"method": method, "topologies": ["2x4"]}
+        api.create(resource("TpuFlavor", name, nodeLabels=labels, provisioning=provisioning))
+        api.create(queue(name, 8, name))
+    jobs = [job(name, queue=name) for name in methods]
+    assert [item["reason"] for item in outcomes(tpu, *jobs).values()] == ["Provisioning"] * 2
+    for manifest in jobs:
+        api.create(manifest)
+    api.wait_count("provisioningrequests", 1)
+    api.wait_count("pods", 2)
+    text = tpu("status held")
+    assert row(text, "Requested")[1:7] == ["1", "slice", "·", "flavor", "held", "·"]
+    assert "Workers" not in text
+
+    controller.stop()
+    tpu("uninstall --orphan")
+    assert not api.list("provisioningrequests") + api.list("podtemplates") + api.list("pods")
+
+
 def findings(tpu, status):
     items = tpu.json("doctor", status=status)["items"]
     bad = [item for item in items if item["level"] != "ok"]

@@ -59,8 +59,9 @@ START_TEST(test_columns_are_aligned_dropped_and_wrapped)
     ck_assert_ptr_nonnull(setlocale(LC_CTYPE, "C.UTF-8"));
     struct page page = page_of(grids[_i].columns);
     struct grid grid = GRID(&page, "NAME", "?ZONE", "EMPTY", ">N", "NOTE");
-    GRID_ROW(&grid, BOLD "日本", "us-east1", NULL, "7", "a note that is too long for one line");
-    GRID_ROW(&grid, "b", NULL, NULL, RED "120");
+    GRID_ROW(&grid, arena_printf(unit_arena, BOLD "日本"), "us-east1", NULL, "7",
+             "a note that is too long for one line");
+    GRID_ROW(&grid, "b", NULL, NULL, "120");
     grid_draw(&grid, "");
     ck_assert_str_eq(page_render(&page, false), grids[_i].text);
 }
