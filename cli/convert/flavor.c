@@ -11,7 +11,7 @@
 #define SLICE_CONTROLLER "accelerator.gke.io/slice"
 #define QUEUED_CLASS "queued-provisioning.gke.io"
 
-enum { MOST_LABELS = 64 };
+enum { MOST_LABELS = 64, MOST_FLAVORS = 1000 };
 
 static const char *node_label(const struct source *flavor, const char *key)
 {
@@ -204,6 +204,11 @@ void note_overlapping_flavors(struct input *input)
     VEC_EACH(struct source, flavor, &input->by_role[ROLE_FLAVOR])
         if (flavor->result && !flavor->reader.error)
             vec_push_in(input->arena, &flavors, flavor);
+    struct source *extra = vec_get(&flavors, MOST_FLAVORS);
+    if (extra) {
+        REFUSE(extra, "the input has more than %d flavors of TPUs; convert it in parts", MOST_FLAVORS);
+        return;
+    }
     VEC_EACH(struct source, flavor, &flavors) {
         VEC_EACH(struct source, other, &flavors) {
             if (is_shadowed(flavor, other)) {

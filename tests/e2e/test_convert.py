@@ -280,6 +280,10 @@ REFUSALS = {
     "aliases past the limit": (LAUGHS, "counting what aliases repeat"),
     "depth past the limit": ("a: " + "[" * 100_000, "deep"),
     "size past the limit": ("#" * (17 << 20), "16 MiB"),
+    "flavors past the limit": (
+        [kueue("ResourceFlavor", f"f{n}", nodeLabels=ONE_HOST) for n in range(1001)],
+        "than 1000 flavors",
+    ),
     "objects past the limit": ([{"apiVersion": "v1", "kind": "A"}] * 10_001, "than 10000 objects"),
 }
 
