@@ -45,7 +45,7 @@ struct figures {
 
 static double random_fraction(struct random *random)
 {
-    return ((double)(random_next(random) >> 11) + 0.5) / 0x1p53;
+    return ((double)(random_next(random) >> 11U) + 0.5) / 0x1p53;
 }
 
 static double random_normal(struct random *random)

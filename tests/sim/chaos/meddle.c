@@ -43,7 +43,7 @@ static void delete_jobset_or_job(struct world *world)
     if (child->run) {
         child->run->struck = true;
         VEC_EACH(struct worker, worker, &child->run->workers)
-            worker->struck |= worker->batch_job == child;
+            worker->struck = worker->struck || worker->batch_job == child;
     }
     server_delete(world, child, false);
 }

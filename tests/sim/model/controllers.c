@@ -101,7 +101,7 @@ static bool is_active(const struct stored *batch_job)
     VEC_EACH(struct worker, worker, &batch_job->run->workers) {
         if (worker->batch_job == batch_job && has_failed(worker->pod))
             return false;
-        any_live |= worker->batch_job == batch_job && is_live_pod(worker->pod);
+        any_live = any_live || (worker->batch_job == batch_job && is_live_pod(worker->pod));
     }
     return any_live;
 }
@@ -129,7 +129,8 @@ static void sync_job(struct world *world, void *subject)
 {
     struct stored *batch_job = subject;
     VEC_EACH(struct worker, worker, &batch_job->run->workers)
-        batch_job->failing |= worker->batch_job == batch_job && has_failed(worker->pod);
+        batch_job->failing =
+            batch_job->failing || (worker->batch_job == batch_job && has_failed(worker->pod));
     if (batch_job->gone || !batch_job->failing)
         return;
     VEC_EACH(struct worker, peer, &batch_job->run->workers)

@@ -188,7 +188,7 @@ static void regain_chip(struct world *world, struct host *host)
         if (run != latest_run(run->job) || (noted && !cause_is_own(noted)))
             continue;
         VEC_EACH(struct worker, worker, &run->workers)
-            run->evidence_lost |= worker->host == host;
+            run->evidence_lost = run->evidence_lost || worker->host == host;
     }
 }
 

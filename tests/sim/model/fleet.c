@@ -37,7 +37,7 @@ void host_register(struct world *world, struct host *host)
     node->ready_changed_ms = whole_seconds(world->now_ms);
     node->chips = node->chip_capacity = pool->shape->host_chips;
     node->cpu_milli = INT64_C(100) * 1000;
-    node->memory_milli = (INT64_C(180) << 30) * 1000;
+    node->memory_milli = INT64_C(180) * 1024 * 1024 * 1024 * 1000;
     host->state = HOST_UP;
     host->node = server_add(world, node, (struct stored){.host = host});
 }

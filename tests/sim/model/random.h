@@ -14,9 +14,9 @@ struct random {
 static inline uint64_t random_next(struct random *random)
 {
     uint64_t bits = random->state += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ (bits >> 31);
+    bits = (bits ^ (bits >> 30U)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27U)) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ (bits >> 31U);
 }
 
 /* Both ends are included. */

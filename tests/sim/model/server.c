@@ -55,7 +55,7 @@ void server_commit(struct world *world, struct stored *stored, void *draft)
 struct stored *server_add(struct world *world, void *blank, struct stored links)
 {
     struct object *object = blank;
-    object->uid = arena_printf(world->arena, "%08" PRIx64 "-%" PRId64, random_next(&world->random) >> 32,
+    object->uid = arena_printf(world->arena, "%08" PRIx64 "-%" PRId64, random_next(&world->random) >> 32U,
                                world->server.version);
     object->created_ms = whole_seconds(world->now_ms);
     struct stored *stored = arena_copy(world->arena, &links, 1, sizeof links);

@@ -9,7 +9,8 @@ void blame_note_list(struct world *world, enum kind kind)
         if (kind != KIND_POD || (noted && !cause_is_own(noted)))
             continue;
         VEC_EACH(struct worker, worker, &run->workers)
-            run->evidence_lost |= worker->struck && (worker->pod->gone || !worker->pod->pod->disruption);
+            run->evidence_lost = run->evidence_lost ||
+                                 (worker->struck && (worker->pod->gone || !worker->pod->pod->disruption));
     }
 }
 
@@ -24,18 +25,18 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
     VEC_EACH(struct run, run, &job->runs) {
         if (run->attempt != attempt->number)
             continue;
-        truth.own_fault |= run->own_fault;
-        truth.finished |= run->finished;
-        truth.evidence_lost |= run->evidence_lost;
-        truth.harmed |= run->struck || run->late;
-        truth.hindered |= run->pods_vetoed;
+        truth.own_fault = truth.own_fault || run->own_fault;
+        truth.finished = truth.finished || run->finished;
+        truth.evidence_lost = truth.evidence_lost || run->evidence_lost;
+        truth.harmed = truth.harmed || run->struck || run->late;
+        truth.hindered = truth.hindered || run->pods_vetoed;
         int64_t since_ms = run->knew_until_ms;
         LIST_EACH(const char *, name, attempt->slices) {
             const struct slice *slice = fleet_find_slice(world, *name);
-            truth.harmed |= slice->harmed_ms >= since_ms;
-            truth.hindered |= slice->disturbed_ms >= since_ms;
+            truth.harmed = truth.harmed || slice->harmed_ms >= since_ms;
+            truth.hindered = truth.hindered || slice->disturbed_ms >= since_ms;
         }
-        truth.harmed |= oracle_of(world)->surprised_ms >= since_ms;
+        truth.harmed = truth.harmed || oracle_of(world)->surprised_ms >= since_ms;
     }
     return truth;
 }

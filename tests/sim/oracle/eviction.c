@@ -109,8 +109,8 @@ static void judge_eviction(struct world *world, const struct transition *change)
     bool justified =
         world->policy_changed_ms >= knew_until_ms || (queue && queue->stop_policy == STOP_HOLD_AND_DRAIN);
     LIST_EACH(struct holding, holding, change->before->slices)
-        justified |= holder_of(world, holding->name, change->job) ||
-                     fleet_find_slice(world, holding->name)->harmed_ms >= knew_until_ms;
+        justified = justified || holder_of(world, holding->name, change->job) ||
+                    fleet_find_slice(world, holding->name)->harmed_ms >= knew_until_ms;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older)
         if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job) &&
             list_names(plan->lawful, change->job->stored->object->uid))
