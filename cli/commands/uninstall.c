@@ -6,7 +6,7 @@
 #include "commands/commands.h"
 #include "core/keys.h"
 
-enum { MOST_PASSES = 6 };
+enum { MOST_VAIN_PASSES = 5 };
 
 /* One pass over one kind. */
 struct sweep {
@@ -138,12 +138,15 @@ static int survey(struct cli *cli, const struct chore *chore, struct sweep *swee
 static int carry_out(struct cli *cli, const struct chore *chore)
 {
     const char *resource = api_kinds[chore->kind].resource;
-    for (int pass = 0; pass < MOST_PASSES; pass++) {
+    size_t fewest = SIZE_MAX;
+    for (int vain_passes = 0; vain_passes < MOST_VAIN_PASSES;) {
         struct sweep sweep;
         if (survey(cli, chore, &sweep))
             return EXIT_FAILED;
         if (!sweep.requests.len)
             return EXIT_OK;
+        vain_passes += sweep.requests.len >= fewest;
+        fewest = MIN(fewest, sweep.requests.len);
         const struct reply *replies = cluster_send_all(cli, &sweep.requests);
         for (size_t i = 0; i < sweep.names.len; i++)
             if (!reply_is_ok(replies[i]) && replies[i].code != 404 && replies[i].code != 409)

@@ -7,7 +7,7 @@
 #include "util/clock.h"
 #include "util/timefmt.h"
 
-enum { MOST_STEPS = 100000, AFTERMATH_MS = 3 * SECOND_MS };
+enum { SPARE_STEPS = 1000, STEPS_PER_OBJECT = 10, AFTERMATH_MS = 3 * SECOND_MS };
 
 /* A flag of the leader's pod, or NULL if that cannot be read. */
 static const char *leader_flag(const cJSON *pod, const char *name)
@@ -175,7 +175,10 @@ static int settle(struct rehearsal *rehearsal, int64_t for_ms)
 {
     struct replica *replica = &rehearsal->replica;
     int64_t until_ms = replica->now_ms + for_ms;
-    for (int steps = 0; steps < MOST_STEPS; steps++) {
+    size_t most_steps = SPARE_STEPS;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        most_steps += STEPS_PER_OBJECT * map_len(&replica->objects[kind]);
+    for (size_t steps = 0; steps < most_steps; steps++) {
         int64_t deadline_ms = core_step(replica->core, replica->now_ms);
         if (play_writes(rehearsal))
             continue;
@@ -183,7 +186,7 @@ static int settle(struct rehearsal *rehearsal, int64_t for_ms)
             return EXIT_OK;
         replica->now_ms = MAX(deadline_ms, replica->now_ms + 1);
     }
-    return cli_fail(rehearsal->cli, "the plan has not settled after %d steps", MOST_STEPS);
+    return cli_fail(rehearsal->cli, "the plan has not settled after %zu steps", most_steps);
 }
 
 int rehearsal_finish(struct rehearsal *rehearsal)

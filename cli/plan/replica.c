@@ -166,6 +166,7 @@ int replica_serve(struct replica *replica, const struct api_request *request, co
     int code = OK;
     if (creates && !*reply) {
         *reply = json_copy(body);
+        json_set(json_get(*reply, "metadata"), "namespace", json_string(namespace));
         replica_put(replica, request->kind, *reply);
     } else if (creates || !*reply) {
         code = creates ? CONFLICT : NOT_FOUND;

@@ -23,7 +23,7 @@ from kit import (
 )
 from plugin import plugin_for, row
 
-from sandbox import phase, taints, wait_until
+from sandbox import Sandbox, phase, taints, wait_until
 
 SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 PIN = "alpha.jobset.sigs.k8s.io/namespaced-job"
@@ -281,6 +281,15 @@ def test_doctor_finds_what_is_wrong_and_says_how_to_mend_it(
     assert tpu("doctor").endswith("All is well.\n")
 
 
+def test_a_cluster_without_slicegate_or_jobset():
+    with Sandbox(jobset=False, crds=False) as bare:
+        tpu = plugin_for(bare, "default")
+        assert findings(tpu, 1).keys() == {"resources", "jobset", "controller"}
+        for line in ("status a", "slices", "submit a --accelerator v5e-16 --image x"):
+            assert "'kubectl tpu doctor' says what to install" in tpu.error(line)
+        assert tpu("uninstall") == ""
+
+
 def traces(api):
     """The objects that carry anything of ours outside their spec."""
     found = []
@@ -293,12 +302,15 @@ def traces(api):
 
 
 @pytest.mark.parametrize("orphan", [False, True])
-def test_uninstall_leaves_nothing_of_ours_and_all_of_others(api, fleet, controller, tpu, orphan):
+def test_uninstall_leaves_nothing_of_ours_and_all_of_others(
+    api, fleet, start_controller, tpu, orphan
+):
     theirs = "alpha.jobset.sigs.k8s.io/no-schedule=true:NoSchedule"
     fleet.add_pool("a", "v5e", "2x4")
     fleet.add_pool("b", "v5e", "2x4", annotations={SCALE_DOWN: "true"})
     fleet.add_pool("theirs", "v5e", "2x4", labels={PIN: "other"}, taints=[theirs])
     original = {node["metadata"]["name"]: node for node in api.list("nodes")}
+    controller = start_controller()
     annotations = {"slicegate.dev/default-queue": "default"}
     api.patch("namespaces", api.namespace, {"metadata": {"annotations": annotations}})
     api.create(queue())
