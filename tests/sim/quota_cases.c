@@ -70,7 +70,7 @@ static void read_policies(struct play *play, const cJSON *item, struct tpu_queue
 static void note_flavor(struct play *play, const char *flavor)
 {
     if (!map_get(&play->flavors, flavor))
-        manifest_add_reservation(play->world, flavor);
+        manifest_add_reservation(play->world, &(struct pool){.reservation = flavor});
     map_put(&play->flavors, flavor, (void *)flavor);
 }
 

@@ -19,6 +19,7 @@ enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 struct score {
     _Atomic int64_t next_seed, passed, failed;
     _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
+    _Atomic int64_t divided, accompanied, scale_ups;
     int64_t playing[MOST_PLAYERS];
 };
 
@@ -44,6 +45,11 @@ static void play(struct score *score, int64_t seed, bool tracing)
     VEC_EACH(struct job, job, &world->jobs)
         LIST_EACH(struct attempt, attempt, job->stored->job->status.history)
             score->preemptions += attempt->cause == CAUSE_PREEMPTED;
+    VEC_EACH(struct run, run, &world->runs) {
+        score->divided += run->spec->allow_subslice;
+        score->accompanied += run->spec->companions.len != 0;
+    }
+    score->scale_ups += world->scale_ups;
     score->faults += world->faults;
     score->crashes += world->crashes;
     score->writes += world->writes;
@@ -109,6 +115,9 @@ int main(int argc, char **argv)
     printf("%" PRId64 " jobs, %" PRId64 " attempts, %" PRId64 " preemptions, %" PRId64
            " faults of slices, %" PRId64 " crashes of the controller, %" PRId64 " requests\n",
            score->jobs, score->attempts, score->preemptions, score->faults, score->crashes, score->writes);
+    printf("%" PRId64 " attempts that allowed a sub-slice, %" PRId64 " with a companion, %" PRId64
+           " slices provisioned\n",
+           score->divided, score->accompanied, score->scale_ups);
     printf("%" PRId64 " passed, %" PRId64 " failed\n", score->passed, score->failed);
     return score->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "chaos.h"
 
+#include "../model/autoscaler.h"
 #include "../model/trace.h"
 #include "../oracle/oracle.h"
 
@@ -12,6 +13,7 @@ static struct weather generate_weather(struct random *random)
     weather.mishap = RANDOM_OF(random, 0, 10, 80);
     weather.crash = RANDOM_OF(random, 0, 3, 20);
     weather.straggler = RANDOM_OF(random, 0, 200);
+    weather.stock_out = RANDOM_OF(random, 0, 500, 950);
     return weather;
 }
 
@@ -57,12 +59,19 @@ void chaos_play(struct world *world)
     oracle_attach(world);
     generate_cluster(world);
     world->weather = generate_weather(&world->random);
+    autoscaler_start(world);
     schedule_storm(world);
     process_elect(world, NULL);
     world_run_until(world, world->now_ms + STORM_MS + 5 * MINUTE_MS);
 
     TRACE(world, "truth: the storm is over");
     world->weather = (struct weather){.latency_ms = world->weather.latency_ms};
+    /* A job may wait for a provider for ever, so the world can settle only without one. */
+    if (world->autoscaling) {
+        world_run_until(world, world->now_ms + HOUR_MS);
+        oracle_judge_provider(world);
+        autoscaler_retire(world);
+    }
     do
         oracle_settle(world);
     while (!world->broken && clear_the_way(world));

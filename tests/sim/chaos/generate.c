@@ -5,6 +5,7 @@
 #include "core/keys.h"
 #include "util/str.h"
 
+/* The first two tile the third. */
 static const struct shape shapes[] = {
     {"v5e", "tpu-v5-lite-podslice", "2x4", 2, 4}, {"v5e", "tpu-v5-lite-podslice", "2x2", 1, 4},
     {"v5e", "tpu-v5-lite-podslice", "4x4", 4, 4}, {"v6e", "tpu-v6e-slice", "2x4", 2, 4},
@@ -27,7 +28,9 @@ struct stored *any_stored(struct world *world, enum kind kind)
 
 static const struct slice *any_slice(struct world *world)
 {
-    return world->slices.at[random_index(&world->random, world->slices.len)];
+    const struct vec *slices =
+        world->parts.len && random_chance(&world->random, 600) ? &world->parts : &world->slices;
+    return slices->at[random_index(&world->random, slices->len)];
 }
 
 /* Mostly more of the same, since it takes equal slices to make a large job or a spare. */
@@ -36,8 +39,20 @@ static void generate_fleet(struct world *world)
     struct random *random = &world->random;
     struct pool pool = {.shape = &RANDOM_ITEM(random, shapes), .zone = zones[0]};
     int64_t variety = RANDOM_OF(random, 0, 100, 300);
+    int64_t scalability = RANDOM_OF(random, 0, 0, 0, 0, 500, 1000);
     for (int64_t left = random_between(random, 2, 7); left; left--) {
         pool.name = arena_printf(world->arena, "pool%zu", world->slices.len);
+        pool.tiles = pool.shape->hosts == 4 && random_chance(random, 700) ? shapes : NULL;
+        pool.scalable = !pool.spot && random_chance(random, scalability);
+        bool reserved = !pool.spot && random_chance(random, variety);
+        pool.reservation = NULL;
+        if (pool.scalable)
+            pool.reservation =
+                arena_printf(world->arena, "scaled-%s-%s", pool.shape->generation, pool.shape->topology);
+        else if (reserved)
+            pool.reservation = arena_printf(world->arena, "booked-%s", pool.shape->generation);
+        if (pool.reservation && !server_find(world, KIND_FLAVOR, NULL, pool.reservation))
+            manifest_add_reservation(world, &pool);
         fleet_add_slice(world, pool);
         if (pool.shape->hosts == 1 && random_chance(random, 500))
             fleet_add_slice(world, pool);
@@ -47,10 +62,6 @@ static void generate_fleet(struct world *world)
             pool.zone = RANDOM_ITEM(random, zones);
         if (random_chance(random, variety))
             pool.spot = random_chance(random, 500);
-        bool reserved = !pool.spot && random_chance(random, variety);
-        pool.reservation = reserved ? arena_printf(world->arena, "booked-%s", pool.shape->generation) : NULL;
-        if (reserved && !server_find(world, KIND_FLAVOR, NULL, pool.reservation))
-            manifest_add_reservation(world, pool.reservation);
     }
 }
 
@@ -202,7 +213,14 @@ static void generate_placement(struct world *world, struct tpu_job *spec, const 
     int64_t most_slices = RANDOM_OF(random, 1, 2, 3, 4);
     if (random_chance(random, 900))
         most_slices = MIN(most_slices, count_equals(world, like));
-    spec->slices = like->shape->hosts > 1 ? random_between(random, 1, most_slices) : 1;
+    spec->allow_subslice = like != like->whole;
+    spec->slices =
+        like->shape->hosts > 1 && !spec->allow_subslice ? random_between(random, 1, most_slices) : 1;
+    if (random_chance(random, 150)) {
+        struct companion head = {.name = "head", .pods = 1, .leader = random_chance(random, 600)};
+        head.start_first = random_chance(random, 300);
+        APPEND(world, struct companion, spec->companions) = head;
+    }
     if (random_chance(random, 100))
         APPEND(world, const char *, spec->flavors) = like->flavor;
     if (random_chance(random, 100))

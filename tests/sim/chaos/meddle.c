@@ -90,7 +90,7 @@ static void edit_job(struct world *world)
         world_after(world, RANDOM_OF(&world->random, 0, 1, 20, 300) * SECOND_MS, resume_job, job->truth);
     } else if (choice == 2) {
         draft->restart_request = arena_printf(world->arena, "%" PRId64, world->now_ms);
-    } else if (choice == 3 && job->truth->shape->hosts > 1) {
+    } else if (choice == 3 && job->truth->shape->hosts > 1 && !draft->allow_subslice) {
         draft->slices = random_between(&world->random, 1, 3);
     } else {
         const struct stored *queue = any_stored(world, KIND_QUEUE);

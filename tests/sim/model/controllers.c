@@ -34,7 +34,10 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     struct pod *pod = server_blank(world, KIND_POD, batch_job->object->namespace, name);
     pod->lineage = lineage_of(run, "Job", batch_job);
     pod->slice_index = slice_index;
-    pod->wants_chips = true;
+    const struct companion *companion = companion_of(run, slice_index);
+    pod->wants_chips = !companion;
+    pod->leads = companion && companion->leader;
+    pod->replicated_job = companion ? companion->name : run->spec->replicated_job;
     vec_push(&run->workers, worker);
     vec_push(&world->unbound, worker);
     server_add(world, pod, (struct stored){.owner = batch_job, .worker = worker});
@@ -46,15 +49,16 @@ static void create_pods(struct world *world, void *subject)
     struct run *run = batch_job->run;
     if (batch_job->gone || run->pods_vetoed)
         return;
-    for (int64_t index = 0; index < run->spec->slices; index++)
-        for (int64_t i = 0; i < run->hosts && run->batch_jobs[index] == batch_job; i++)
+    for (int64_t index = 0; index < run_jobs(run); index++)
+        for (int64_t i = 0;
+             i < (companion_of(run, index) ? 1 : run->hosts) && run->batch_jobs[index] == batch_job; i++)
             add_pod(world, batch_job, index);
 }
 
 static void create_straggler(struct world *world, void *subject)
 {
     struct stored *batch_job = subject;
-    for (int64_t index = 0; index < batch_job->run->spec->slices; index++)
+    for (int64_t index = 0; index < run_jobs(batch_job->run); index++)
         if (batch_job->run->batch_jobs[index] == batch_job && !batch_job->run->pods_vetoed)
             add_pod(world, batch_job, index);
 }
@@ -69,12 +73,16 @@ static void create_jobs(struct world *world, void *subject)
     if (!server_find(world, KIND_SERVICE, jobset->namespace, jobset->name))
         add_child(world, KIND_SERVICE, jobset->name, run);
     bool blocked = false;
-    for (int64_t i = 0; i < run->spec->slices; i++) {
+    for (int64_t i = 0; i < run_jobs(run); i++) {
         if (is_present(run->batch_jobs[i]))
             continue;
+        const struct companion *companion = companion_of(run, i);
         const char *name =
-            arena_printf(world->arena, "%s-%s-%" PRId64, jobset->name, run->spec->replicated_job, i);
-        if (server_find(world, KIND_BATCH_JOB, jobset->namespace, name))
+            arena_printf(world->arena, "%s-%s-%" PRId64, jobset->name,
+                         companion ? companion->name : run->spec->replicated_job, companion ? 0 : i);
+        bool awaits_head =
+            !companion && run->spec->companions.len && run->spec->companions.at->start_first && !run->running;
+        if (awaits_head || server_find(world, KIND_BATCH_JOB, jobset->namespace, name))
             blocked = true;
         else
             run->batch_jobs[i] = add_child(world, KIND_BATCH_JOB, name, run);
@@ -85,7 +93,7 @@ static void create_jobs(struct world *world, void *subject)
 
 void controllers_create_jobset(struct world *world, struct run *run, const char *name)
 {
-    run->batch_jobs = arena_alloc(world->arena, (size_t)run->spec->slices, sizeof *run->batch_jobs);
+    run->batch_jobs = arena_alloc(world->arena, (size_t)run_jobs(run), sizeof *run->batch_jobs);
     run->jobset = add_child(world, KIND_JOBSET, name, run);
     world_after(world, world_latency(world), create_jobs, run);
 }
@@ -119,7 +127,7 @@ static void fail_jobset(struct world *world, void *subject)
     struct child *jobset = server_draft(world, run->jobset);
     jobset->failed = true;
     server_commit(world, run->jobset, jobset);
-    for (int64_t i = 0; i < run->spec->slices; i++)
+    for (int64_t i = 0; i < run_jobs(run); i++)
         if (is_present(run->batch_jobs[i]) && is_active(run->batch_jobs[i]))
             server_delete(world, run->batch_jobs[i], false);
 }
@@ -141,7 +149,8 @@ static void sync_job(struct world *world, void *subject)
 
 static void collect_garbage(struct world *world, void *owner)
 {
-    static const enum kind owned[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_SERVICE, KIND_POD};
+    static const enum kind owned[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_SERVICE,
+                                      KIND_POD,    KIND_REQUEST,   KIND_POD_TEMPLATE};
     for (size_t i = 0; i < ARRAY_LEN(owned); i++)
         MAP_EACH(struct stored, stored, &world->server.objects[owned[i]])
             if (stored->owner == owner)

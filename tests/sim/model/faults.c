@@ -273,7 +273,7 @@ static void squat(struct world *world, struct host *host)
 
 static void stop_squatting(struct world *world, struct host *host)
 {
-    if (host->squatter)
+    if (host->squatter && !host->squatter->wish)
         server_delete(world, host->squatter, true);
 }
 
@@ -367,7 +367,7 @@ static void advance(struct world *world, void *subject)
 
 void fault_strike(struct world *world, struct slice *slice, enum fault fault)
 {
-    if (slice->disturbed_ms == NEVER_MS)
+    if (slice->disturbed_ms == NEVER_MS || slice->dormant)
         return;
     struct incident *incident = NEW(world, struct incident);
     incident->host = &slice->hosts[random_index(&world->random, (size_t)slice->shape->hosts)];

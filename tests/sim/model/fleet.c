@@ -5,6 +5,8 @@
 #include "core/keys.h"
 #include "util/str.h"
 
+enum { TILE_SHAPES = 2 };
+
 static void label_node(struct world *world, struct node *node, const struct pool *pool)
 {
     const struct label labels[] = {
@@ -27,6 +29,10 @@ void host_register(struct world *world, struct host *host)
     const struct pool *pool = &host->slice->pool;
     struct node *node = server_blank(world, KIND_NODE, NULL, host->name);
     label_node(world, node, pool);
+    for (size_t i = 0; pool->tiles && i < TILE_SHAPES; i++)
+        APPEND(world, struct label, node->labels) = (struct label){
+            arena_printf(world->arena, LABEL_SUBSLICE_PREFIX "%s-id", pool->tiles[i].topology),
+            arena_printf(world->arena, "%td", (host - host->slice->hosts) / pool->tiles[i].hosts)};
     APPEND(world, struct taint, node->taints) =
         (struct taint){.key = RESOURCE_TPU, .value = "present", .effect = EFFECT_NO_SCHEDULE};
     if (pool->spot)
@@ -49,10 +55,32 @@ static const char *flavor_of(struct world *world, const struct pool *pool)
     return arena_printf(world->arena, "%s%s", pool->shape->generation, pool->spot ? "-spot" : "");
 }
 
+static void add_parts(struct world *world, struct slice *whole, const struct shape *shape)
+{
+    for (int64_t id = 0; id < whole->shape->hosts / shape->hosts; id++) {
+        struct slice *part = arena_copy(world->arena, whole, 1, sizeof *whole);
+        part->name = arena_printf(world->arena, "%s/%s/%" PRId64, whole->name, shape->topology, id);
+        part->shape = shape;
+        part->hosts += id * shape->hosts;
+        vec_push(&world->parts, part);
+    }
+}
+
+struct host *fleet_cpu_host(struct world *world)
+{
+    if (!world->cpu_pool) {
+        world->cpu_pool = NEW(world, struct slice);
+        world->cpu_pool->hosts = NEW(world, struct host);
+        *world->cpu_pool->hosts = (struct host){.name = "cpu-0", .slice = world->cpu_pool};
+    }
+    return world->cpu_pool->hosts;
+}
+
 struct slice *fleet_add_slice(struct world *world, struct pool pool)
 {
     struct slice *slice = NEW(world, struct slice);
-    *slice = (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool)};
+    *slice =
+        (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool), .whole = slice};
     slice->hosts = arena_alloc(world->arena, (size_t)pool.shape->hosts, sizeof *slice->hosts);
     bool single = pool.shape->hosts == 1;
     HOST_EACH(host, slice)
@@ -64,6 +92,8 @@ struct slice *fleet_add_slice(struct world *world, struct pool pool)
     }
     slice->name = single ? slice->hosts[0].name : pool.name;
     vec_push(&world->slices, slice);
+    for (size_t i = 0; pool.tiles && i < TILE_SHAPES; i++)
+        add_parts(world, slice, &pool.tiles[i]);
     return slice;
 }
 
@@ -72,6 +102,9 @@ struct slice *fleet_find_slice(const struct world *world, const char *name)
     VEC_EACH(struct slice, slice, &world->slices)
         if (str_eq(slice->name, name))
             return slice;
+    VEC_EACH(struct slice, part, &world->parts)
+        if (str_eq(part->name, name))
+            return part;
     return NULL;
 }
 

@@ -30,8 +30,9 @@ struct host {
 struct pool {
     const char *name, *zone;
     const struct shape *shape;
-    bool spot;
-    const char *reservation; /* the name of a TpuFlavor that selects it by LABEL_RESERVATION */
+    bool spot, scalable;
+    const struct shape *tiles; /* the two shapes of its labelled sub-slices, or NULL */
+    const char *reservation;   /* the name of a TpuFlavor that selects it by LABEL_RESERVATION */
 };
 
 struct slice {
@@ -39,6 +40,8 @@ struct slice {
     struct pool pool;
     const struct shape *shape;
     struct host *hosts;
+    struct slice *whole; /* itself, unless it is a sub-slice; faults are noted there */
+    bool dormant;        /* its pool is scaled to zero */
     /* When the last fault ended, and the last that may end an attempt. NEVER_MS while it is under way. */
     int64_t disturbed_ms, harmed_ms;
     int64_t jammed_ms; /* when a program on it last outlived SIGKILL */
@@ -46,7 +49,8 @@ struct slice {
 
 /* Call it once for a multi-host pool, and once for each node of a single-host pool. */
 struct slice *fleet_add_slice(struct world *world, struct pool pool) NEVER_NULL;
-struct slice *fleet_find_slice(const struct world *world, const char *name);
+struct slice *fleet_find_slice(const struct world *world, const char *name); /* sub-slices too */
+struct host *fleet_cpu_host(struct world *world) NEVER_NULL;
 
 /* A fresh machine and a fresh Node of the same name, without anything that was patched onto the last. */
 void host_register(struct world *world, struct host *host);
@@ -55,6 +59,16 @@ void host_register(struct world *world, struct host *host);
 void host_set_label(struct world *world, struct host *host, const char *key, const char *value);
 void host_add_taint(struct world *world, struct host *host, const char *key, enum effect effect);
 void host_remove_taint(struct world *world, struct host *host, const char *key);
+
+static inline bool slice_has(const struct slice *slice, const struct host *host)
+{
+    return host->slice == slice->whole && host >= slice->hosts && host < slice->hosts + slice->shape->hosts;
+}
+
+static inline bool slices_overlap(const struct slice *a, const struct slice *b)
+{
+    return slice_has(a, b->hosts) || slice_has(b, a->hosts);
+}
 
 static inline int64_t shape_size(const struct shape *shape)
 {

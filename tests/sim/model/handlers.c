@@ -5,6 +5,7 @@
 
 #include "util/str.h"
 
+#include "autoscaler.h"
 #include "controllers.h"
 #include "trace.h"
 
@@ -136,6 +137,16 @@ static enum result create_jobset(struct world *world, struct request *request, s
     return RESULT_APPLIED;
 }
 
+static enum result create_order(struct world *world, struct request *request, struct stored *target)
+{
+    const struct job *job = handlers_job(world, request->write.order->launch->job);
+    request->message = "violates PodSecurity";
+    if (target || (job->veto == VETO_PODS && request->write.kind == KIND_POD))
+        return target ? RESULT_CONFLICT : RESULT_REFUSED;
+    take_effect(world, request);
+    return autoscaler_take_order(world, request, job);
+}
+
 static enum result create_slice(struct world *world, struct request *request, struct stored *target)
 {
     if (target)
@@ -186,6 +197,7 @@ static const struct {
     [WRITE_FINALIZER] = {put_finalizer, NEEDS_VERSION},
     [WRITE_MARKS] = {put_marks, NEEDS_VERSION},
     [WRITE_CREATE_JOBSET] = {create_jobset, NEEDS_NOTHING},
+    [WRITE_CREATE_ORDER] = {create_order, NEEDS_NOTHING},
     [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
     [WRITE_DELETE] = {delete_object, NEEDS_UID},
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},

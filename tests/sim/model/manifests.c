@@ -17,11 +17,20 @@ void manifest_add_priority_class(struct world *world, const char *name, int64_t 
     server_add(world, class, (struct stored){0});
 }
 
-void manifest_add_reservation(struct world *world, const char *name)
+void manifest_add_reservation(struct world *world, const struct pool *pool)
 {
+    const char *name = pool->reservation;
     struct tpu_flavor *flavor = server_blank(world, KIND_FLAVOR, NULL, name);
     APPEND(world, struct label, flavor->node_labels) = (struct label){LABEL_RESERVATION, name};
     flavor->price_micros = 1200000;
+    if (pool->scalable) {
+        APPEND(world, struct label, flavor->node_labels) =
+            (struct label){LABEL_ACCELERATOR, pool->shape->accelerator_label};
+        APPEND(world, const char *, flavor->provisioning.topologies) = pool->shape->topology;
+        flavor->provisioning.method =
+            (enum method)RANDOM_OF(&world->random, PROVISION_BY_REQUEST, PROVISION_BY_PODS);
+        flavor->provisioning.timeout_ms = RANDOM_OF(&world->random, 0, 30, 300) * SECOND_MS;
+    }
     layout_clear(&flavor_status_layout, &flavor->status);
     server_add(world, flavor, (struct stored){0});
 }

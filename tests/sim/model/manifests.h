@@ -6,8 +6,8 @@
 void manifest_add_namespace(struct world *world, const char *name);
 void manifest_add_priority_class(struct world *world, const char *name, int64_t value);
 
-/* A TpuFlavor for the pools of that reservation. */
-void manifest_add_reservation(struct world *world, const char *name);
+/* A TpuFlavor for the pools of that reservation, which provisions that pool's shape if it is scalable. */
+void manifest_add_reservation(struct world *world, const struct pool *pool);
 
 /* KIND_QUEUE or KIND_COHORT, to be added with server_add(). */
 struct tpu_queue *manifest_queue(struct world *world, enum kind kind, const char *name) NEVER_NULL;

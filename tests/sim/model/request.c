@@ -26,6 +26,19 @@ static const struct launch *copy_launch(struct arena *arena, const struct launch
     copy->topology = arena_strdup(arena, launch->topology);
     copy->resume_from = arena_strdup(arena, launch->resume_from);
     copy->flavor = NULL;
+    copy->sample = NULL;
+    return copy;
+}
+
+static const struct order *copy_order(struct arena *arena, const struct order *order)
+{
+    struct order *copy = arena_copy(arena, order, 1, sizeof *order);
+    copy->launch = copy_launch(arena, order->launch);
+    copy->request = arena_strdup(arena, order->request);
+    copy->zone = arena_strdup(arena, order->zone);
+    const char **pools = LIST_EDIT(arena, copy->older_pools);
+    for (size_t i = 0; i < copy->older_pools.len; i++)
+        pools[i] = arena_strdup(arena, pools[i]);
     return copy;
 }
 
@@ -42,6 +55,8 @@ static struct write copy_write(struct arena *arena, struct write write)
         write.node = NULL;
     } else if (write.type == WRITE_CREATE_JOBSET || write.type == WRITE_DRY_RUN) {
         write.launch = copy_launch(arena, write.launch);
+    } else if (write.type == WRITE_CREATE_ORDER) {
+        write.order = copy_order(arena, write.order);
     } else if (write.type == WRITE_KEEP_POD || write.type == WRITE_COUNT_PODS) {
         write.owner = copy_identity(arena, write.owner);
     } else if (write.type == WRITE_EVENT) {

@@ -36,14 +36,17 @@ static bool is_pinned_to(const char *pin, const struct object *batch_job)
 static bool keeps_topology_exclusive(const struct worker *worker, const struct slice *slice)
 {
     VEC_EACH(struct worker, peer, &worker->run->workers)
-        if (peer->host && (peer->slice_index == worker->slice_index) != (peer->host->slice == slice))
+        if (peer->host && peer->pod->pod->wants_chips &&
+            (peer->slice_index == worker->slice_index) != (peer->host->slice == slice))
             return false;
     return true;
 }
 
-static struct host *find_host(const struct world *world, const struct worker *worker)
+static struct host *find_host(struct world *world, const struct worker *worker)
 {
     const struct run *run = worker->run;
+    if (companion_of(run, worker->slice_index))
+        return fleet_cpu_host(world);
     VEC_EACH(struct slice, slice, &world->slices)
         HOST_EACH(host, slice)
         {

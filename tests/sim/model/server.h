@@ -27,6 +27,7 @@ struct stored {
     struct job *truth;
     struct run *run;
     struct worker *worker;
+    struct wish *wish; /* of an order for slices */
 };
 
 struct change {

@@ -50,6 +50,7 @@ static void describe_record(struct buf *out, const struct record *record)
         add_named(out, "reserves", *name);
     LIST_EACH(struct victim, victim, record->reservation.victims)
         add_named(out, "victim", victim->uid);
+    add_named(out, "asks-by", method_names[record->reservation.method]);
     add_named(out, "ending", cause_names[record->ending.cause]);
     add_named(out, "because", record->ending.message);
     if (record->history.len)
@@ -145,7 +146,8 @@ void trace_change(const struct world *world, const struct stored *stored)
 
 void trace_fact(const struct world *world, const struct fact *fact)
 {
-    static const char *const types[] = {"seen", "gone", "listing", "listed", "interrupted", "resumed"};
+    static const char *const types[] = {"seen",        "gone",    "listing", "listed",
+                                        "interrupted", "resumed", "absent"};
     if (fact->object)
         trace_line(world, "  told: v%s %s %s", fact->object->version, kind_text(fact->kind),
                    fact->object->key);
@@ -155,9 +157,9 @@ void trace_fact(const struct world *world, const struct fact *fact)
 
 void trace_write(const struct world *world, const struct request *request)
 {
-    static const char *const types[] = {"status", "progress", "finalizer", "marks",   "create",
-                                        "create", "delete",   "keep",      "dry-run", "read",
-                                        "count",  "event",    "usage"};
+    static const char *const types[] = {"status", "progress", "finalizer", "marks", "create",
+                                        "order",  "create",   "delete",    "keep",  "dry-run",
+                                        "read",   "count",    "event",     "usage"};
     const struct write *write = &request->write;
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)

@@ -41,8 +41,11 @@ static void finish(struct world *world, void *subject)
         return;
     TRACE(world, "truth: %s has done its work", run->spec->object.key);
     run->finished = true;
+    /* Those that do not decide success run on until they are stopped. */
+    bool is_led = run->spec->companions.len && run->spec->companions.at->leader;
     VEC_EACH(struct worker, worker, &run->workers)
-        world_after(world, world_latency(world), exit_with_work_done, worker);
+        if (is_led == (companion_of(run, worker->slice_index) != NULL))
+            world_after(world, world_latency(world), exit_with_work_done, worker);
 }
 
 static void strike(struct world *world, void *subject)

@@ -72,7 +72,18 @@ struct worker {
 
 static inline int64_t run_size(const struct run *run)
 {
-    return run->spec->slices * run->hosts;
+    return run->spec->slices * run->hosts + (int64_t)run->spec->companions.len;
+}
+
+/* A run has at most one companion, of one pod. Its Job comes after those of the slices. */
+static inline const struct companion *companion_of(const struct run *run, int64_t job_index)
+{
+    return job_index == run->spec->slices ? run->spec->companions.at : NULL;
+}
+
+static inline int64_t run_jobs(const struct run *run)
+{
+    return run->spec->slices + (int64_t)run->spec->companions.len;
 }
 
 static inline struct run *latest_run(const struct job *job)

@@ -36,6 +36,9 @@ void world_free(struct world *world)
             vec_fini(&slice->hosts[i].workers);
     VEC_EACH(struct job, job, &world->jobs)
         vec_fini(&job->runs);
+    if (world->cpu_pool)
+        vec_fini(&world->cpu_pool->hosts->workers);
+    vec_fini(&world->parts);
     vec_fini(&world->slices);
     vec_fini(&world->jobs);
     vec_fini(&world->runs);

@@ -31,6 +31,7 @@ struct weather {
     int64_t latency_ms; /* the usual worst case of one hop */
     int64_t mishap;     /* that a write is refused, lost, late or sent twice */
     int64_t crash;      /* that the controller dies right after sending a write */
+    int64_t stock_out;  /* that the autoscaler has nothing this time; it then also fails and takes back */
     int64_t straggler;  /* that a deleted Job still creates a pod */
 };
 
@@ -54,11 +55,13 @@ struct world {
 
     struct server server;
     struct vec slices, jobs, runs, processes; /* all that there have ever been */
-    struct vec unbound;                       /* workers that wait for the scheduler */
+    struct vec parts;                         /* the sub-slices of those slices */
+    struct slice *cpu_pool; /* one host, which the controller does not watch, for companions */
+    struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
-    bool scheduling;
+    bool scheduling, autoscaling;
     int64_t policy_changed_ms; /* the last edit of a queue or cohort */
-    int64_t steps, writes, crashes, faults;
+    int64_t steps, writes, crashes, faults, scale_ups;
 
     bool tracing;
     const char *broken, *failure; /* the first promise that was broken, and how; it stops the clock */

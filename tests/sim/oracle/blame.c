@@ -32,9 +32,9 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         truth.hindered = truth.hindered || run->pods_vetoed;
         int64_t since_ms = run->knew_until_ms;
         LIST_EACH(const char *, name, attempt->slices) {
-            const struct slice *slice = fleet_find_slice(world, *name);
-            truth.harmed = truth.harmed || slice->harmed_ms >= since_ms;
-            truth.hindered = truth.hindered || slice->disturbed_ms >= since_ms;
+            const struct slice *slice = fleet_find_slice(world, *name)->whole;
+            truth.harmed |= slice->harmed_ms >= since_ms;
+            truth.hindered |= slice->disturbed_ms >= since_ms;
         }
         truth.harmed = truth.harmed || oracle_of(world)->surprised_ms >= since_ms;
     }

@@ -32,6 +32,9 @@ void holding_judge_settled(struct world *world);
 void books_judge_record(struct world *world, const struct transition *change);
 void books_judge_settled(struct world *world);
 
+void orders_judge_creation(struct world *world, const struct request *request);
+void orders_judge_settled(struct world *world);
+
 void eviction_judge_record(struct world *world, const struct transition *change);
 
 void blame_judge_record(struct world *world, const struct transition *change);
@@ -61,7 +64,10 @@ bool record_holds(const struct record *record, const char *slice);
 bool list_names(text_list names, const char *name);
 bool record_evicts(const struct record *record, const struct job *victim);
 
-/* A job other than `except` whose record holds the slice, or NULL. */
+bool record_has_host(const struct world *world, const struct record *record, const struct host *host);
+bool record_overlaps(const struct world *world, const struct record *record, const struct slice *slice);
+
+/* A job other than `except` whose record holds any host of the slice, or NULL. */
 const struct job *holder_of(const struct world *world, const char *slice, const struct job *except);
 
 const struct tpu_queue *queue_of(const struct world *world, const struct job *job); /* or NULL */

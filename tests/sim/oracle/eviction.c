@@ -77,8 +77,10 @@ static bool was_overtaken(const struct world *world, const struct plan *plan)
     int64_t changed_ms =
         MAX(MAX(world->policy_changed_ms, oracle_of(world)->surprised_ms), plan->job->edited_ms);
     VEC_EACH(struct slice, slice, &world->slices) {
-        if (!list_names(plan->record->reservation.slices, slice->name) &&
-            !record_holds(plan->record, slice->name))
+        bool relies_on_it = record_overlaps(world, plan->record, slice);
+        LIST_EACH(const char *, name, plan->record->reservation.slices)
+            relies_on_it |= fleet_find_slice(world, *name)->whole == slice;
+        if (!relies_on_it)
             continue;
         const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
         changed_ms = MAX(changed_ms, MAX(slice->disturbed_ms, slice->jammed_ms));
@@ -109,8 +111,8 @@ static void judge_eviction(struct world *world, const struct transition *change)
     bool justified =
         world->policy_changed_ms >= knew_until_ms || (queue && queue->stop_policy == STOP_HOLD_AND_DRAIN);
     LIST_EACH(struct holding, holding, change->before->slices)
-        justified = justified || holder_of(world, holding->name, change->job) ||
-                    fleet_find_slice(world, holding->name)->harmed_ms >= knew_until_ms;
+        justified |= holder_of(world, holding->name, change->job) ||
+                     fleet_find_slice(world, holding->name)->whole->harmed_ms >= knew_until_ms;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older)
         if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job) &&
             list_names(plan->lawful, change->job->stored->object->uid))
@@ -131,7 +133,8 @@ static void judge_admission(struct world *world, const struct transition *change
         if (was_overtaken(world, plan))
             return;
         LIST_EACH(const char *, name, plan->record->reservation.slices)
-            if (record_holds(after, *name) && !record_holds(before, *name))
+            if (record_overlaps(world, after, fleet_find_slice(world, *name)) &&
+                !record_overlaps(world, before, fleet_find_slice(world, *name)))
                 world_fail(world, PROMISE_NOT_IN_VAIN, "%s claims %s, which is reserved for %s", change->key,
                            *name, key_of(plan->job));
     }

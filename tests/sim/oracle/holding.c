@@ -73,7 +73,7 @@ void holding_judge_marks(struct world *world, const struct request *request, con
     if (!claim || str_eq(claim, request->write.marks.claim) || !is_informed(world, request))
         return;
     JOB_EACH(job, world)
-    if (is_under_way(job) && record_holds(record_of(job), node->host->slice->name) &&
+    if (is_under_way(job) && record_has_host(world, record_of(job), node->host) &&
         str_eq(latest_run(job)->claim, claim))
         world_fail(world, PROMISE_ONE_HOLDER, "the claim of %s on %s is overwritten", key_of(job),
                    node->object->name);
@@ -84,14 +84,14 @@ static void judge_slice_at_launch(struct world *world, const struct request *req
 {
     const char *key = key_of(run->job);
     JOB_EACH(other, world)
-    if (other != run->job && is_under_way(other) && record_holds(record_of(other), slice->name) &&
+    if (other != run->job && is_under_way(other) && record_overlaps(world, record_of(other), slice) &&
         is_informed(world, request))
         world_fail(world, PROMISE_ONE_HOLDER, "%s and %s both have a JobSet on %s", key, key_of(other),
                    slice->name);
     HOST_EACH(host, slice)
     {
-        if (!str_eq(host->node->node->marks.claim, run->claim) && slice->harmed_ms < request->knew_until_ms &&
-            is_informed(world, request))
+        if (!str_eq(host->node->node->marks.claim, run->claim) &&
+            slice->whole->harmed_ms < request->knew_until_ms && is_informed(world, request))
             world_fail(world, PROMISE_ALL_OR_NONE, "%s gets a JobSet before %s carries its claim", key,
                        host->name);
         VEC_EACH(struct worker, worker, &host->workers)
@@ -107,7 +107,7 @@ static void judge_other_slice(struct world *world, const struct request *request
 {
     HOST_EACH(host, slice)
     if (is_present(host->node) && str_eq(host->node->node->marks.claim, run->claim) &&
-        host->marked_ms < request->knew_until_ms)
+        !record_has_host(world, record_of(run->job), host) && host->marked_ms < request->knew_until_ms)
         world_fail(world, PROMISE_ONE_HOLDER,
                    "%s gets a JobSet while %s, which it does not hold, carries its claim", key_of(run->job),
                    host->name);
@@ -135,9 +135,10 @@ void holding_judge_jobset(struct world *world, const struct request *request, co
                    key_of(run->job), run->attempt);
         return;
     }
+    LIST_EACH(struct holding, holding, record->slices)
+        judge_slice_at_launch(world, request, run, fleet_find_slice(world, holding->name));
     VEC_EACH(struct slice, slice, &world->slices)
-        (record_holds(record, slice->name) ? judge_slice_at_launch : judge_other_slice)(world, request, run,
-                                                                                        slice);
+        judge_other_slice(world, request, run, slice);
     VEC_EACH(struct run, earlier, &run->job->runs)
         judge_earlier_run(world, request, run, earlier);
 }
@@ -160,27 +161,39 @@ void holding_judge_force(struct world *world, const struct request *request, con
                    silent ? "and all its peers may still be training" : "runs on a sound host");
 }
 
-static void judge_settled_slice(struct world *world, const struct slice *slice)
+static void judge_settled_host(struct world *world, const struct host *host, const struct stored *shown)
 {
-    const struct job *holder = holder_of(world, slice->name, NULL);
+    const struct job *holder = NULL;
+    JOB_EACH(job, world)
+    {
+        if (!record_has_host(world, record_of(job), host))
+            continue;
+        if (holder)
+            world_fail(world, PROMISE_ONE_HOLDER, "%s stays in two records", host->name);
+        holder = job;
+    }
     const struct run *run = holder ? latest_run(holder) : NULL;
     const char *state = holder ? "claimed" : "free";
-    if (holder && holder_of(world, slice->name, holder))
-        world_fail(world, PROMISE_ONE_HOLDER, "%s stays in two records", slice->name);
-    HOST_EACH(host, slice)
-    {
-        const struct marks *marks = &host->node->node->marks;
-        bool marked =
-            marks->claim || marks->pin || marks->tainted || marks->guard || host->node->node->no_scale_down;
-        if (!str_eq(marks->state, state) || (run ? !str_eq(marks->claim, run->claim) : marked))
-            world_fail(world, PROMISE_PROGRESS, "%s should be %s, but stays %s with the claim \"%s\"",
-                       host->name, state, str_or(marks->state, "unlabelled"), str_or(marks->claim, ""));
-    }
+    const struct marks *marks = &host->node->node->marks;
+    bool marked =
+        marks->claim || marks->pin || marks->tainted || marks->guard || host->node->node->no_scale_down;
+    if (!str_eq(marks->state, state) || (run ? !str_eq(marks->claim, run->claim) : marked))
+        world_fail(world, PROMISE_PROGRESS, "%s should be %s, but stays %s with the claim \"%s\"", host->name,
+                   state, str_or(marks->state, "unlabelled"), str_or(marks->claim, ""));
+    if (holder && shown && !list_names(shown->slice->status.holders, key_of(holder)))
+        world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not list %s", host->slice->name,
+                   key_of(holder));
+}
+
+static void judge_settled_slice(struct world *world, const struct slice *slice)
+{
     const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
-    if (!shown || shown->slice->status.state != (holder ? STATE_CLAIMED : STATE_FREE) ||
-        (holder && !list_names(shown->slice->status.holders, key_of(holder))))
+    enum slice_state state = holder_of(world, slice->name, NULL) ? STATE_CLAIMED : STATE_FREE;
+    HOST_EACH(host, slice)
+    judge_settled_host(world, host, shown);
+    if (!shown || shown->slice->status.state != state)
         world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not say that it is %s", slice->name,
-                   state);
+                   state_names[state]);
 }
 
 static void judge_settled_run(struct world *world, const struct run *run)

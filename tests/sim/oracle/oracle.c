@@ -17,6 +17,22 @@ bool record_holds(const struct record *record, const char *slice)
     return false;
 }
 
+bool record_has_host(const struct world *world, const struct record *record, const struct host *host)
+{
+    LIST_EACH(struct holding, holding, record->slices)
+        if (slice_has(fleet_find_slice(world, holding->name), host))
+            return true;
+    return false;
+}
+
+bool record_overlaps(const struct world *world, const struct record *record, const struct slice *slice)
+{
+    LIST_EACH(struct holding, holding, record->slices)
+        if (slices_overlap(fleet_find_slice(world, holding->name), slice))
+            return true;
+    return false;
+}
+
 bool list_names(text_list names, const char *name)
 {
     return str_index(name, names.at, names.len) >= 0;
@@ -33,7 +49,7 @@ bool record_evicts(const struct record *record, const struct job *victim)
 const struct job *holder_of(const struct world *world, const char *slice, const struct job *except)
 {
     JOB_EACH(job, world)
-    if (job != except && record_holds(record_of(job), slice))
+    if (job != except && record_overlaps(world, record_of(job), fleet_find_slice(world, slice)))
         return job;
     return NULL;
 }
@@ -58,8 +74,9 @@ bool slice_suits(const struct slice *slice, const struct job *job, const char *f
     LIST_EACH(struct label, wanted, spec->template.node_selector)
         if (str_eq(wanted->key, LABEL_ZONE) && !str_eq(wanted->value, zone))
             return false;
-    return slice && slice->shape == job->shape && str_eq(slice->flavor, flavor) &&
-           str_eq(slice->pool.zone, zone) && (!spec->flavors.len || list_names(spec->flavors, flavor));
+    return slice && (slice == slice->whole || spec->allow_subslice) && slice->shape == job->shape &&
+           str_eq(slice->flavor, flavor) && str_eq(slice->pool.zone, zone) &&
+           (!spec->flavors.len || list_names(spec->flavors, flavor));
 }
 
 bool is_creatable(const struct job *job)
@@ -117,12 +134,14 @@ static void judge_landing(struct world *world, const struct request *request)
         holding_judge_marks(world, request, target);
     else if (write->type == WRITE_CREATE_JOBSET)
         judge_launch(world, request);
+    else if (write->type == WRITE_CREATE_ORDER)
+        orders_judge_creation(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)
         holding_judge_release(world, request, target->truth);
     else if (write->type == WRITE_DELETE && write->force && target->worker)
         holding_judge_force(world, request, target->worker);
     else if (write->type == WRITE_DELETE && !target->truth && !target->run && !target->worker &&
-             write->kind != KIND_SLICE)
+             !target->wish && write->kind != KIND_SLICE)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s is a stranger's, and is deleted", target->object->key);
 
     if (!request->sender->core)

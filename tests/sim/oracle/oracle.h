@@ -12,3 +12,6 @@ void oracle_settle(struct world *world);
 
 /* Whether the job would start if it were the only one. */
 bool oracle_could_run(const struct world *world, const struct job *job);
+
+/* After a calm hour, no job may still wait for slices that the autoscaler has in stock. */
+void oracle_judge_provider(struct world *world);

@@ -19,15 +19,23 @@ static bool outranks_asker(const struct world *world, const struct job *other, c
     return books_is_admitted(world, other, census) && !evictable;
 }
 
-static int64_t slices_open(const struct world *world, const struct census *census, const char *zone)
+static int64_t count_open(const struct world *world, const struct vec *slices, const struct census *census,
+                          const char *zone)
 {
     int64_t count = 0;
-    VEC_EACH(struct slice, slice, &world->slices) {
-        const struct job *holder = holder_of(world, slice->name, census->asker);
-        count += slice_suits(slice, census->asker, census->flavor, zone) &&
-                 !(holder && census->counts(world, holder, census));
+    VEC_EACH(struct slice, slice, slices) {
+        bool is_open = slice_suits(slice, census->asker, census->flavor, zone);
+        JOB_EACH(holder, world)
+        is_open = is_open && !(holder != census->asker && record_overlaps(world, record_of(holder), slice) &&
+                               census->counts(world, holder, census));
+        count += is_open;
     }
     return count;
+}
+
+static int64_t slices_open(const struct world *world, const struct census *census, const char *zone)
+{
+    return count_open(world, &world->slices, census, zone) + count_open(world, &world->parts, census, zone);
 }
 
 /* Whether there are slices and quota for the asker, in any flavor and zone. */
@@ -79,8 +87,9 @@ static bool may_hold_up(const struct world *world, const struct job *other, cons
     bool related = books_are_shared(world, own, theirs);
     if (theirs->strategy == STRATEGY_STRICT_FIFO)
         return own == theirs ? !is_surely_ahead(world, job, other) : related;
-    bool same_quota = related && str_eq(other->shape->generation, job->shape->generation);
-    return oracle_could_run(world, other) && (other->shape == job->shape || same_quota);
+    bool shares_hosts = other->stored->job->allow_subslice || job->stored->job->allow_subslice;
+    bool competes = (related || shares_hosts) && str_eq(other->shape->generation, job->shape->generation);
+    return oracle_could_run(world, other) && (other->shape == job->shape || competes);
 }
 
 static void judge_waiting(struct world *world, const struct job *job)
@@ -159,4 +168,5 @@ void oracle_settle(struct world *world)
     judge_job(world, job);
     holding_judge_settled(world);
     books_judge_settled(world);
+    orders_judge_settled(world);
 }
