@@ -18,6 +18,8 @@ spec:
     additionalPrinterColumns:
     - {name: Active, type: string, jsonPath: '.status.conditions[?(@.type=="Active")].status'}
     - {name: Parent, type: string, jsonPath: .spec.parentName}
+    - {name: Chips, type: integer, jsonPath: .status.usedChips}
+    - {name: Quota, type: integer, jsonPath: .status.nominalChips}
     - {name: Pending, type: integer, jsonPath: .status.pendingJobs}
     - {name: Admitted, type: integer, jsonPath: .status.admittedJobs}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -116,6 +118,8 @@ spec:
                     observedGeneration: {type: integer, description: The generation of the spec that it describes.}
               pendingJobs: {type: integer, description: Jobs that wait.}
               admittedJobs: {type: integer, description: Jobs that hold quota.}
+              usedChips: {type: integer, description: The chips that are held or reserved in all flavors together.}
+              nominalChips: {type: integer, description: The nominal quota of all flavors together. Absent without a limit.}
               share:
                 type: integer
                 description: >-

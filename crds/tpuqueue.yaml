@@ -20,6 +20,8 @@ spec:
     - {name: Active, type: string, jsonPath: '.status.conditions[?(@.type=="Active")].status'}
     - {name: Cohort, type: string, jsonPath: .spec.cohortName}
     - {name: Strategy, type: string, jsonPath: .spec.queueingStrategy}
+    - {name: Chips, type: integer, jsonPath: .status.usedChips}
+    - {name: Quota, type: integer, jsonPath: .status.nominalChips}
     - {name: Pending, type: integer, jsonPath: .status.pendingJobs}
     - {name: Admitted, type: integer, jsonPath: .status.admittedJobs}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -226,6 +228,8 @@ spec:
                     observedGeneration: {type: integer, description: The generation of the spec that it describes.}
               pendingJobs: {type: integer, description: Jobs that wait.}
               admittedJobs: {type: integer, description: Jobs that hold quota.}
+              usedChips: {type: integer, description: The chips that are held or reserved in all flavors together.}
+              nominalChips: {type: integer, description: The nominal quota of all flavors together. Absent without a limit.}
               share:
                 type: integer
                 description: >-

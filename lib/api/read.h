@@ -1,4 +1,4 @@
-/* Readers for the parts that several kinds share. Private to lib/api. */
+/* Readers for the parts that several kinds share. */
 #pragma once
 
 #include "core/objects.h"

@@ -181,6 +181,8 @@ static const struct field quota_status_fields[] = {
     FIELD(struct quota_status, pending_jobs, "pendingJobs", COUNT),
     FIELD(struct quota_status, admitted_jobs, "admittedJobs", COUNT),
     FIELD(struct quota_status, share, "share", COUNT),
+    FIELD(struct quota_status, used_chips, "usedChips", COUNT),
+    FIELD(struct quota_status, nominal_chips, "nominalChips", OPTIONAL),
     FIELD(struct quota_status, usage, "usage", LIST(flavor_usage_layout)),
 };
 const struct layout quota_status_layout = LAYOUT(struct quota_status, quota_status_fields);

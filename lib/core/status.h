@@ -227,6 +227,7 @@ struct flavor_usage {
 struct quota_status {
     condition_list conditions;
     int64_t pending_jobs, admitted_jobs, share;
+    int64_t used_chips, nominal_chips /* UNSET without a limit */; /* in all flavors together */
     LIST_OF(struct flavor_usage) usage;
 };
 

@@ -69,6 +69,8 @@ static void publish(struct core *core, struct branch *branch, const struct map *
     VEC_EACH(struct account, account, &branch->accounts) {
         int64_t chips = chips_in_use(branch, account->flavor);
         listed += account->quota != NULL;
+        status.used_chips += chips;
+        status.nominal_chips += account->total;
         if (account->quota || chips)
             usage[status.usage.len++] = (struct flavor_usage){
                 account->flavor, chips,
@@ -78,6 +80,7 @@ static void publish(struct core *core, struct branch *branch, const struct map *
     size_t fixed = branch->is_queue ? listed : 0;
     qsort(usage + fixed, status.usage.len - fixed, sizeof *usage, usage_order);
     status.usage.at = usage;
+    status.nominal_chips = branch->spec->unlimited ? UNSET : status.nominal_chips;
     outbox_add_status(core, branch->entry, &status);
 }
 
