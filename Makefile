@@ -6,6 +6,8 @@ export PATH := $(SLICEGATE_CACHE)/bin:$(SLICEGATE_CACHE)/venv/bin:$(PATH)
 PYTHON := PYTHONPATH=hack $(SLICEGATE_CACHE)/venv/bin/python
 BUILD ?= build
 JOBS := $(shell nproc)
+# End-to-end tests mostly wait, so several sandboxes run them side by side. Each takes about 600 MiB.
+SANDBOXES ?= 3
 SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS)
 
 PACKAGES := libcurl libcjson libcrypto yaml-0.1 libmicrohttpd
@@ -55,7 +57,7 @@ test-e2e: all ## Only the end-to-end tests; PYTEST='-k restart' picks some
 	@hack/setup sandbox
 	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized $(BUILD)/kubectl-tpu-sanitized
 	SLICEGATE_BIN=$(BUILD)/slicegate-sanitized KUBECTL_TPU_BIN=$(BUILD)/kubectl-tpu-sanitized \
-		$(PYTHON) -m pytest tests/e2e $(PYTEST)
+		$(PYTHON) -m pytest tests/e2e -n $(SANDBOXES) --dist worksteal $(PYTEST)
 
 C_FILES = $(sort $(shell find lib controller cli tests -name '*.[ch]'))
 
@@ -66,7 +68,7 @@ lint: ## Formatting, static analysis and the layering of includes
 	ruff check
 	ruff format --check
 	mypy
-	shellcheck $(shell grep -rlE '^#!.*(ba)?sh$$' hack .ci cli examples)
+	shellcheck $(shell grep -rlE '^#!.*(ba)?sh$$' hack .ci cli deploy examples tests/sim)
 	@$(SUBMAKE) -s -k tidy
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
