@@ -212,10 +212,11 @@ struct job {
     struct request request;
     struct checker checker;
     struct inbox inbox;
-    struct gate errand;      /* creating the JobSet and reading past the watches */
-    int64_t untried_attempt; /* no JobSet can exist under this number, so it may be used again */
-    int64_t read_attempt;    /* a read showed whether this attempt has a JobSet */
-    int64_t counted_attempt; /* a read showed that this attempt's pods have stopped */
+    struct gate errand;                 /* creating the JobSet and reading past the watches */
+    int64_t orders_made, orders_wanted; /* under the current serial; any more are replacements */
+    int64_t untried_attempt;            /* no JobSet can exist under this number, so it may be used again */
+    int64_t read_attempt;               /* a read showed whether this attempt has a JobSet */
+    int64_t counted_attempt;            /* a read showed that this attempt's pods have stopped */
     uint64_t verification;
     int64_t explained_ms, estimate_ms, jobset_failed_ms, short_since_ms;
     uint64_t explained_epoch;

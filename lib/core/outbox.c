@@ -15,6 +15,7 @@ enum {
 #define LONGEST_RETRY_MS (5 * SECOND_MS)
 #define LONGEST_REFUSED_RETRY_MS (30 * SECOND_MS)
 #define SUMMARY_INTERVAL_MS 500
+#define REPLACEMENT_PAUSE_MS SECOND_MS
 
 struct wish {
     struct write write;
@@ -264,8 +265,12 @@ static void land_errand(struct core *core, struct job *job, const struct flight 
     else
         gate_fail(gate, outcome);
 
-    if (flight->type == WRITE_CREATE_ORDER)
+    if (flight->type == WRITE_CREATE_ORDER) {
+        /* Something else may be deleting them as fast as they are made. */
+        if (done && ++job->orders_made > job->orders_wanted)
+            gate->pause_ms = REPLACEMENT_PAUSE_MS;
         return;
+    }
     if (flight->type == WRITE_DRY_RUN) {
         check_answered(job, flight->kind, flight->generation, done, outcome);
     } else if (flight->type == WRITE_COUNT_PODS) {

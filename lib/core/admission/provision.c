@@ -86,7 +86,7 @@ void provision_reserve(struct core *core, struct job *job, const struct plan *pl
     reservation->requests = count_missing(job);
     notes->serial++;
     notes->since_ms = notes->since_ms ? notes->since_ms : core->now_ms;
-    job->short_since_ms = 0;
+    job->short_since_ms = job->orders_made = 0;
     gate_reset(&job->errand);
 }
 

@@ -169,6 +169,7 @@ void orders_converge(struct core *core, struct job *job)
     if (method == PROVISION_BY_REQUEST &&
         !(core->tables[KIND_REQUEST].listed && core->tables[KIND_POD_TEMPLATE].listed))
         return;
+    job->orders_wanted = record->reservation.requests * (2 + shape_hosts(&job->request.shape));
     for (int64_t index = 0; index < record->reservation.requests && gate_is_open(core, &job->errand); index++)
         if (!ensure_slice(core, job, index))
             return;
