@@ -48,8 +48,8 @@ static bool borrows_from(const struct job *victim, const struct branch *preempto
     return true;
 }
 
-/* Shares can go round in a circle: a small job evicts a large one, others fill the gap, and the large one
- * evicts them all. A borrower that keeps being preempted at once therefore evicts only lower priorities. */
+/* Evictions can go round in a circle: a small job evicts a large one, others fill the gap, and the large one
+ * evicts them all. A borrower that keeps being preempted at once therefore leaves other queues alone. */
 static bool is_in_a_loop(const struct trial *trial)
 {
     const struct record *record = &trial->job->record;
@@ -71,9 +71,7 @@ static bool may_evict(const struct trial *trial, const struct job *victim)
         return false;
     if (victim->queue == job->queue)
         return policy_allows(job->queue->spec->within_queue, job, victim);
-    enum preempt_policy policy = job->queue->spec->reclaim;
-    return policy_allows(policy == PREEMPT_ANY && is_in_a_loop(trial) ? PREEMPT_LOWER : policy, job,
-                         victim) &&
+    return policy_allows(job->queue->spec->reclaim, job, victim) && !is_in_a_loop(trial) &&
            borrows_from(victim, job->queue, !trial->core->options.fair_sharing);
 }
 
