@@ -155,6 +155,8 @@ int64_t core_step(struct core *core, int64_t now_ms)
         return NEVER_MS;
     if (!core->synced_ms)
         core->synced_ms = now_ms;
+    if (!core->pods_listed_ms)
+        core->pods_listed_ms = now_ms;
 
     if (core->leading) {
         take_stock(core);

@@ -226,7 +226,8 @@ void core_observe(struct core *core, const struct fact *fact)
     outbox_clear(core);
     core->epoch++;
     core->sequence += fact->kind == KIND_POD && table->listed;
-    if (fact->object && table->listed && version_order(fact->object->version, table->horizon) > 0)
+    bool has_object = fact->type == FACT_SEEN || fact->type == FACT_GONE;
+    if (has_object && table->listed && version_order(fact->object->version, table->horizon) > 0)
         str_set(&table->horizon, fact->object->version);
 
     switch (fact->type) {
@@ -258,6 +259,8 @@ void core_observe(struct core *core, const struct fact *fact)
         table->interrupted = fact->type == FACT_INTERRUPTED;
         break;
     }
+    if (!table->listed && fact->kind == KIND_POD)
+        core->pods_listed_ms = 0;
     if ((!table->listed || table->interrupted) && !kind_is_optional(fact->kind))
         core->synced_ms = 0;
 }

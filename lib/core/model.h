@@ -263,7 +263,8 @@ struct core {
     uint64_t fleet_epoch; /* moves when any template might fit other slices */
     uint64_t names_epoch; /* moves when a JobSet, Job or Service comes or goes */
     uint64_t demands_epoch, verifications, estimated_epoch;
-    int64_t synced_ms; /* since when the view has been live */
+    int64_t synced_ms;      /* since when the view has been live */
+    int64_t pods_listed_ms; /* what pods did before then may have gone unseen */
     int64_t estimated_ms;
     int64_t deferring_ms;     /* since when some job has been deferred in every step */
     int64_t trust_silence_ms; /* before then, the control plane may be to blame for silent hosts */

@@ -12,7 +12,8 @@ static void check_tidy(const char *text)
 
 static void render(const struct write *write)
 {
-    static const struct api_settings settings = {"http://gate", "key", true};
+    static const struct api_settings settings = {
+        .progress_url = "http://gate", .token_key = "key", .tpu_env = true};
     struct arena *arena = arena_new();
     struct api_request request = api_render(arena, &settings, write, 1000);
     assert(str_is_printable(request.path) && !strchr(request.path, ' ') && request.body[0] == '{');

@@ -2,6 +2,7 @@
 
 #include "core/admission/quota.h"
 #include "core/fleet/fleet.h"
+#include "core/fleet/parts.h"
 #include "core/job/record.h"
 
 static int strength(const struct job *job, const struct slice *slice)
@@ -64,6 +65,11 @@ static void bind_former(struct core *core, struct job *job, const struct record 
     LIST_EACH(struct holding, holding, record->slices) {
         struct slice *slice = fleet_slice(core, holding->name);
         if (slice->holder != job && !slice->leaver)
+            slice->leaver = job;
+    }
+    LIST_EACH(const char *, name, record->reservation.slices) {
+        struct slice *slice = fleet_slice(core, *name);
+        if (slice->reserver != job && !slice->leaver && !parts_holder(slice, NULL))
             slice->leaver = job;
     }
     struct account *account = account_of(core, record);

@@ -171,7 +171,8 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
     } else if (!is_full && !may_ask) {
         plan.obstacle.ahead = backfill_blocker(core, job, &offer.groups);
         plan.obstacle.wait = plan.obstacle.ahead ? WAIT_TURN : offer.groups.len ? WAIT_SLICES : WAIT_PROVIDER;
-    } else if ((plan.obstacle.ahead = backfill_quota_owner(core, job, account))) {
+    } else if (backfill_quota_owner(core, job, account)) {
+        plan.obstacle.ahead = backfill_quota_owner(core, job, account);
         plan.obstacle.wait = WAIT_TURN;
     } else {
         plan.grade = is_full ? GRADE_FIT : GRADE_PROVISION;
@@ -219,8 +220,10 @@ struct plan plan_for(struct core *core, struct job *job)
     }
     quota_charge(job->charged, job->record.chips);
 
-    if (nearest.wait == WAIT_NO_HARDWARE && (nearest.flavor = unlisted_flavor(core, job, &accounts)))
-        nearest.wait = WAIT_CEILING;
+    if (nearest.wait == WAIT_NO_HARDWARE) {
+        nearest.flavor = unlisted_flavor(core, job, &accounts);
+        nearest.wait = nearest.flavor ? WAIT_CEILING : WAIT_NO_HARDWARE;
+    }
     best.obstacle = nearest;
     return best;
 }

@@ -67,7 +67,8 @@ static bool is_in_a_loop(const struct trial *trial)
 static bool may_evict(const struct trial *trial, const struct job *victim)
 {
     const struct job *job = trial->job;
-    if (!branch_is_active(victim->queue))
+    /* One that has evicted others must get to start, or they stopped in vain. */
+    if (!branch_is_active(victim->queue) || victim->record.reservation.victims.len)
         return false;
     if (victim->queue == job->queue)
         return policy_allows(job->queue->spec->within_queue, job, victim);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/fleet/parts.h"
+#include "core/job/record.h"
 #include "core/outbox.h"
 
 #define QUARANTINE_MS HOUR_MS
@@ -163,15 +164,24 @@ bool health_is_silent(struct core *core, const struct slice *slice)
     return core_due(core, MAX(since_ms + core->options.host_grace_ms, trusted_ms));
 }
 
-bool health_has_foreign_pod(struct core *core, const struct slice *slice)
+static bool will_make_way(struct core *core, const struct pod *pod)
 {
-    VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants) {
-        const struct pod *pod = occupant->pod;
-        const struct object *owner = model_object(
-            core, KIND_JOB, say(core, "%s/%s", pod->object.namespace, str_or(pod->lineage.job_name, "")));
-        if (!owner || !str_eq(owner->uid, pod->lineage.job_uid))
+    const struct lineage *lineage = &pod->lineage;
+    const char *name = lineage->request ? lineage->owner_name : lineage->job_name;
+    const struct job *owner =
+        model_entry(core, KIND_JOB, say(core, "%s/%s", pod->object.namespace, str_or(name, "")));
+    if (!owner || !str_eq(owner->spec->object.uid, lineage->job_uid))
+        return false;
+    const struct record *record = record_latest(owner);
+    return !record->reservation.method || record->provisioning.serial != lineage->request;
+}
+
+bool health_has_foreign_pod(struct core *core, const struct slice *slice, const struct job *job)
+{
+    VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants)
+        if (!str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid) &&
+            !will_make_way(core, occupant->pod))
             return true;
-    }
     return false;
 }
 

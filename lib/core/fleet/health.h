@@ -45,5 +45,6 @@ bool health_is_silent(struct core *core, const struct slice *slice);
  * holder. */
 const struct pod *health_stranger(const struct slice *slice, const struct job *job);
 
-/* Whether a TPU pod on the slice belongs to none of our jobs, so that we cannot make it leave. */
-bool health_has_foreign_pod(struct core *core, const struct slice *slice);
+/* Whether a TPU pod on the slice is there to stay: one of none of our jobs, or a placeholder that another
+ * needs. */
+bool health_has_foreign_pod(struct core *core, const struct slice *slice, const struct job *job);

@@ -196,7 +196,7 @@ static const char *flaw_of_whole(const struct slice *slice, const struct node *f
     const struct survey *survey = &slice->survey;
     const char *name = first->object.name;
     int64_t hosts = shape_hosts(&survey->shape);
-    if (!*survey->shape.generation)
+    if (!str_or(survey->shape.generation, NULL))
         return arena_printf(survey->arena, "%s has no value for the label " LABEL_ACCELERATOR, name);
     if (!survey->shape.topology)
         return arena_printf(survey->arena, "%s has no usable label " LABEL_TOPOLOGY " (\"%s\")", name,

@@ -91,7 +91,8 @@ static bool needs_force(struct core *core, struct worker *worker, bool broken)
     if (silent && broken)
         return core_due(core, MIN(deadline_ms + SECOND_MS, asked_ms + core->options.host_grace_ms));
     if (silent)
-        return core_due(core, MAX(asked_ms, host->not_ready_ms) + core->options.fence_timeout_ms);
+        return core_due(core, MAX(asked_ms, host ? host->not_ready_ms : pod->abandoned_ms) +
+                                  core->options.fence_timeout_ms);
     if (!core_due(core, deadline_ms + SECOND_MS + core->options.stuck_timeout_ms))
         return false;
     /* A watch that has stalled must not cost a sound slice an hour. */

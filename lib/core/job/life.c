@@ -150,7 +150,8 @@ static struct ending jobset_loss(struct core *core, struct job *job, const struc
     if (!job->jobset_failed_ms)
         job->jobset_failed_ms = core->now_ms;
     /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
-    bool pods_may_be_lost = job->jobset_failed_ms <= core->synced_ms && census->pods < job->record.workers;
+    bool pods_may_be_lost =
+        job->jobset_failed_ms <= core->pods_listed_ms && census->pods < job->record.workers;
     int64_t wait_ms =
         pods_may_be_lost ? EVIDENCE_WAIT_MS : MAX(core->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
     if (core_due(core, MAX(job->jobset_failed_ms, core->synced_ms) + wait_ms))

@@ -51,7 +51,7 @@ struct order_news orders_news(struct core *core, const struct job *job)
     }
     if (job->record.reservation.method == PROVISION_BY_PODS) {
         news = placeholders;
-        news.fulfilled = bound / shape_hosts(&job->request.shape);
+        news.fulfilled = bound / MAX(shape_hosts(&job->request.shape), 1);
     }
     if (job->errand.refused && !news.failure)
         news.failure = str_tidy(core->scratch, job->errand.error, 500);

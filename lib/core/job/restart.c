@@ -18,7 +18,7 @@ enum { IMMEDIATE_RESTARTS = 3 };
 bool restart_can_keep(struct core *core, const struct job *job, const struct slice *slice)
 {
     return health_of(core, slice, job_grace_ms(job)).state == STATE_FREE &&
-           !(health_stranger(slice, job) && health_has_foreign_pod(core, slice)) &&
+           !(health_stranger(slice, job) && health_has_foreign_pod(core, slice, job)) &&
            demand_fits(core, job, slice);
 }
 

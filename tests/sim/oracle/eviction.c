@@ -24,7 +24,8 @@ static bool will_hold(const struct world *world, const struct job *other, const 
 {
     const struct record *record = record_of(other);
     bool leaves = record->stage == STAGE_ENDING || is_victim(world, other);
-    return str_eq(record->reservation.flavor, census->flavor) ||
+    bool is_displaced = record->reservation.method && is_victim(world, other);
+    return (str_eq(record->reservation.flavor, census->flavor) && !is_displaced) ||
            (books_is_admitted(world, other, census) && !leaves);
 }
 

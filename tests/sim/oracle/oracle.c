@@ -79,9 +79,10 @@ bool slice_suits(const struct slice *slice, const struct job *job, const char *f
            (!spec->flavors.len || list_names(spec->flavors, flavor));
 }
 
+/* The JobSet of an earlier job of that name is being collected, and is only a delay. */
 bool is_creatable(const struct job *job)
 {
-    return !job->malformed && job->veto == VETO_NONE && !is_present(job->namesake);
+    return !job->malformed && job->veto == VETO_NONE && !(is_present(job->namesake) && !job->namesake->run);
 }
 
 static void judge_record(struct world *world, const struct request *request, struct job *job)
