@@ -16,6 +16,8 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-p
 	-Wvla -Wundef -Werror
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Ilib $(shell pkg-config --cflags $(PACKAGES))
 LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lev -lm
+# At its default depth the analyzer alone would take a third of the time that CI has.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
@@ -94,7 +96,7 @@ $(BUILD)/sanitized/%.o: %.c
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; false; }
+	clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) >$@.log 2>&1 || { cat $@.log; false; }
 	@mv $@.log $@
 
 $(BUILD)/slicegate: $(call objects,release,$(call sources,controller) $(LIB_SOURCES))
