@@ -188,8 +188,8 @@ static void confirm_success(struct core *core, struct job *job)
         attempt_end(core, job,
                     because(CAUSE_COMPLETED,
                             say(core, "%s of attempt %" PRId64 " succeeded", who, job->record.attempt)));
-        /* Without companions there is nothing left to stop. */
-        if (!job->record.companions)
+        /* Usually there is nothing left to stop. */
+        if (!job->record.companions && !verify_sees_live_pod(job))
             restart_judge(core, job);
     }
 }
