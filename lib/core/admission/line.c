@@ -55,7 +55,8 @@ static struct head *classic_winner(const struct vec *queues, const struct branch
 }
 
 /* Kueue serves one job of each queue in a cycle. That matters only to borrowers: between jobs that are within
- * their quota, and compete for slices alone, priority and age decide. */
+ * their quota, and compete for slices alone, priority and age decide. Under fair sharing, cycles would deal
+ * out whatever comes free at one moment equally, whatever the weights. */
 static struct head *tree_winner(struct core *core, const struct vec *queues, struct branch *root)
 {
     size_t cycle = SIZE_MAX;
@@ -70,7 +71,8 @@ static struct head *tree_winner(struct core *core, const struct vec *queues, str
     VEC_EACH(struct branch, queue, queues) {
         struct head *head = queue->head;
         head->competes = queue->root == root && head->job &&
-                         (head->next == cycle || (cycle_has_nominal && head->plan.level == 0));
+                         (core->options.fair_sharing || head->next == cycle ||
+                          (cycle_has_nominal && head->plan.level == 0));
     }
     return core->options.fair_sharing ? fair_winner(core, root) : classic_winner(queues, root);
 }
