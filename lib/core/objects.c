@@ -21,6 +21,11 @@ static const size_t sizes[KIND_COUNT] = {
     [KIND_POD_TEMPLATE] = sizeof(struct child),
 };
 
+size_t object_size(enum kind kind)
+{
+    return sizes[kind];
+}
+
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
                  const char *version)
 {

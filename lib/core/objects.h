@@ -44,6 +44,7 @@ struct object {
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
                  const char *version) NEVER_NULL;
 void object_free(struct object *object);
+size_t object_size(enum kind kind);
 
 /* Orders two resource versions of one kind, which are decimal numbers of any length. */
 int version_order(const char *a, const char *b);

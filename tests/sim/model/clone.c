@@ -2,27 +2,6 @@
 
 #include <string.h>
 
-size_t size_of_kind(enum kind kind)
-{
-    static const size_t sizes[KIND_COUNT] = {
-        [KIND_JOB] = sizeof(struct tpu_job),
-        [KIND_QUEUE] = sizeof(struct tpu_queue),
-        [KIND_COHORT] = sizeof(struct tpu_queue),
-        [KIND_FLAVOR] = sizeof(struct tpu_flavor),
-        [KIND_SLICE] = sizeof(struct tpu_slice),
-        [KIND_NODE] = sizeof(struct node),
-        [KIND_POD] = sizeof(struct pod),
-        [KIND_JOBSET] = sizeof(struct child),
-        [KIND_BATCH_JOB] = sizeof(struct child),
-        [KIND_SERVICE] = sizeof(struct child),
-        [KIND_NAMESPACE] = sizeof(struct namespace),
-        [KIND_PRIORITY_CLASS] = sizeof(struct priority_class),
-        [KIND_REQUEST] = sizeof(struct capacity_request),
-        [KIND_POD_TEMPLATE] = sizeof(struct child),
-    };
-    return sizes[kind];
-}
-
 static void own(struct arena *arena, const char **text)
 {
     *text = arena_strdup(arena, *text);
@@ -91,7 +70,7 @@ struct object *clone_object(const struct object *object)
     copy->created_ms = object->created_ms;
     copy->deleted_ms = object->deleted_ms;
     copy->invalid = object->invalid;
-    memcpy(copy + 1, object + 1, size_of_kind(kind) - sizeof *object);
+    memcpy(copy + 1, object + 1, object_size(kind) - sizeof *object);
 
     if (kind == KIND_JOB)
         own_job(copy->arena, (struct tpu_job *)copy);

@@ -2,8 +2,6 @@
 
 #include "core/objects.h"
 
-size_t size_of_kind(enum kind kind);
-
 /* A copy for the core. What it may be tempted to keep a pointer to is copied too, so that AddressSanitizer
  * sees a use after the copy is freed. */
 struct object *clone_object(const struct object *object) NEVER_NULL;

@@ -25,7 +25,7 @@ struct stored *server_find(const struct world *world, enum kind kind, const char
 
 void *server_blank(struct world *world, enum kind kind, const char *namespace, const char *name)
 {
-    struct object *object = arena_alloc(world->arena, 1, size_of_kind(kind));
+    struct object *object = arena_alloc(world->arena, 1, object_size(kind));
     object->kind = kind;
     object->namespace = namespace;
     object->name = name;
@@ -36,7 +36,7 @@ void *server_blank(struct world *world, enum kind kind, const char *namespace, c
 
 void *server_draft(struct world *world, const struct stored *stored)
 {
-    return arena_copy(world->arena, stored->object, 1, size_of_kind(stored->object->kind));
+    return arena_copy(world->arena, stored->object, 1, object_size(stored->object->kind));
 }
 
 void server_commit(struct world *world, struct stored *stored, void *draft)
