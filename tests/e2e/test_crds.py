@@ -62,7 +62,7 @@ def test_every_field_is_described(kind):
 
 DEFAULTS = {
     "TpuSliceJob": """
-        slices: 1, suspend: false, replicatedJobName: slice,
+        slices: 1, allowSubslice: false, suspend: false, replicatedJobName: slice,
         restart: {maxRestarts: 4, startTimeoutSeconds: 1800}""",
     "TpuQueue": """
         queueingStrategy: Backfill, reserveAfterSeconds: 1800, minRunSeconds: 0, holdSeconds: 900,
