@@ -123,10 +123,10 @@ static void admit_jobs(struct core *core)
     admit_pass(core);
     claims_bind(core);
     estimate_starts(core);
-    explain_waits(core);
     MAP_EACH(struct job, job, JOBS(core))
         if (line_is_waiting(job) && !job->charged && !job->deferred)
             check_waiting(core, job);
+    explain_waits(core);
 }
 
 static void write_down(struct core *core)

@@ -66,8 +66,9 @@ struct survey {
     } fault;                   /* why an attempt on it must end */
     const struct host *silent; /* the host that has been NotReady longest */
     bool has_no_execute;
-    bool labelled;        /* every host says `free`, or `claimed` from a direct hand-over */
-    struct vec occupants; /* of struct worker: TPU pods that have not stopped */
+    bool labelled;          /* every host says `free`, or `claimed` from a direct hand-over */
+    const char *sole_owner; /* the UID of the job, if all occupants are one job's */
+    struct vec occupants;   /* of struct worker: TPU pods that have not stopped */
 };
 
 enum { LOSSES_FOR_QUARANTINE = 3 };

@@ -236,13 +236,16 @@ static void advance(struct pass *pass, struct branch *queue)
             block_line(queue, job);
         } else if (!job->charged && !(job->wanted && record_stored(job)->reservation.method) &&
                    is_writable(pass->core, job)) {
-            head->plan = plan_for(pass->core, job);
+            const struct job *twin = line_parked_twin(pass->core, head, job);
+            head->plan = twin ? (struct plan){.obstacle = twin->obstacle} : plan_for(pass->core, job);
             head->graded = pass->decisions;
             job->obstacle = head->plan.obstacle;
             if (head->plan.grade >= (strict ? GRADE_NO_VICTIMS : GRADE_PREEMPT))
                 return;
             if (strict)
                 block_line(queue, job);
+            else if (!twin)
+                line_park(pass->core, head, job);
         }
     }
 }

@@ -35,9 +35,9 @@ static void hold(struct slice *slice, struct job *job)
 
 static struct account *account_of(struct core *core, const struct record *record)
 {
-    struct branch *queue = map_get(&core->queues, record->queue);
     const char *flavor = record_flavor(record);
-    return queue && flavor ? quota_account(core, queue, flavor) : NULL;
+    struct branch *queue = flavor ? map_get(&core->queues, record->queue) : NULL;
+    return queue ? quota_account(core, queue, flavor) : NULL;
 }
 
 static void bind_working(struct core *core, struct job *job)
@@ -46,6 +46,8 @@ static void bind_working(struct core *core, struct job *job)
     job->queue = map_get(&core->queues, record->queue);
     job->charged = account_of(core, record);
     quota_charge(job->charged, record->chips);
+    if (job->charged)
+        keep(core, &job->charged->users, job);
     if (record_has_stake(record))
         keep(core, &core->holders, job);
     if (job->queue && record_has_stake(record))
@@ -90,6 +92,8 @@ void claims_bind(struct core *core)
     MAP_EACH(struct job, job, JOBS(core))
         bind_working(core, job);
     MAP_EACH(struct job, job, JOBS(core)) {
+        if (!record_flavor(record_stored(job)) && !job->sent.len)
+            continue;
         struct account *charged = NULL;
         bind_former(core, job, record_stored(job), &charged);
         VEC_EACH(struct saved_record, sent, &job->sent)

@@ -218,7 +218,7 @@ static void explain(struct core *core, struct job *job, int64_t position)
     struct obstacle *obstacle = &job->obstacle;
     if (obstacle->wait == WAIT_VICTIMS && reservation_evicts_nobody(core, job))
         obstacle->wait = WAIT_DEPARTURES;
-    if (obstacle->wait == WAIT_NONE || job->deferred || record_is_open(record))
+    if (obstacle->wait == WAIT_NONE || job->deferred || record_can_wait(job) || record_is_open(record))
         return;
     const struct condition *old = condition_find(record->conditions, ADMITTED);
     bool is_news = !old || !str_eq(old->reason, reasons[obstacle->wait]) ||

@@ -7,8 +7,9 @@
 struct head {
     struct job *job; /* NULL once the queue has nothing more to offer */
     struct plan plan;
-    size_t next;     /* in the queue's line; it also counts the cycles that Kueue would have spent on it */
-    uint64_t graded; /* how many decisions had been taken when it was graded */
+    size_t next;       /* in the queue's line; it also counts the cycles that Kueue would have spent on it */
+    uint64_t graded;   /* how many decisions had been taken when it was graded */
+    struct vec parked; /* jobs for which nothing could be done, one of each kind */
     bool competes;
 };
 

@@ -1,7 +1,10 @@
 #include "core/admission/line.h"
 
+#include "core/admission/backfill.h"
 #include "core/fleet/match.h"
 #include "core/job/record.h"
+
+enum { MOST_PARKED_KINDS = 32 };
 
 enum wait line_obstacle(struct core *core, const struct job *job)
 {
@@ -85,4 +88,27 @@ struct head *line_next(struct core *core, const struct vec *queues)
         if (queue->head->job && (!most_urgent || job_rank(queue->head->job, most_urgent->head->job) < 0))
             most_urgent = queue;
     return most_urgent ? tree_winner(core, queues, most_urgent->root) : NULL;
+}
+
+/* Whether nothing in its past, or saved up for it, sets it apart. */
+static bool is_ordinary(const struct core *core, const struct job *job)
+{
+    return !job->record.attempt && !job->record.provisioning.serial && !job->spec->flavors.len &&
+           !backfill_is_saving_for(core, job);
+}
+
+void line_park(struct core *core, struct head *head, struct job *job)
+{
+    if (head->parked.len < MOST_PARKED_KINDS && is_ordinary(core, job))
+        keep(core, &head->parked, job);
+}
+
+const struct job *line_parked_twin(const struct core *core, const struct head *head, const struct job *job)
+{
+    VEC_EACH(struct job, twin, &head->parked)
+        if (twin->spec->slices == job->spec->slices && twin->record.priority == job->record.priority &&
+            twin->spec->max_run_ms == job->spec->max_run_ms && job_grace_ms(twin) == job_grace_ms(job) &&
+            str_eq(twin->request.demand_key, job->request.demand_key))
+            return is_ordinary(core, job) ? twin : NULL;
+    return NULL;
 }

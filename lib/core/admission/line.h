@@ -14,3 +14,7 @@ void line_form(struct core *core);
 
 /* The head to serve next among these queues, or NULL. */
 struct head *line_next(struct core *core, const struct vec *queues);
+
+/* A job fares no better than one ahead of it that asks for the same, so only the first need be graded. */
+void line_park(struct core *core, struct head *head, struct job *job);
+const struct job *line_parked_twin(const struct core *core, const struct head *head, const struct job *job);

@@ -122,8 +122,10 @@ void quota_clear_usage(struct core *core)
     struct vec all = all_branches(core);
     VEC_EACH(struct branch, branch, &all) {
         branch->tenants.len = 0;
-        VEC_EACH(struct account, account, &branch->accounts)
+        VEC_EACH(struct account, account, &branch->accounts) {
             account->used[VIEW_DECIDED] = account->used[VIEW_CONFIRMED] = 0;
+            account->users.len = 0;
+        }
     }
 }
 

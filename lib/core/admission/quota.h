@@ -31,6 +31,7 @@ struct account {
     int64_t total;             /* the quota of the whole subtree */
     int64_t kept;              /* the part of it that is never lent */
     int64_t used[VIEW_COUNT];
+    struct vec users; /* the jobs that were charged to it when claims were last bound */
 };
 
 void quota_build(struct core *core);

@@ -145,8 +145,8 @@ const char *tally_quota_users(struct core *core, const struct job *reader, const
     struct buf text = {0};
     size_t users = 0;
     int64_t unnamed = account->used[VIEW_DECIDED];
-    MAP_EACH(struct job, job, JOBS(core)) {
-        if (job->charged != account || !shares_namespace(job, reader) || users++ >= MOST_USERS)
+    VEC_EACH(struct job, job, &account->users) {
+        if (!shares_namespace(job, reader) || users++ >= MOST_USERS)
             continue;
         unnamed -= job->record.chips;
         buf_printf(&text, "%s%" PRId64 " %s %s", text.len ? ", " : " (", job->record.chips,

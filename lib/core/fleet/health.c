@@ -193,6 +193,8 @@ static bool belongs_to(const struct pod *pod, const struct job *job)
 const struct pod *health_stranger(const struct slice *slice, const struct job *job)
 {
     const struct slice *whole = slice->whole;
+    if (whole->holder && str_eq(whole->survey.sole_owner, whole->holder->spec->object.uid))
+        return NULL;
     VEC_EACH(struct worker, occupant, &whole->survey.occupants) {
         const struct pod *pod = occupant->pod;
         if (belongs_to(pod, job) || belongs_to(pod, whole->holder))

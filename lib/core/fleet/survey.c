@@ -236,6 +236,11 @@ void survey_slice(struct core *core, struct slice *slice)
         survey_host(core, survey, host, first);
         digest = (digest ^ host->identity) * 0x100000001b3U;
     }
+    VEC_EACH(struct worker, occupant, &survey->occupants) {
+        const char *uid = occupant->pod->lineage.job_uid;
+        if (!occupant_index || !str_eq(uid, survey->sole_owner))
+            survey->sole_owner = occupant_index ? NULL : arena_strdup(survey->arena, uid);
+    }
     survey->digest = arena_printf(survey->arena, "%016" PRIx64, digest);
 }
 

@@ -72,8 +72,7 @@ static void observe_generation(struct core *core, struct job *job)
         conditions[i].generation = record->generation;
 }
 
-/* A job that is about to get a verdict or slices is spared a status that would be outdated at once. */
-static bool can_wait(const struct job *job)
+bool record_can_wait(const struct job *job)
 {
     const struct record *latest = record_latest(job);
     bool was_idle = latest->stage == STAGE_IDLE && !latest->reservation.flavor;
@@ -84,7 +83,7 @@ static bool can_wait(const struct job *job)
 void record_finish(struct core *core, struct job *job)
 {
     job->brood->in_use = record_is_open(&job->record) || record_is_open(record_stored(job));
-    if (can_wait(job))
+    if (record_can_wait(job))
         return;
     observe_generation(core, job);
     /* Only a newer version stops a write of unknown outcome from landing later. */

@@ -58,6 +58,9 @@ void record_set_condition(struct core *core, struct job *job, const char *type, 
  * done. */
 bool record_may_refresh(struct core *core, struct job *job);
 
+/* A job that is about to get a verdict or slices is spared a status that would be outdated at once. */
+bool record_can_wait(const struct job *job);
+
 /* A step starts from the latest record, and ends with a new draft if it changed anything. */
 void record_begin(struct core *core, struct job *job);
 void record_finish(struct core *core, struct job *job);
