@@ -34,7 +34,11 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         LIST_EACH(const char *, name, attempt->slices) {
             const struct slice *slice = fleet_find_slice(world, *name)->whole;
             truth.harmed |= slice->harmed_ms >= since_ms;
-            truth.hindered |= MAX(slice->disturbed_ms, slice->jammed_ms) >= since_ms;
+            truth.hindered |= slice->disturbed_ms >= since_ms;
+            /* A job on another part of the slice may have got it quarantined. */
+            const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
+            truth.hindered |=
+                !str_eq(*name, slice->name) && shown && shown->slice->status.quarantined_until_ms;
         }
         truth.harmed = truth.harmed || oracle_of(world)->surprised_ms >= since_ms;
     }
