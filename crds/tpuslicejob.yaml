@@ -310,6 +310,7 @@ spec:
                       properties:
                         uid: {type: string, description: The UID of the preempted job.}
                         attempt: {type: integer, description: The number of its attempt.}
+                        request: {type: integer, description: 'If it was only provisioning, the serial of its requests.'}
                   method: {type: string, description: 'How it has asked for new slices: ProvisioningRequest or PlaceholderPods.'}
                   requestedSlices: {type: integer, description: How many it has asked for.}
               jobSetName: {type: string, description: The JobSet's name. It is the job's own whenever that fits.}
@@ -387,7 +388,7 @@ spec:
                   workers: {type: integer, description: The pods of the current attempt.}
                   companions: {type: integer, description: Those of them without chips.}
                   leaders: {type: integer, description: Those of them that alone decide success.}
-                  jobSetUID: {type: string, description: The current attempt's JobSet.}
+                  jobSetUID: {type: string, description: 'The current attempt''s JobSet, or the one that a success keeps.'}
                   jobSetTime: {type: string, format: date-time, description: When that JobSet was first seen.}
                   readyTime: {type: string, format: date-time, description: When its workers were all ready.}
                   ending:

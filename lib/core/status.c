@@ -40,6 +40,7 @@ static const struct layout holding_layout = LAYOUT(struct holding, holding_field
 static const struct field victim_fields[] = {
     FIELD(struct victim, uid, "uid", FIELD_TEXT),
     FIELD(struct victim, attempt, "attempt", COUNT),
+    FIELD(struct victim, request, "request", FIELD_NUMBER),
 };
 static const struct layout victim_layout = LAYOUT(struct victim, victim_fields);
 

@@ -99,6 +99,7 @@ struct holding {
 struct victim {
     const char *uid; /* not a name: that may belong to another namespace */
     int64_t attempt;
+    int64_t request; /* for a job that holds nothing but is provisioning: under which serial */
 };
 
 struct reservation {

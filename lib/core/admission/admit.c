@@ -77,6 +77,7 @@ static bool has_unconfirmed_victim(const struct plan *plan)
     VEC_EACH(struct job, victim, &plan->victims) {
         const struct record *stored = record_stored(victim);
         if (!record_has_stake(stored) || stored->attempt != victim->record.attempt ||
+            stored->provisioning.serial != victim->record.provisioning.serial ||
             (preempt_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
             return true;
     }
@@ -234,8 +235,7 @@ static void advance(struct pass *pass, struct branch *queue)
         head->next++;
         if (strict && job->record.reservation.victims.len) {
             block_line(queue, job);
-        } else if (!job->charged && !(job->wanted && record_stored(job)->reservation.method) &&
-                   is_writable(pass->core, job)) {
+        } else if (!job->charged && is_writable(pass->core, job)) {
             const struct job *twin = line_parked_twin(pass->core, head, job);
             head->plan = twin ? (struct plan){.obstacle = twin->obstacle} : plan_for(pass->core, job);
             head->graded = pass->decisions;

@@ -6,6 +6,11 @@
 #include "core/job/record.h"
 #include "core/job/restart.h"
 
+static int64_t request_of(const struct job *job)
+{
+    return job->record.stage == STAGE_IDLE ? job->record.provisioning.serial : 0;
+}
+
 void reservation_make(struct core *core, struct job *job, const struct plan *plan)
 {
     struct reservation reservation = {.flavor = plan->account->flavor};
@@ -18,7 +23,7 @@ void reservation_make(struct core *core, struct job *job, const struct plan *pla
     VEC_EACH(struct job, victim, &plan->victims) {
         victim->wanted = true;
         *(struct victim *)LIST_GROW(core->scratch, reservation.victims) =
-            (struct victim){victim->spec->object.uid, victim->record.attempt};
+            (struct victim){victim->spec->object.uid, victim->record.attempt, request_of(victim)};
     }
     job->record.reservation = reservation;
 }
@@ -27,7 +32,7 @@ static bool names(const struct reservation *reservation, const struct job *job)
 {
     LIST_EACH(struct victim, victim, reservation->victims)
         if (record_has_stake(&job->record) && victim->attempt == job->record.attempt &&
-            str_eq(victim->uid, job->spec->object.uid))
+            victim->request == request_of(job) && str_eq(victim->uid, job->spec->object.uid))
             return true;
     return false;
 }
@@ -109,7 +114,7 @@ void reservation_review(struct core *core, struct job *job)
         *reservation = (struct reservation){0};
         return;
     }
-    /* Provisioning may take long, and those that it displaced are free to ask elsewhere. */
+    /* Provisioning may take long, and a job with victims can be neither preempted nor overtaken. */
     if (reservation->method && !reservation_victims_left(core, job, NULL))
         reservation->victims.len = 0;
     VEC_EACH(struct job, holder, &core->holders) {

@@ -116,11 +116,14 @@ static void stop_pod(struct core *core, struct worker *worker, bool broken)
 /* Returns whether all of that kind are on their way out. */
 static bool delete_children(struct core *core, const struct job *job, enum kind kind)
 {
+    const struct record *stored = record_stored(job);
     bool done = true;
     VEC_EACH(struct entry, entry, &job->brood->children) {
         const struct child *child = (const struct child *)entry->object;
+        /* A create that lands late may bring back the JobSet that a success has deleted. */
+        bool came_back = stored->phase == PHASE_SUCCEEDED && !stored->jobset_uid;
         if (child->object.kind != kind || entry_is_leaving(entry) ||
-            !is_over(record_stored(job), child->lineage.attempt))
+            !(came_back || is_over(stored, child->lineage.attempt)))
             continue;
         outbox_add(core, URGENCY_ATTEMPT, entry, write_to(entry, WRITE_DELETE));
         done = false;

@@ -188,9 +188,12 @@ static void confirm_success(struct core *core, struct job *job)
         attempt_end(core, job,
                     because(CAUSE_COMPLETED,
                             say(core, "%s of attempt %" PRId64 " succeeded", who, job->record.attempt)));
-        /* Usually there is nothing left to stop. */
-        if (!job->record.companions && !verify_sees_live_pod(job))
+        /* Usually there is nothing left to stop, and the JobSet stays. */
+        if (!job->record.companions && !verify_sees_live_pod(job)) {
+            const char *jobset_uid = job->record.jobset_uid;
             restart_judge(core, job);
+            job->record.jobset_uid = jobset_uid;
+        }
     }
 }
 
