@@ -219,6 +219,13 @@ static void announce_maintenance(struct world *world, struct host *host)
                    arena_printf(world->arena, "%" PRId64, world->now_ms / SECOND_MS + MAINTENANCE_NOTICE_S));
 }
 
+static void announce_expiry(struct world *world, struct host *host)
+{
+    struct node *node = server_draft(world, host->node);
+    node->expires_ms = whole_seconds(world->now_ms) + MAINTENANCE_NOTICE_S * SECOND_MS;
+    server_commit(world, host->node, node);
+}
+
 static void start_maintenance(struct world *world, struct host *host)
 {
     host_set_label(world, host, LABEL_MAINTENANCE_ACTIVE, "ONGOING");
@@ -331,6 +338,10 @@ static const struct script {
                             {start_maintenance, ALL, MAINTENANCE_NOTICE_S, MAINTENANCE_NOTICE_S},
                             {power_off, ALL, 60, 60},
                             {end_maintenance, ALL, 1, NODE_GRACE_S}}},
+    [FAULT_EXPIRY] = {"an expiry",
+                      {{announce_expiry, ALL, 0, 0},
+                       {delete_node, ALL, MAINTENANCE_NOTICE_S, MAINTENANCE_NOTICE_S},
+                       {replace, ALL, 60, 600}}},
     [FAULT_HOLD_AND_DRAIN] = {"HoldAndDrain", {{hold_and_drain, ONE, 0, 0}, {lift_hold, ONE, 1, 600}}},
     [FAULT_HOLD] = {"a hold", {{hold, ONE, 0, 0}, {lift_hold, ONE, 1, 600}}},
     [FAULT_CORDON] = {"a cordon", {{toggle_cordon, ONE, 0, 0}, {toggle_cordon, ONE, 1, 600}}},

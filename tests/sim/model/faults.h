@@ -15,6 +15,7 @@ enum fault {
     FAULT_DRAIN,
     FAULT_NO_EXECUTE,
     FAULT_MAINTENANCE,
+    FAULT_EXPIRY,
     FAULT_HOLD_AND_DRAIN,
     /* These must not end an attempt that runs. */
     FAULT_HOLD,
