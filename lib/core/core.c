@@ -104,15 +104,16 @@ static void take_stock(struct core *core)
 static void advance_jobs(struct core *core)
 {
     core->provisioners = (struct vec){0};
-    MAP_EACH(struct job, job, JOBS(core)) {
+    MAP_EACH(struct job, job, JOBS(core))
         reservation_review(core, job);
+    MAP_EACH(struct job, job, JOBS(core))
         provision_review(core, job);
-    }
     MAP_EACH(struct job, job, JOBS(core)) {
         life_advance(core, job);
         fence_job(core, job);
-        /* It may have given up what kept its request from being resolved anew. */
-        if (job->record.stage == STAGE_IDLE && record_latest(job)->stage != STAGE_IDLE)
+        /* A request is not resolved anew while the job holds slices or is finished. */
+        const struct record *before = record_latest(job);
+        if (line_is_waiting(job) && (before->stage != STAGE_IDLE || record_is_finished(before)))
             accept_job(core, job);
     }
     claims_bind(core);

@@ -141,6 +141,16 @@ def test_a_job_that_fails_for_good_keeps_only_its_failed_pod(api, fleet):
     api.wait_count("pods", 0)
 
 
+def test_a_failed_job_that_is_edited_and_restarted_is_judged_afresh(api, fleet):
+    api.create(queue("small", chips=8))
+    start(api, job("train", restart={"maxRestarts": 0}))
+    fleet.exit_pod(pods(api, "train")[0], 1)
+    wait_phase(api, "train", "Failed")
+    api.patch("tsj", "train", {"spec": {"queue": "small", "slices": 2, "restartRequest": "now"}})
+    wait_reason(api, "train", "ExceedsQuota", "needs 16 chips")
+    assert status(api, "train")["attempt"] == 1
+
+
 def test_suspending_frees_the_slices_until_it_is_resumed(api):
     start(api, job("train", slices=2))
     api.patch("tsj", "train", {"spec": {"suspend": True}})

@@ -55,6 +55,7 @@ static bool is_in_a_loop(const struct trial *trial)
     const struct record *record = &trial->job->record;
     const struct attempt *last = record_last_attempt(record);
     int64_t brief = record->attempt - (last ? last->number : 0); /* those that never had a JobSet */
+    brief += record->provisioning.failures;
     for (size_t i = record->history.len; i-- > 0; brief++) {
         const struct attempt *attempt = &record->history.at[i];
         if (attempt->cause != CAUSE_PREEMPTED ||

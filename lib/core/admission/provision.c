@@ -166,7 +166,10 @@ static void review_order(struct core *core, struct job *job)
     drop_unfit_slices(core, job);
     struct order_news news = orders_news(core, job);
     int64_t timeout_ms = flavor->provisioning.timeout_ms;
-    if (news.failure) {
+    if (job->evictor && record->stage == STAGE_IDLE) {
+        give_up(core, job, 0,
+                say(core, "was needed for %s, so it withdrew", job_name_for(core, job->evictor, job)));
+    } else if (news.failure) {
         give_up(core, job, 0, say(core, "could not provide slices: %s", news.failure));
     } else if (timeout_ms && has_next_flavor(core, job) &&
                core_due(core, record->provisioning.since_ms + timeout_ms)) {

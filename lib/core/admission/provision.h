@@ -15,7 +15,7 @@ bool provision_is_passed_over(const struct job *job, const char *flavor);
 /* Asks for what the plan lacks, unless the job has asked already, and reserves the plan's slices. */
 void provision_reserve(struct core *core, struct job *job, const struct plan *plan);
 
-/* Once a step: lets go of slices that have gone bad, and gives up on a failure or timeout. */
+/* Once a step: lets go of slices that have gone bad, and gives up on a failure, a timeout or an eviction. */
 void provision_review(struct core *core, struct job *job);
 
 /* Whether the slice came for another job, or the provider has yet to confirm that it came for this one. */

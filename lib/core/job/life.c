@@ -119,7 +119,9 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
                                     : NULL;
     if (slice)
         return because(CAUSE_UNPLACED, say(core, "workers cannot be placed on slice %s: %s", slice->name,
-                                           str_or(slice->survey.flaw, "it no longer fits them")));
+                                           health_stranger(slice, job)
+                                               ? "a pod that is not theirs has taken chips"
+                                               : str_or(slice->survey.flaw, "it no longer fits them")));
     return (struct ending){0};
 }
 
@@ -274,8 +276,7 @@ static void watch_idle(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     const struct tpu_job *spec = job->spec;
-    if (job->evictor && record->reservation.method)
-        attempt_release(core, job, PHASE_QUEUED);
+
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
         return;
     if (restart_is_requested(job)) {

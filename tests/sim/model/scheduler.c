@@ -66,6 +66,8 @@ static void bind_pod(struct world *world, struct worker *worker, struct host *ho
     pod->obstacle = worker->run->bug == BUG_NEVER_STARTS ? "ImagePullBackOff" : NULL;
     worker->host = host;
     worker->bound_ms = world->now_ms;
+    if (worker->straggler || worker->run->late) /* it is in the next job's way */
+        host->slice->disturbed_ms = MAX(host->slice->disturbed_ms, world->now_ms);
     vec_push(&host->workers, worker);
     server_commit(world, worker->pod, pod);
 }
