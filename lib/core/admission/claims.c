@@ -2,7 +2,6 @@
 
 #include "core/admission/quota.h"
 #include "core/fleet/fleet.h"
-#include "core/fleet/parts.h"
 #include "core/job/record.h"
 
 static int strength(const struct job *job, const struct slice *slice)
@@ -71,7 +70,7 @@ static void bind_former(struct core *core, struct job *job, const struct record 
     }
     LIST_EACH(const char *, name, record->reservation.slices) {
         struct slice *slice = fleet_slice(core, *name);
-        if (slice->reserver != job && !slice->leaver && !parts_holder(slice, NULL))
+        if (slice->reserver != job && slice->holder != job && !slice->leaver)
             slice->leaver = job;
     }
     struct account *account = account_of(core, record);

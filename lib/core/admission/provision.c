@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/admission/reservation.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/match.h"
 #include "core/job/attempt.h"
@@ -169,6 +170,8 @@ static void review_order(struct core *core, struct job *job)
     if (job->evictor && record->stage == STAGE_IDLE) {
         give_up(core, job, 0,
                 say(core, "was needed for %s, so it withdrew", job_name_for(core, job->evictor, job)));
+    } else if (!job->wanted && !reservation_will_have_quota(core, job)) {
+        give_up(core, job, 0, "no longer had the quota for it, so it withdrew");
     } else if (news.failure) {
         give_up(core, job, 0, say(core, "could not provide slices: %s", news.failure));
     } else if (timeout_ms && has_next_flavor(core, job) &&

@@ -94,6 +94,11 @@ static bool has_quota(struct core *core, const struct job *job, bool in_the_end)
     return fits;
 }
 
+bool reservation_will_have_quota(struct core *core, const struct job *job)
+{
+    return has_quota(core, job, true);
+}
+
 static bool is_still_wanted(struct core *core, const struct job *job)
 {
     if (record_is_open(&job->record) || !job->queue || job_is_departing(job) ||
@@ -102,7 +107,7 @@ static bool is_still_wanted(struct core *core, const struct job *job)
     struct vec accounts = plan_accounts(core, job);
     if (!vec_has(&accounts, job->charged))
         return false;
-    return job->record.reservation.method ? has_quota(core, job, true) : slices_can_be_had(core, job);
+    return job->record.reservation.method || slices_can_be_had(core, job);
 }
 
 void reservation_review(struct core *core, struct job *job)

@@ -14,6 +14,9 @@ size_t reservation_victims_left(struct core *core, const struct job *job, const 
 /* Whether all its victims were stopping anyway. */
 bool reservation_evicts_nobody(struct core *core, const struct job *job);
 
+/* Holds only once every reservation has been reviewed, since it counts on all victims to leave. */
+bool reservation_will_have_quota(struct core *core, const struct job *job);
+
 /* GRADE_FIT once the job can claim what it reserved, GRADE_PREEMPT until then, and GRADE_NO_FIT if it never
  * will. */
 struct plan reservation_plan(struct core *core, struct job *job);
