@@ -144,6 +144,15 @@ static void write_down(struct core *core)
     model_tidy(core);
 }
 
+/* What was decided before the view went stale, and has not been sent, is decided again. */
+static void resume(struct core *core)
+{
+    core->synced_ms = core->now_ms;
+    MAP_EACH(struct job, job, JOBS(core))
+        if (!job->sent.len)
+            record_drop_draft(job);
+}
+
 int64_t core_step(struct core *core, int64_t now_ms)
 {
     outbox_clear(core);
@@ -155,7 +164,7 @@ int64_t core_step(struct core *core, int64_t now_ms)
     if (!core_is_synced(core))
         return NEVER_MS;
     if (!core->synced_ms)
-        core->synced_ms = now_ms;
+        resume(core);
     if (!core->pods_listed_ms)
         core->pods_listed_ms = now_ms;
 
