@@ -145,8 +145,8 @@ void fence_job(struct core *core, struct job *job)
         else
             keep(core, &doomed, worker);
     }
-    /* A JobSet would make its Jobs again. */
-    if (evidence_is_safe && delete_children(core, job, KIND_JOBSET))
+    /* A JobSet would make its Jobs again, and a create that is still under way the JobSet. */
+    if (evidence_is_safe && !job->errand.busy && delete_children(core, job, KIND_JOBSET))
         delete_children(core, job, KIND_BATCH_JOB);
     bool broken = doomed.len && is_broken(core, job);
     VEC_EACH(struct worker, worker, &doomed)

@@ -114,7 +114,9 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
     const char *refusal = census->pods < record->workers ? check_probe(core, job, census->pods) : NULL;
     if (refusal)
         return because(CAUSE_UNPLACED, refusal);
-    const struct slice *slice = !placed && core_due(core, record->jobset_ms + core->options.host_grace_ms)
+    /* Only a pod that is seen to wait shows that the watch of pods has caught up with this attempt. */
+    const struct slice *slice = !placed && census->bound < census->pods &&
+                                        core_due(core, record->jobset_ms + core->options.host_grace_ms)
                                     ? unreachable_slice(core, job)
                                     : NULL;
     if (slice)
