@@ -73,16 +73,12 @@ def start_jobset(plane: ControlPlane) -> None:
     for configuration in load(jobset_crd().with_name("webhooks.yaml")):
         configuration["metadata"]["name"] = "jobset"
         for webhook in configuration["webhooks"]:
-            _redirect(webhook, port, plane.authority.certificate)
+            redirect_webhook(webhook, port, plane.authority.certificate)
         plane.api.apply(configuration)
     process.wait_ready(lambda: _webhook_answers(plane.api), "the JobSet controller")
 
 
-def _served(api: Client) -> set[str]:
-    return {f"{resource.plural}.{resource.group}" for resource in api.transport.discover()}
-
-
-def _redirect(webhook: Object, port: int, authority: Path) -> None:
+def redirect_webhook(webhook: Object, port: int, authority: Path) -> None:
     path = webhook["clientConfig"]["service"]["path"]
     url = f"https://{LOOPBACK}:{port}{path}"
     webhook["clientConfig"] = {"url": url, "caBundle": encoded(authority)}
@@ -90,6 +86,10 @@ def _redirect(webhook: Object, port: int, authority: Path) -> None:
         # As in JobSet's release manifests, other pods do not pass through it.
         only_its_own = {"key": "jobset.sigs.k8s.io/jobset-name", "operator": "Exists"}
         webhook["objectSelector"] = {"matchExpressions": [only_its_own]}
+
+
+def _served(api: Client) -> set[str]:
+    return {f"{resource.plural}.{resource.group}" for resource in api.transport.discover()}
 
 
 def _webhook_answers(api: Client) -> bool:

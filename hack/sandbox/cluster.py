@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from .controller import Controller
 from .credentials import Access
 from .errors import SandboxError
 from .hosts import Faults, Fleet
-from .objects import name_of
+from .objects import Object, name_of
 from .proxy import Proxy
 from .workspace import REPOSITORY, Workspace, program
 
@@ -32,6 +32,7 @@ class Sandbox:
         crds: bool = True,
         warden: bool = True,
         provisioning_api: bool = True,
+        more_crds: Sequence[Object] = (),
     ) -> None:
         self._starts_with_provisioning_api = self._has_provisioning_api = provisioning_api
         self._controllers: list[Controller] = []
@@ -51,7 +52,8 @@ class Sandbox:
             files = sorted(REPOSITORY.glob("crds/*.yaml")) if crds else []
             files += [addons.jobset_crd()] if jobset else []
             files += [addons.PROVISIONING_CRD] if provisioning_api else []
-            addons.install_crds(self.api, [crd for file in files for crd in load(file)])
+            from_files = [crd for file in files for crd in load(file)]
+            addons.install_crds(self.api, [*from_files, *more_crds])
             plane.start_controllers()
             if jobset:
                 addons.start_jobset(plane)

@@ -1,0 +1,1 @@
+"""Slicegate, Kueue and bare JobSets, side by side. See docs/performance.md."""

@@ -1,0 +1,74 @@
+"""The work that every system is given, and its form as a JobSet."""
+
+from dataclasses import dataclass
+
+from sandbox import Object
+from sandbox.hosts.nodes import GENERATIONS, GKE, TPU
+
+ACCELERATOR = "v5e"
+ACCELERATOR_SELECTOR = {f"{GKE}gke-tpu-accelerator": GENERATIONS[ACCELERATOR].label}
+CHIPS_PER_HOST = 4
+POOL_LABEL = f"{GKE}gke-nodepool"
+JOB_LABEL = "bench.slicegate.dev/job"
+REPLICATED_JOB = "slice"
+
+
+@dataclass(frozen=True)
+class Shape:
+    topology: str
+    hosts: int
+
+
+SMALL = Shape("4x4", 4)
+LARGE = Shape("8x8", 16)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    shape: Shape = SMALL
+    slices: int = 1
+    urgent: bool = False
+    millicores: int = 1000
+
+    @property
+    def workers(self) -> int:
+        return self.shape.hosts * self.slices
+
+    def pod_template(self) -> Object:
+        """It has no command, so its pods only move through their statuses."""
+        chips = {TPU: str(CHIPS_PER_HOST)}
+        container = {
+            "name": "train",
+            "image": "example.com/train:1",
+            "args": [f"--run={self.name}"],
+            "resources": {"limits": chips, "requests": chips | {"cpu": f"{self.millicores}m"}},
+        }
+        topology = {f"{GKE}gke-tpu-topology": self.shape.topology}
+        return {
+            "metadata": {"labels": {JOB_LABEL: self.name}},
+            "spec": {
+                "containers": [container],
+                "nodeSelector": ACCELERATOR_SELECTOR | topology,
+                "tolerations": [{"key": TPU, "operator": "Exists", "effect": "NoSchedule"}],
+            },
+        }
+
+    def jobset(self, metadata: Object, pod_annotations: dict[str, str] | None = None) -> Object:
+        template = self.pod_template()
+        template["metadata"]["annotations"] = pod_annotations or {}
+        template["spec"]["restartPolicy"] = "Never"
+        one_slice = {
+            "parallelism": self.shape.hosts,
+            "completions": self.shape.hosts,
+            "completionMode": "Indexed",
+            "backoffLimit": 0,
+            "template": template,
+        }
+        workers = {"name": REPLICATED_JOB, "replicas": self.slices, "template": {"spec": one_slice}}
+        return {
+            "apiVersion": "jobset.x-k8s.io/v1alpha2",
+            "kind": "JobSet",
+            "metadata": {"name": self.name, **metadata},
+            "spec": {"failurePolicy": {"maxRestarts": 4}, "replicatedJobs": [workers]},
+        }

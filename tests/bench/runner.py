@@ -1,0 +1,74 @@
+"""Takes the systems through a plan, one after the other."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sandbox import Sandbox, SandboxError, load
+from sandbox.addons import jobset_crd
+
+from .flood import Flood
+from .latency import EVENTS, FLOOR_EVENTS
+from .report import figure
+from .sample import Sample
+from .systems import SYSTEMS, Floor, System
+from .trial import Trial, TrialOptions
+
+FLOOD = "flood"
+
+# Gives a system an empty cluster, which makes pods or does not.
+Stage = Callable[[type[System], bool], contextlib.AbstractContextManager[System]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    systems: Sequence[str]
+    events: Sequence[str]
+    repeats: int = 5
+    warm_ups: int = 1
+    floods: int = 1
+    trial: TrialOptions = field(default_factory=TrialOptions)
+    flood: Flood = field(default_factory=Flood)
+
+
+@contextlib.contextmanager
+def new_sandbox(kind: type[System], makes_pods: bool) -> Iterator[System]:
+    crds = kind.crds() + ([] if makes_pods else load(jobset_crd()))
+    with Sandbox(jobset=makes_pods, more_crds=crds) as sandbox:
+        yield kind(sandbox)
+        if failures := sandbox.failures():
+            raise SandboxError("\n".join(failures))
+
+
+def run(plan: Plan, stage: Stage = new_sandbox) -> Iterator[tuple[str, str, Sample]]:
+    """Yields each sample that counts, after its system and its event."""
+    kinds = [SYSTEMS[name] for name in plan.systems]
+    for kind in kinds:
+        if events := [e for e in plan.events if e in (FLOOR_EVENTS if kind is Floor else EVENTS)]:
+            with stage(kind, True) as system:
+                system.start()
+                for event in events:
+                    for sample in _trials(system, event, plan):
+                        yield kind.name, event, sample
+                system.stop()
+    if FLOOD in plan.events:
+        for kind in kinds * plan.floods:
+            with stage(kind, False) as system:
+                sample = plan.flood.measure(system)
+            _show_progress(system, sample)
+            yield kind.name, FLOOD, sample
+
+
+def _trials(system: System, event: str, plan: Plan) -> Iterator[Sample]:
+    for number in range(-plan.warm_ups, plan.repeats):
+        with contextlib.closing(Trial(system, event, plan.trial)) as trial:
+            sample = EVENTS[event](trial)
+        _show_progress(system, sample, " (warm-up)" if number < 0 else "")
+        if number >= 0:
+            yield sample
+
+
+def _show_progress(system: System, sample: Sample, remark: str = "") -> None:
+    figures = ", ".join(f"{key} {figure(value)}" for key, value in sample.figures.items())
+    print(f"{system.name}: {figures}{remark}", file=sys.stderr)

@@ -1,0 +1,100 @@
+"""Runs Kueue's manager outside a pod, with its CRDs and webhooks."""
+
+import os
+from pathlib import Path
+
+import yaml
+
+from sandbox import ApiError, Client, Object, Sandbox, SandboxError, load
+from sandbox.addons import redirect_webhook
+from sandbox.workspace import LOOPBACK, Process, cache_folder, free_port
+
+# Kueue reads its certificate from a fixed folder. Only its own mount namespace sees this /etc.
+_WITH_CERTIFICATE = """
+set -e
+mount -t tmpfs tmpfs /etc
+mkdir -p /etc/kueue/metrics
+ln -s "$1" /etc/kueue/metrics/certs
+shift
+exec "$@"
+"""
+# The webhooks of the other integrations, for pods and Jobs too, would only slow it down.
+_WEBHOOK_GROUPS = {"kueue.x-k8s.io", "jobset.x-k8s.io"}
+_CONCURRENT_KINDS = ["JobSet.jobset.x-k8s.io", "Pod", "Workload.kueue.x-k8s.io"]
+
+
+def crds() -> list[Object]:
+    """With their stored versions only, so that the API server has nothing to convert."""
+    found = [crd for file in sorted(_home().glob("crds/*.yaml")) for crd in load(file)]
+    for crd in found:
+        crd["spec"]["versions"] = [v for v in crd["spec"]["versions"] if v["storage"]]
+    return found
+
+
+def start(sandbox: Sandbox, namespace: str, kubeconfig: Path) -> Process:
+    authority = sandbox.control_plane.authority
+    certificates = authority.server.key.parent
+    port = free_port()
+    folder = sandbox.workspace.new_folder("kueue")
+    config = folder / "config.yaml"
+    config.write_text(yaml.safe_dump(_settings(namespace, port, certificates)))
+    manager: list[str | Path] = [
+        _home() / "kueue",
+        f"--config={config}",
+        f"--kubeconfig={kubeconfig}",
+        "--zap-log-level=info",
+    ]
+    process = sandbox.workspace.spawn(
+        ["unshare", "-rm", "sh", "-c", _WITH_CERTIFICATE, "sh", certificates, *manager],
+        folder / "log",
+        env={"HOME": str(folder), "TMPDIR": str(folder), "PATH": os.environ["PATH"]},
+    )
+    for configuration in load(_home() / "webhooks.yaml"):
+        configuration["metadata"]["name"] = "kueue"
+        configuration["webhooks"] = list(filter(_is_needed, configuration["webhooks"]))
+        for webhook in configuration["webhooks"]:
+            redirect_webhook(webhook, port, authority.certificate)
+        sandbox.api.apply(configuration)
+    process.wait_ready(lambda: _webhook_answers(sandbox.api), "Kueue")
+    return process
+
+
+def _home() -> Path:
+    home = cache_folder() / "kueue"
+    if not (home / "go.mod").exists():
+        raise SandboxError(f"Kueue is not in {home}: run hack/setup kueue")
+    return home
+
+
+def _settings(namespace: str, webhook_port: int, certificates: Path) -> Object:
+    return {
+        "apiVersion": "config.kueue.x-k8s.io/v1beta2",
+        "kind": "Configuration",
+        "namespace": namespace,
+        "leaderElection": {"leaderElect": True, "resourceNamespace": namespace},
+        "clientConnection": {"qps": 500, "burst": 1000},
+        "controller": {"groupKindConcurrency": dict.fromkeys(_CONCURRENT_KINDS, 5)},
+        "integrations": {"frameworks": ["jobset.x-k8s.io/jobset"]},
+        "internalCertManagement": {"enable": False},
+        # The webhooks are its only listener.
+        "webhook": {"host": LOOPBACK, "port": webhook_port, "certDir": str(certificates)},
+        "metrics": {"bindAddress": "0"},
+        "health": {"healthProbeBindAddress": "0"},
+        "featureGates": {"VisibilityOnDemand": False},
+    }
+
+
+def _is_needed(webhook: Object) -> bool:
+    return webhook["rules"][0]["apiGroups"][0] in _WEBHOOK_GROUPS
+
+
+def _webhook_answers(api: Client) -> bool:
+    probe = {
+        "apiVersion": "kueue.x-k8s.io/v1beta2",
+        "kind": "ResourceFlavor",
+        "metadata": {"name": "probe"},
+    }
+    try:
+        return "finalizers" in api.create(probe, dry_run=True)["metadata"]
+    except ApiError:
+        return False

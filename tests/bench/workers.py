@@ -1,0 +1,69 @@
+"""Follows the pods of a namespace, and tells when a job's new set is running."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sandbox import Client, Object, SandboxError, name_of
+from sandbox.watch import Event
+
+from .jobs import JOB_LABEL, Job
+
+_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class RunningSet:
+    pods: list[Object]
+    since: float  # when the watch showed the last of them running
+
+    @property
+    def pools(self) -> set[str]:
+        return set(map(_pool_of, self.pods))
+
+
+class Workers:
+    def __init__(self, api: Client) -> None:
+        self._changed = threading.Condition()
+        self._running: defaultdict[str, dict[str, Event]] = defaultdict(dict)  # by job, then UID
+        self._watch = api.watch("pods", self._observe, fields="status.phase=Running")
+
+    def close(self) -> None:
+        self._watch.close()
+
+    def wait_running(self, job: Job, old: Collection[Object] = ()) -> RunningSet:
+        """Until each of the job's workers runs, in a pod that is not one of `old`."""
+        old_uids = {pod["metadata"]["uid"] for pod in old}
+
+        def fresh() -> list[Event]:
+            return [event for uid, event in self._running[job.name].items() if uid not in old_uids]
+
+        with self._changed:
+            self._changed.wait_for(lambda: len(fresh()) >= job.workers, _TIMEOUT)
+            events = fresh()
+        pods = sorted((event.object for event in events), key=name_of)
+        _expect_whole_slices(job, pods)
+        return RunningSet(pods, max(event.time for event in events))
+
+    def _observe(self, event: Event) -> None:
+        metadata = event.object["metadata"]
+        stops = event.type == "DELETED" or "deletionTimestamp" in metadata
+        with self._changed:
+            running = self._running[metadata["labels"][JOB_LABEL]]
+            if stops:
+                running.pop(metadata["uid"], None)
+            else:
+                running.setdefault(metadata["uid"], event)
+                self._changed.notify_all()
+
+
+def _pool_of(pod: Object) -> str:
+    return str(pod["spec"]["nodeName"]).rpartition("-")[0]
+
+
+def _expect_whole_slices(job: Job, pods: list[Object]) -> None:
+    hosts = {pod["spec"]["nodeName"] for pod in pods}
+    placements = {(pod["metadata"]["ownerReferences"][0]["uid"], _pool_of(pod)) for pod in pods}
+    if len(hosts) != job.workers or len(placements) != job.slices:
+        raise SandboxError(f"{job.name} does not run on {job.slices} whole slices: {sorted(hosts)}")
