@@ -53,10 +53,11 @@ static bool borrows_from(const struct job *victim, const struct branch *preempto
 static bool is_in_a_loop(const struct trial *trial)
 {
     const struct record *record = &trial->job->record;
-    const struct attempt *last = record_last_attempt(record);
-    int64_t brief = record->attempt - (last ? last->number : 0); /* those that never had a JobSet */
-    brief += record->provisioning.failures;
-    for (size_t i = record->history.len; i-- > 0; brief++) {
+    size_t count = record->history.len;
+    /* Those that never had a JobSet were brief too. */
+    int64_t brief =
+        record->attempt - (count ? record->history.at[count - 1].number : 0) + record->provisioning.failures;
+    for (size_t i = count; i-- > 0; brief++) {
         const struct attempt *attempt = &record->history.at[i];
         if (attempt->cause != CAUSE_PREEMPTED ||
             attempt->ended_ms - attempt->started_ms > trial->job->queue->spec->min_run_ms + BRIEF_ATTEMPT_MS)

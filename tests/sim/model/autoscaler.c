@@ -15,8 +15,7 @@ static void empty_pool(struct world *world, struct slice *slice)
     TRACE(world, "truth: %s is scaled to zero", slice->name);
     slice->dormant = true;
     slice->disturbed_ms = slice->harmed_ms = world->now_ms;
-    HOST_EACH(host, slice)
-    {
+    HOST_EACH(host, slice) {
         host->state = HOST_DOWN;
         server_remove(world, host->node);
     }
@@ -28,8 +27,7 @@ static void fill_pool(struct world *world, struct slice *slice, const char *book
     slice->dormant = false;
     world->scale_ups += world->autoscaling;
     slice->disturbed_ms = slice->harmed_ms = world->now_ms;
-    HOST_EACH(host, slice)
-    {
+    HOST_EACH(host, slice) {
         host_register(world, host);
         host_set_label(world, host, LABEL_BOOKING, booking);
     }
@@ -78,8 +76,8 @@ static bool admits_placeholder(const struct slice *slice, const struct wish *wis
 {
     text_list older = wish->order->older_pools;
     HOST_EACH(host, slice)
-    if (is_live_pod(host->squatter) && host->squatter->wish && host->squatter->wish->job != wish->job)
-        return false;
+        if (is_live_pod(host->squatter) && host->squatter->wish && host->squatter->wish->job != wish->job)
+            return false;
     return autoscaler_could_serve(slice, wish->job, wish->order->zone) &&
            str_index(slice->name, older.at, older.len) < 0;
 }
@@ -89,8 +87,7 @@ static bool bind_placeholder(struct world *world, struct stored *stored)
     VEC_EACH(struct slice, slice, &world->slices) {
         if (!admits_placeholder(slice, stored->wish))
             continue;
-        HOST_EACH(host, slice)
-        {
+        HOST_EACH(host, slice) {
             if (!scheduler_has_room(host) || host->node->node->marks.tainted)
                 continue;
             struct pod *pod = server_draft(world, stored);
@@ -111,7 +108,7 @@ static void serve_placeholder(struct world *world, struct stored *stored)
     const struct host *host = NULL;
     VEC_EACH(struct slice, slice, &world->slices)
         HOST_EACH(each, slice)
-    host = each->squatter == stored ? each : host;
+            host = each->squatter == stored ? each : host;
     if (host && host->node->gone)
         server_delete(world, stored, true);
     if (stored->pod->node || bind_placeholder(world, stored) || stored->wish->order->request)
@@ -128,8 +125,8 @@ static bool is_idle(const struct slice *slice)
     if (slice->dormant || !slice->pool.scalable || slice->disturbed_ms == NEVER_MS)
         return false;
     HOST_EACH(host, slice)
-    if (host->workers.len || is_live_pod(host->squatter) || host->node->node->no_scale_down)
-        return false;
+        if (host->workers.len || is_live_pod(host->squatter) || host->node->node->no_scale_down)
+            return false;
     return true;
 }
 

@@ -361,8 +361,8 @@ static void advance(struct world *world, void *subject)
     struct slice *slice = incident->host->slice;
     const struct stage_of_fault *stage = incident->next++;
     HOST_EACH(host, slice)
-    if (stage->reach == ALL || host == incident->host)
-        stage->act(world, host);
+        if (stage->reach == ALL || host == incident->host)
+            stage->act(world, host);
     stage = incident->next;
     if (stage->act) {
         /* Short waits are the more likely, since they make the races. */

@@ -83,8 +83,7 @@ struct slice *fleet_add_slice(struct world *world, struct pool pool)
         (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool), .whole = slice};
     slice->hosts = arena_alloc(world->arena, (size_t)pool.shape->hosts, sizeof *slice->hosts);
     bool single = pool.shape->hosts == 1;
-    HOST_EACH(host, slice)
-    {
+    HOST_EACH(host, slice) {
         size_t number = single ? world->slices.len : (size_t)(host - slice->hosts);
         host->name = arena_printf(world->arena, "%s-%zu", pool.name, number);
         host->slice = slice;

@@ -48,8 +48,7 @@ static struct host *find_host(struct world *world, const struct worker *worker)
     if (companion_of(run, worker->slice_index))
         return fleet_cpu_host(world);
     VEC_EACH(struct slice, slice, &world->slices)
-        HOST_EACH(host, slice)
-        {
+        HOST_EACH(host, slice) {
             const struct marks *marks = &host->node->node->marks;
             if (str_eq(marks->claim, run->claim) && scheduler_has_room(host) &&
                 (run->pinned ? is_pinned_to(marks->pin, worker->batch_job->object)

@@ -49,9 +49,9 @@ static struct level level_of(const struct world *world, const struct census *cen
     const struct quota *own = stored ? books_quota(stored->queue, census->flavor) : NULL;
     struct level level = {.quota = own ? own->nominal : 0};
     JOB_EACH(job, world)
-    if (kind == KIND_QUEUE && stored && queue_of(world, job) == stored->queue && job != census->asker &&
-        census->counts(world, job, census))
-        level.used += chips_of(job);
+        if (kind == KIND_QUEUE && stored && queue_of(world, job) == stored->queue && job != census->asker &&
+            census->counts(world, job, census))
+            level.used += chips_of(job);
     for (enum kind below = KIND_QUEUE; kind == KIND_COHORT && below <= KIND_COHORT; below++)
         MAP_EACH(struct stored, child, &world->server.objects[below]) {
             if (!str_eq(child->queue->parent, name))
@@ -125,8 +125,7 @@ static int64_t chips_shown(const struct tpu_queue *queue, const char *flavor)
 static void judge_usage(struct world *world, const struct tpu_queue *queue, const char *flavor)
 {
     int64_t chips = 0, jobs = 0;
-    JOB_EACH(job, world)
-    {
+    JOB_EACH(job, world) {
         const char *held = record_of(job)->flavor;
         if (queue_of(world, job) != queue || !held)
             continue;

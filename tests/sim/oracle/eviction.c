@@ -14,8 +14,8 @@ struct plan {
 static bool is_victim(const struct world *world, const struct job *job)
 {
     JOB_EACH(other, world)
-    if (record_evicts(record_of(other), job))
-        return true;
+        if (record_evicts(record_of(other), job))
+            return true;
     return false;
 }
 
@@ -56,9 +56,9 @@ static text_list lawful_victims(struct world *world, const struct transition *ch
 {
     text_list uids = {0};
     JOB_EACH(victim, world)
-    if (MAX(world->policy_changed_ms, victim->edited_ms) >= change->request->knew_until_ms ||
-        may_evict(world, change->job, victim))
-        APPEND(world, const char *, uids) = victim->stored->object->uid;
+        if (MAX(world->policy_changed_ms, victim->edited_ms) >= change->request->knew_until_ms ||
+            may_evict(world, change->job, victim))
+            APPEND(world, const char *, uids) = victim->stored->object->uid;
     return uids;
 }
 

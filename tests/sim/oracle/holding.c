@@ -73,10 +73,10 @@ void holding_judge_marks(struct world *world, const struct request *request, con
     if (!claim || str_eq(claim, request->write.marks.claim) || !is_informed(world, request))
         return;
     JOB_EACH(job, world)
-    if (is_under_way(job) && record_has_host(world, record_of(job), node->host) &&
-        str_eq(latest_run(job)->claim, claim))
-        world_fail(world, PROMISE_ONE_HOLDER, "the claim of %s on %s is overwritten", key_of(job),
-                   node->object->name);
+        if (is_under_way(job) && record_has_host(world, record_of(job), node->host) &&
+            str_eq(latest_run(job)->claim, claim))
+            world_fail(world, PROMISE_ONE_HOLDER, "the claim of %s on %s is overwritten", key_of(job),
+                       node->object->name);
 }
 
 static void judge_slice_at_launch(struct world *world, const struct request *request, const struct run *run,
@@ -84,12 +84,11 @@ static void judge_slice_at_launch(struct world *world, const struct request *req
 {
     const char *key = key_of(run->job);
     JOB_EACH(other, world)
-    if (other != run->job && is_under_way(other) && record_overlaps(world, record_of(other), slice) &&
-        is_informed(world, request))
-        world_fail(world, PROMISE_ONE_HOLDER, "%s and %s both have a JobSet on %s", key, key_of(other),
-                   slice->name);
-    HOST_EACH(host, slice)
-    {
+        if (other != run->job && is_under_way(other) && record_overlaps(world, record_of(other), slice) &&
+            is_informed(world, request))
+            world_fail(world, PROMISE_ONE_HOLDER, "%s and %s both have a JobSet on %s", key, key_of(other),
+                       slice->name);
+    HOST_EACH(host, slice) {
         if (!str_eq(host->node->node->marks.claim, run->claim) &&
             slice->whole->harmed_ms < request->knew_until_ms && is_informed(world, request))
             world_fail(world, PROMISE_ALL_OR_NONE, "%s gets a JobSet before %s carries its claim", key,
@@ -106,11 +105,11 @@ static void judge_other_slice(struct world *world, const struct request *request
                               const struct slice *slice)
 {
     HOST_EACH(host, slice)
-    if (is_present(host->node) && str_eq(host->node->node->marks.claim, run->claim) &&
-        !record_has_host(world, record_of(run->job), host) && host->marked_ms < request->knew_until_ms)
-        world_fail(world, PROMISE_ONE_HOLDER,
-                   "%s gets a JobSet while %s, which it does not hold, carries its claim", key_of(run->job),
-                   host->name);
+        if (is_present(host->node) && str_eq(host->node->node->marks.claim, run->claim) &&
+            !record_has_host(world, record_of(run->job), host) && host->marked_ms < request->knew_until_ms)
+            world_fail(world, PROMISE_ONE_HOLDER,
+                       "%s gets a JobSet while %s, which it does not hold, carries its claim",
+                       key_of(run->job), host->name);
 }
 
 static void judge_earlier_run(struct world *world, const struct request *request, const struct run *run,
@@ -164,8 +163,7 @@ void holding_judge_force(struct world *world, const struct request *request, con
 static void judge_settled_host(struct world *world, const struct host *host, const struct stored *shown)
 {
     const struct job *holder = NULL;
-    JOB_EACH(job, world)
-    {
+    JOB_EACH(job, world) {
         if (!record_has_host(world, record_of(job), host))
             continue;
         if (holder)
@@ -190,7 +188,7 @@ static void judge_settled_slice(struct world *world, const struct slice *slice)
     const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
     enum slice_state state = holder_of(world, slice->name, NULL) ? STATE_CLAIMED : STATE_FREE;
     HOST_EACH(host, slice)
-    judge_settled_host(world, host, shown);
+        judge_settled_host(world, host, shown);
     if (!shown || shown->slice->status.state != state)
         world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not say that it is %s", slice->name,
                    state_names[state]);

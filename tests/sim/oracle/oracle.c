@@ -49,8 +49,8 @@ bool record_evicts(const struct record *record, const struct job *victim)
 const struct job *holder_of(const struct world *world, const char *slice, const struct job *except)
 {
     JOB_EACH(job, world)
-    if (job != except && record_overlaps(world, record_of(job), fleet_find_slice(world, slice)))
-        return job;
+        if (job != except && record_overlaps(world, record_of(job), fleet_find_slice(world, slice)))
+            return job;
     return NULL;
 }
 

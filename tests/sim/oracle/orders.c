@@ -26,8 +26,7 @@ static int64_t stock_for(const struct world *world, const struct job *job, const
 
 void oracle_judge_provider(struct world *world)
 {
-    JOB_EACH(job, world)
-    {
+    JOB_EACH(job, world) {
         const struct record *record = record_of(job);
         if (!record->reservation.method || record->provisioning.since_ms + PATIENCE_MS > world->now_ms)
             continue;

@@ -26,8 +26,9 @@ static int64_t count_open(const struct world *world, const struct vec *slices, c
     VEC_EACH(struct slice, slice, slices) {
         bool is_open = slice_suits(slice, census->asker, census->flavor, zone);
         JOB_EACH(holder, world)
-        is_open = is_open && !(holder != census->asker && record_overlaps(world, record_of(holder), slice) &&
-                               census->counts(world, holder, census));
+            is_open =
+                is_open && !(holder != census->asker && record_overlaps(world, record_of(holder), slice) &&
+                             census->counts(world, holder, census));
         count += is_open;
     }
     return count;
@@ -100,8 +101,8 @@ static void judge_waiting(struct world *world, const struct job *job)
     if (!is_in_line(world, job))
         return;
     JOB_EACH(other, world)
-    if (may_hold_up(world, other, job))
-        return;
+        if (may_hold_up(world, other, job))
+            return;
     if (has_room(world, (struct census){.counts = books_is_admitted, .asker = job}, false))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever, though slices and quota are free",
                    key_of(job));
@@ -141,7 +142,7 @@ static void judge_rest(struct world *world, int64_t writes, int64_t dry_runs, in
 {
     int64_t refused = 0;
     JOB_EACH(job, world)
-    refused += job->veto != VETO_NONE;
+        refused += job->veto != VETO_NONE;
     if (writes > dry_runs || dry_runs > refused * QUIET_MS / (10 * SECOND_MS))
         world_fail(world, PROMISE_REST, "a settled core sent %" PRId64 " requests in two hours", writes);
     else if (steps > MOST_IDLE_STEPS + 3 * dry_runs)
@@ -165,7 +166,7 @@ void oracle_settle(struct world *world)
         if (windows == MOST_WINDOWS)
             world_fail(world, PROMISE_PROGRESS, "the world is still changing a day after the last fault");
     JOB_EACH(job, world)
-    judge_job(world, job);
+        judge_job(world, job);
     holding_judge_settled(world);
     books_judge_settled(world);
     orders_judge_settled(world);
