@@ -201,6 +201,7 @@ bool controller_start(struct controller *controller)
     ev_prepare_init(&controller->stepper, step);
     controller->stepper.data = controller;
     ev_prepare_start(controller->loop, &controller->stepper);
+    kube_turns_start(controller->loop, &controller->turns);
     routes_init(controller);
     prepare_start(controller);
     controller->server =
@@ -217,6 +218,7 @@ void controller_fini(struct controller *controller)
     kube_client_free(controller->client);
     ev_prepare_stop(controller->loop, &controller->stepper);
     ev_timer_stop(controller->loop, &controller->stop_timer);
+    kube_turns_stop(controller->loop);
     complaints_fini(&controller->complaints);
     stats_fini(&controller->stats);
 }

@@ -8,6 +8,7 @@
 #include "core/stats.h"
 #include "kube/lease.h"
 #include "kube/reflector.h"
+#include "kube/turns.h"
 #include "listener.h"
 #include "logs.h"
 #include "options.h"
@@ -56,6 +57,7 @@ struct controller {
     ev_timer hold_timer;
 
     struct stats stats;
+    struct kube_turns turns;
     struct complaints complaints;
     struct log_budget event_log, failure_log;
 };
@@ -85,7 +87,7 @@ void watches_extend(struct controller *controller); /* to the optional kinds, on
 void watches_stop(struct controller *controller);
 
 /* writes.c */
-void writes_send(struct controller *controller); /* all that the last step wants */
+void writes_send(struct controller *controller); /* what the last step wants, as far as there is room */
 void writes_cancel(struct controller *controller);
 
 /* handback.c */

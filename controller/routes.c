@@ -135,6 +135,7 @@ static void serve_metrics(struct controller *controller, struct exchange *exchan
     STATS_ADD(stats, METRIC_BUILD, 1, SLICEGATE_VERSION);
     STATS_ADD(stats, METRIC_LEADER, controller_may_write(controller), NULL);
     STATS_ADD(stats, METRIC_READY, !controller_why_unready(controller), NULL);
+    STATS_ADD(stats, METRIC_LONGEST_TURN, controller->turns.longest_seconds, NULL);
 
     struct buf page = {0};
     metrics_render(&page, stats);

@@ -15,6 +15,8 @@ const struct metric_info metric_infos[METRIC_COUNT] = {
     [METRIC_API_REQUESTS] = {TYPE_COUNTER, "api_requests_total",
                              "Requests to the API server that have ended. Code 0 means no reply.",
                              .labels = {"verb", "code"}},
+    [METRIC_LONGEST_TURN] = {TYPE_GAUGE, "longest_turn_seconds",
+                             .help = "The longest time that the loop has spent between two polls."},
     [METRIC_STEP] = {TYPE_HISTOGRAM, "step_seconds", "The leader's passes over all jobs and slices.",
                      .bounds = {0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10}},
     [METRIC_JOBS] = {TYPE_GAUGE, "jobs", "TpuSliceJobs.", .labels = {"queue", "phase"}},

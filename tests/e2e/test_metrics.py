@@ -116,8 +116,15 @@ def test_a_standby_reports_only_what_it_knows(api, controller, start_controller)
     api.create(queue())
     api.create(job("train"))
     standby = start_controller()
-    assert checked_names(standby) == {"build_info", "leader", "ready", "api_requests_total"}
+    assert checked_names(standby) == {
+        "build_info",
+        "leader",
+        "ready",
+        "api_requests_total",
+        "longest_turn_seconds",
+    }
     wait_samples(standby, {"leader": 0, "ready": 1})
+    assert standby.metrics()["slicegate_longest_turn_seconds"] > 0
 
 
 def test_each_alert_is_tested_and_explained():
