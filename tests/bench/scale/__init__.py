@@ -1,0 +1,1 @@
+"""The whole controller on a large fleet. See docs/performance.md."""
