@@ -55,6 +55,7 @@ static int serve(struct controller *controller, struct kube_config *config)
                                             controller->listener.port))},
         {"progressURL", json_string(controller->settings.progress_url)});
 
+    kube_config_disable_compression(config); /* near the server, it costs both ends more than it saves */
     controller->client = kube_client_new(loop, config, "slicegate/" SLICEGATE_VERSION);
     bool started = controller_start(controller);
     if (started)

@@ -3,6 +3,7 @@
 
 #include "api/decode.h"
 #include "api/kinds.h"
+#include "api/unread.h"
 #include "controller.h"
 #include "util/str.h"
 
@@ -75,7 +76,9 @@ static void start(struct controller *controller, enum kind kind)
         .path = api_path(arena, kind, NULL, NULL),
         .label_selector = selector,
         .metadata_only = api_kinds[kind].metadata_only,
+        .unread = api_unread(kind),
         .user = watch,
+        .may_matter = kind == KIND_POD ? api_pod_may_matter : NULL,
         .listing = on_listing,
         .object = on_object,
         .listed = on_listed,

@@ -3,6 +3,9 @@
 #include "controller.h"
 #include "util/clock.h"
 #include "util/str.h"
+#include "util/timefmt.h"
+
+enum { MOST_FLIGHTS = 16, BUSY_FLIGHTS = 8, BUSY_POLL_MS = 10 };
 
 struct flight {
     struct arena *arena; /* holds this struct */
@@ -71,14 +74,29 @@ static void take_off(struct flight *flight, const struct write *write)
         .path = flight->request.path,
         .body = flight->request.body,
         .content_type = flight->request.content_type,
+        .unread = flight->request.unread,
     };
     flight->call = kube_send(controller->client, &request, on_reply, flight);
+}
+
+/* Each write under way takes a connection, which costs a handshake and memory. The core keeps what is left,
+ * and every outcome brings another step. */
+static bool has_room(const struct controller *controller)
+{
+    return controller->flights.len < MOST_FLIGHTS;
+}
+
+/* With many writes under way the server sets the pace, and news costs far less in batches. */
+static void pace_polls(struct controller *controller)
+{
+    bool busy = controller->flights.len >= BUSY_FLIGHTS;
+    ev_set_io_collect_interval(controller->loop, busy ? (double)BUSY_POLL_MS / SECOND_MS : 0);
 }
 
 void writes_send(struct controller *controller)
 {
     struct vec unsent = {0}; /* an outcome would end the step's writes, so theirs come last */
-    for (struct write write; core_next_write(controller->core, &write);) {
+    for (struct write write; has_room(controller) && core_next_write(controller->core, &write);) {
         struct arena *arena = arena_new();
         struct flight *flight = arena_alloc(arena, 1, sizeof *flight);
         *flight = (struct flight){.arena = arena, .controller = controller, .id = write.id};
@@ -94,6 +112,7 @@ void writes_send(struct controller *controller)
         land(flight, &(struct outcome){.result = flight->verdict,
                                        .message = flight->verdict ? "the Lease is not held" : NULL});
     vec_fini(&unsent);
+    pace_polls(controller);
 }
 
 void writes_cancel(struct controller *controller)
@@ -103,4 +122,5 @@ void writes_cancel(struct controller *controller)
         arena_free(flight->arena);
     }
     vec_fini(&controller->flights);
+    pace_polls(controller);
 }

@@ -31,7 +31,10 @@ static void add_name(struct buf *path, const char *name)
     buf_puts(path, "/");
     for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
         bool plain = isalnum(*c) || *c == '-' || (*c == '.' && *name != '.');
-        buf_printf(path, plain ? "%c" : "%%%02X", *c);
+        if (plain)
+            buf_add(path, c, 1);
+        else
+            buf_printf(path, "%%%02X", *c);
     }
 }
 

@@ -1,8 +1,11 @@
 #include "api/read.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/keys.h"
+#include "util/buf.h"
+#include "util/mem_shared.h"
 #include "util/quantity.h"
 #include "util/str.h"
 #include "util/timefmt.h"
@@ -78,8 +81,31 @@ text_list read_texts(struct json_reader *reader, const cJSON *json, const char *
     return texts;
 }
 
-label_list read_labels(struct json_reader *reader, const cJSON *json, const char *path,
-                       bool (*skip)(const char *key))
+static struct label copy_label(struct arena *arena, const cJSON *item)
+{
+    return (struct label){arena_strdup(arena, item->string), arena_strdup(arena, item->valuestring)};
+}
+
+static struct label share_label(struct arena *arena, const cJSON *item)
+{
+    (void)arena;
+    size_t key_bytes = strlen(item->string) + 1;
+    struct buf both = {0};
+    buf_add(&both, item->string, key_bytes);
+    buf_puts(&both, item->valuestring);
+    const char *key = shared_take(both.data, both.len + 1);
+    buf_fini(&both);
+    return (struct label){key, key + key_bytes};
+}
+
+static void release_labels(void *labels)
+{
+    LIST_EACH(struct label, label, *(const label_list *)labels)
+        shared_release(label->key);
+}
+
+static label_list read_map(struct json_reader *reader, const cJSON *json, const char *path,
+                           bool (*skip)(const char *key), struct label (*keep)(struct arena *, const cJSON *))
 {
     label_list labels = {0};
     const cJSON *map = json_read_object(reader, json, path), *item;
@@ -89,12 +115,25 @@ label_list read_labels(struct json_reader *reader, const cJSON *json, const char
         if (cJSON_IsNull(item) || (skip && skip(item->string)))
             continue;
         if (cJSON_IsString(item))
-            *LIST_ADD(struct label, labels) = (struct label){arena_strdup(reader->arena, item->string),
-                                                             arena_strdup(reader->arena, item->valuestring)};
+            *LIST_ADD(struct label, labels) = keep(reader->arena, item);
         else
             json_complain(reader, "%s[%s] must be a string; put it in quotes", path,
                           str_tidy(reader->arena, item->string, MOST_QUOTED_BYTES));
     }
+    return labels;
+}
+
+label_list read_labels(struct json_reader *reader, const cJSON *json, const char *path,
+                       bool (*skip)(const char *key))
+{
+    return read_map(reader, json, path, skip, copy_label);
+}
+
+label_list read_shared_labels(struct json_reader *reader, const cJSON *json, const char *path,
+                              bool (*skip)(const char *key))
+{
+    label_list labels = read_map(reader, json, path, skip, share_label);
+    arena_on_free(reader->arena, release_labels, arena_copy(reader->arena, &labels, 1, sizeof labels));
     return labels;
 }
 

@@ -36,6 +36,10 @@ text_list read_texts(struct json_reader *reader, const cJSON *json, const char *
 label_list read_labels(struct json_reader *reader, const cJSON *json, const char *path,
                        bool (*skip)(const char *key));
 
+/* The same, for labels that thousands of objects have in common. */
+label_list read_shared_labels(struct json_reader *reader, const cJSON *json, const char *path,
+                              bool (*skip)(const char *key));
+
 requirement_list read_requirements(struct json_reader *reader, const cJSON *json, const char *path);
 toleration_list read_tolerations(struct json_reader *reader, const cJSON *json, const char *path);
 struct lineage read_lineage(struct json_reader *reader, const cJSON *json);

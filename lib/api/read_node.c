@@ -58,7 +58,7 @@ static int64_t amount_milli(struct json_reader *reader, const cJSON *json, const
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct node *node = (struct node *)object;
-    node->labels = read_labels(reader, json, "metadata.labels", is_mark);
+    node->labels = read_shared_labels(reader, json, "metadata.labels", is_mark);
     node->marks = read_marks(reader->arena, json);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");

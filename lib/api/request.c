@@ -9,6 +9,7 @@
 #include "api/marks.h"
 #include "api/order.h"
 #include "api/report.h"
+#include "api/unread.h"
 #include "core/keys.h"
 #include "util/layout_json.h"
 #include "util/str.h"
@@ -188,6 +189,7 @@ struct api_request api_render(struct arena *arena, const struct api_settings *se
     struct api_request made = render(arena, settings, write, now_ms);
     made.type = write->type;
     made.kind = write->type == WRITE_CREATE_JOBSET ? KIND_JOBSET : write->kind;
+    made.unread = api_unread(made.kind);
     return made;
 }
 

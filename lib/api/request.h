@@ -3,7 +3,7 @@
 
 #include "api/room.h"
 #include "core/core.h"
-#include "util/json.h"
+#include "util/json_cut.h"
 
 struct api_settings {
     const char *progress_url; /* the base, without a final slash */
@@ -16,11 +16,12 @@ struct api_request {
     enum write_type type;
     enum kind kind;
     const char *method, *path;
-    const char *content_type; /* NULL: JSON */
-    const char *body;         /* NULL: none */
-    struct room room;         /* that a dry run of the namespace looks for */
-    text_list template_paths; /* where the job has each of the body's pod templates */
-    const char *token;        /* in the body, and to be kept out of messages; or NULL */
+    const char *content_type;      /* NULL: JSON */
+    const char *body;              /* NULL: none */
+    struct room room;              /* that a dry run of the namespace looks for */
+    text_list template_paths;      /* where the job has each of the body's pod templates */
+    const char *token;             /* in the body, and to be kept out of messages; or NULL */
+    const struct json_cut *unread; /* the parts of a successful reply that api_outcome() does not read */
 };
 
 /* For every type but WRITE_USAGE. The result lives in `arena`. */

@@ -93,9 +93,11 @@ static void on_finished(void *user)
         send_when_ready(call);
         return;
     }
-    cJSON *body = transfer->error ? NULL : json_parse(buf_text(&transfer->body), transfer->body.len);
+    const struct json_cut *unread = transfer->code / 100 == 2 ? call->request.unread : NULL;
+    const cJSON *body =
+        transfer->error ? NULL
+                        : json_parse_cut(call->arena, buf_text(&transfer->body), transfer->body.len, unread);
     finish(call, kube_http_response(call->arena, transfer, body));
-    cJSON_Delete(body);
 }
 
 static bool awaits_credential(const struct kube_call *call)
@@ -169,6 +171,7 @@ struct kube_call *kube_stream(struct kube_client *client, const struct kube_requ
         .content_type = arena_strdup(arena, request->content_type),
         .accept = arena_strdup(arena, request->accept),
         .timeout_ms = request->timeout_ms > 0 ? request->timeout_ms : DEFAULT_TIMEOUT_MS,
+        .unread = request->unread,
     };
     vec_push(&client->calls, call);
     kube_timer_init(&call->deadline, on_deadline, call);

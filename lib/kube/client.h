@@ -8,7 +8,7 @@
 
 #include "kube/config.h"
 #include "util/buf.h"
-#include "util/json.h"
+#include "util/json_cut.h"
 
 struct kube_client;
 struct kube_call;
@@ -24,14 +24,15 @@ void kube_client_free(struct kube_client *client);
 typedef void kube_tally_fn(void *user, const char *verb, int code);
 void kube_client_tally(struct kube_client *client, kube_tally_fn *tally, void *user);
 
-/* Everything is copied. */
+/* Strings are copied. */
 struct kube_request {
     const char *method; /* NULL: GET */
     const char *path;   /* with its query, already escaped */
     const char *body;
-    const char *content_type; /* NULL: JSON */
-    const char *accept;       /* NULL: JSON */
-    int64_t timeout_ms;       /* for the whole call; 0: 30 s */
+    const char *content_type;      /* NULL: JSON */
+    const char *accept;            /* NULL: JSON */
+    int64_t timeout_ms;            /* for the whole call; 0: 30 s */
+    const struct json_cut *unread; /* parts of a successful reply to leave out; static, or NULL */
 };
 
 /* Borrowed during the callback. */

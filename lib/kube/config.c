@@ -144,3 +144,8 @@ bool kube_config_in_cluster(const struct kube_config *config)
 {
     return config->in_cluster;
 }
+
+void kube_config_disable_compression(struct kube_config *config)
+{
+    config->disable_compression = true;
+}

@@ -22,3 +22,6 @@ const char *kube_config_server(const struct kube_config *config);
 const char *kube_config_namespace(const struct kube_config *config);
 
 bool kube_config_in_cluster(const struct kube_config *config);
+
+/* As the kubeconfig's disable-compression does. */
+void kube_config_disable_compression(struct kube_config *config);

@@ -27,6 +27,12 @@ enum {
 
 #define AS_METADATA(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"
 
+static const struct json_cut all_but_version[] = {
+    {"metadata", JSON_CUTS({.key = "managedFields"}, {.key = "annotations"}, {.key = "labels"})},
+    {.key = "spec"},
+    {.key = "status"},
+    {0}};
+
 struct kube_reflector {
     struct kube_client *client;
     struct ev_loop *loop;
@@ -145,19 +151,22 @@ static void fail_with(struct kube_reflector *reflector, const char *message)
     fail(reflector, &(struct kube_response){.reason = "", .message = message});
 }
 
-static cJSON *parse(const struct buf *text)
+static bool piece_may_matter(const struct kube_reflector *reflector)
 {
-    return json_parse(buf_text(text), text->len);
+    const struct buf *piece = &reflector->splitter.piece;
+    return !reflector->options.may_matter || reflector->options.may_matter(piece->data, piece->len);
 }
 
 /* An object that is too deep for cJSON is cut short rather than skipped: to the consumer, an object that is
  * left out of a list has been deleted. */
-static cJSON *parse_piece(const struct kube_reflector *reflector)
+static const cJSON *parse_piece(const struct kube_reflector *reflector, struct arena *arena,
+                                const struct json_cut *unread)
 {
-    cJSON *whole = parse(&reflector->splitter.piece);
+    const struct buf *piece = &reflector->splitter.piece;
+    const cJSON *whole = json_parse_cut(arena, piece->data, piece->len, unread);
     if (whole)
         return whole;
-    cJSON *outline = kube_split_outline(&reflector->splitter.piece);
+    const cJSON *outline = kube_split_outline(arena, piece);
     const cJSON *object = reflector->version ? json_get(outline, "object") : outline;
     if (outline)
         LOG(LOG_WARNING, "ignoring the deepest levels of an object that is nested too deeply",
@@ -169,13 +178,16 @@ static cJSON *parse_piece(const struct kube_reflector *reflector)
 
 static void handle_item(struct kube_reflector *reflector)
 {
-    cJSON *item = parse_piece(reflector);
+    if (!piece_may_matter(reflector))
+        return;
+    struct arena *arena = arena_new();
+    const cJSON *item = parse_piece(reflector, arena, reflector->options.unread);
     if (cJSON_IsObject(item))
         reflector->options.object(reflector->options.user, item, false);
     else
         LOG(LOG_WARNING, "skipping an item that is malformed or larger than 16 MiB",
             {"resource", json_string(reflector->options.path)});
-    cJSON_Delete(item);
+    arena_free(arena);
 }
 
 static void on_page_data(void *user, const char *bytes, size_t count)
@@ -209,7 +221,7 @@ static void on_page_end(void *user, const struct kube_response *response)
 {
     struct kube_reflector *reflector = enter(user);
     reflector->call = NULL;
-    cJSON *envelope = parse(&reflector->splitter.envelope);
+    cJSON *envelope = json_parse(buf_text(&reflector->splitter.envelope), reflector->splitter.envelope.len);
     if (kube_succeeded(response))
         finish_page(reflector, envelope);
     else
@@ -239,9 +251,20 @@ static void advance(struct kube_reflector *reflector, const cJSON *object)
     }
 }
 
+/* Go's encoder puts the type first. Any other text is simply read. */
+static bool event_may_matter(const struct kube_reflector *reflector)
+{
+    const char *text = reflector->splitter.piece.data;
+    bool is_change = str_starts(text, "{\"type\":\"MODIFIED\"") || str_starts(text, "{\"type\":\"ADDED\"");
+    return !is_change || piece_may_matter(reflector);
+}
+
 static void handle_event(struct kube_reflector *reflector)
 {
-    cJSON *event = parse_piece(reflector);
+    bool may_matter = event_may_matter(reflector);
+    const struct json_cut *unread = may_matter ? reflector->options.unread : all_but_version;
+    struct arena *arena = arena_new();
+    const cJSON *event = parse_piece(reflector, arena, unread ? JSON_CUTS({"object", unread}) : NULL);
     const cJSON *object = json_get(event, "object");
     const char *type = json_text_at(event, "type");
     bool deleted = str_eq(type, "DELETED");
@@ -251,13 +274,13 @@ static void handle_event(struct kube_reflector *reflector)
         handle_error_event(reflector, object);
     } else if (cJSON_IsObject(object) && (changed || str_eq(type, "BOOKMARK"))) {
         advance(reflector, object);
-        if (changed)
+        if (changed && may_matter)
             reflector->options.object(reflector->options.user, object, deleted);
     } else { /* only a list can tell what it would have said */
         forget_position(reflector);
         fail_with(reflector, "a watch event is malformed or larger than 16 MiB");
     }
-    cJSON_Delete(event);
+    arena_free(arena);
 }
 
 static void on_watch_data(void *user, const char *bytes, size_t count)

@@ -10,9 +10,13 @@ struct kube_reflector;
 struct kube_reflector_options {
     const char *path; /* without a query, such as "/api/v1/nodes" */
     const char *label_selector, *field_selector;
-    bool metadata_only;       /* objects come as PartialObjectMetadata */
-    int64_t watch_timeout_ms; /* a stalled watch is noticed within this time; 0: a minute */
+    bool metadata_only;            /* objects come as PartialObjectMetadata */
+    int64_t watch_timeout_ms;      /* a stalled watch is noticed within this time; 0: a minute */
+    const struct json_cut *unread; /* parts of each object to leave out; static, or NULL */
     void *user;
+
+    /* Sees the text of an item, or of an event that is no deletion. If it says no, `object` is not called. */
+    bool (*may_matter)(const char *text, size_t length);
 
     /* A list starts, or starts over. */
     void (*listing)(void *user);

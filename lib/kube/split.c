@@ -99,7 +99,7 @@ bool kube_split_item(struct kube_splitter *splitter, const char **bytes, const c
     return false;
 }
 
-cJSON *kube_split_outline(const struct buf *piece)
+const cJSON *kube_split_outline(struct arena *arena, const struct buf *piece)
 {
     struct buf text = {0};
     struct json_scan scan = {0};
@@ -111,7 +111,7 @@ cJSON *kube_split_outline(const struct buf *piece)
         else if (depth_before <= OUTLINE_DEPTH)
             buf_puts(&text, "null");
     }
-    cJSON *outline = json_parse(buf_text(&text), text.len);
+    const cJSON *outline = json_parse_in(arena, buf_text(&text), text.len);
     buf_fini(&text);
     return outline;
 }

@@ -24,7 +24,7 @@ bool kube_split_line(struct kube_splitter *splitter, const char **bytes, const c
 bool kube_split_item(struct kube_splitter *splitter, const char **bytes, const char *end);
 
 /* For a piece that cJSON refuses: its top levels, with null for everything deeper. NULL if even that fails.
- * The caller deletes the result. */
-cJSON *kube_split_outline(const struct buf *piece);
+ */
+const cJSON *kube_split_outline(struct arena *arena, const struct buf *piece);
 
 void kube_splitter_fini(struct kube_splitter *splitter); /* leaves it zeroed */

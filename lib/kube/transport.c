@@ -1,6 +1,7 @@
 #include "kube/transport.h"
 
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "kube/timer.h"
 #include "util/str.h"
@@ -9,6 +10,7 @@
 enum {
     KEPT_CONNECTIONS = 80, /* a burst of 64, beside the watches */
     MAX_BODY_BYTES = 32U << 20U,
+    MOST_READS = 32, /* of one socket in one turn, each of up to 16 KiB */
 };
 
 /* A multi handle with its connections. One that is no longer current lives as long as its transfers. */
@@ -59,10 +61,19 @@ static void tell_news(struct kube_transport *transport)
     }
 }
 
+static bool has_input(curl_socket_t fd)
+{
+    int bytes = 0;
+    return fd != CURL_SOCKET_TIMEOUT && ioctl(fd, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
+/* libcurl reads one TLS record at a time, and each would otherwise take a turn of the loop. */
 static void drive(struct kube_pool *pool, curl_socket_t fd, int events)
 {
-    int count = 0;
-    curl_multi_socket_action(pool->multi, fd, events, &count);
+    int count = 0, reads = 0;
+    do
+        curl_multi_socket_action(pool->multi, fd, events, &count);
+    while (++reads < MOST_READS && has_input(fd));
     for (const CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
         char *owner = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);

@@ -31,8 +31,13 @@ void buf_printf(struct buf *buf, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t count = (size_t)vsnprintf(NULL, 0, format, args);
+    char usual[USUAL_TEXT_BYTES];
+    size_t count = (size_t)vsnprintf(usual, sizeof usual, format, args);
     va_end(args);
+    if (count < sizeof usual) {
+        buf_add(buf, usual, count);
+        return;
+    }
     va_start(args, format);
     vsnprintf(make_room(buf, count), count + 1, format, args);
     va_end(args);

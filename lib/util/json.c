@@ -10,6 +10,8 @@
 #define LARGEST_EXACT 9007199254740992.0       /* 2^53 */
 #define LARGEST_PLAIN INT64_C(999999999999999) /* cJSON prints larger numbers with an exponent */
 
+enum { TREE_BYTES_PER_BYTE = 5 };
+
 cJSON *json_object(void)
 {
     return must(cJSON_CreateObject());
@@ -117,10 +119,34 @@ cJSON *json_parse(const char *text, size_t length)
     return item;
 }
 
+static struct arena *parsing_into; /* cJSON's hooks take no argument of ours */
+
+static void *take_from_arena(size_t bytes)
+{
+    return arena_alloc(parsing_into, 1, bytes);
+}
+
+static void leave_to_arena(void *allocation)
+{
+    (void)allocation;
+}
+
+const cJSON *json_parse_in(struct arena *arena, const char *text, size_t length)
+{
+    parsing_into = arena;
+    arena_expect(arena, length * TREE_BYTES_PER_BYTE);
+    cJSON_InitHooks(&(cJSON_Hooks){take_from_arena, leave_to_arena});
+    const cJSON *item = json_parse(text, length);
+    cJSON_InitHooks(NULL);
+    parsing_into = NULL;
+    return item;
+}
+
 static cJSON *member(const cJSON *object, const char *key, size_t length)
 {
     for (cJSON *item = cJSON_IsObject(object) ? object->child : NULL; item; item = item->next)
-        if (strncmp(item->string, key, length) == 0 && !item->string[length])
+        if ((*item->string == *key || !length) && strncmp(item->string, key, length) == 0 &&
+            !item->string[length])
             return cJSON_IsNull(item) ? NULL : item;
     return NULL;
 }

@@ -39,6 +39,9 @@ char *json_finish(cJSON *item) NEVER_NULL;
 /* NULL unless the bytes are exactly one JSON value. A NUL must follow them. The caller deletes the result. */
 cJSON *json_parse(const char *text, size_t length);
 
+/* The same, but faster, and the tree goes with the arena. Loop thread only. */
+const cJSON *json_parse_in(struct arena *arena, const char *text, size_t length);
+
 /* Reading. All accept NULL and return NULL for what is absent or null. Results are borrowed from the tree.
  * A path is keys joined by dots, and "" is the item itself; json_get() takes one key, dots and all. */
 cJSON *json_get(const cJSON *object, const char *key);

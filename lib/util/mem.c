@@ -5,18 +5,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Small, because every cached object has an arena of its own. */
-enum { BLOCK_BYTES = 480 };
+/* Blocks start small, because every cached object has an arena of its own, and grow with the arena. */
+enum { FIRST_BLOCK_BYTES = 256, LARGEST_BLOCK_BYTES = 32 * 1024, GROWTH_DIVISOR = 8 };
+
+/* Up to this size glibc's malloc() has a fast cache, which its calloc() passes by. */
+enum { CACHED_BYTES = 1024 };
 
 struct block {
     struct block *next;
     max_align_t data[];
 };
 
+struct chore {
+    struct chore *next;
+    void (*run)(void *data);
+    void *data;
+};
+
 struct arena {
     struct block *blocks;
+    struct chore *chores;
     char *spare;
-    size_t spare_bytes;
+    size_t spare_bytes, total_bytes;
 };
 
 void *must(void *allocation)
@@ -30,7 +40,12 @@ void *must(void *allocation)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return must(calloc(MAX(count, 1), MAX(size, 1)));
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > CACHED_BYTES)
+        return must(calloc(count, size));
+    void *allocation = must(malloc(MAX(bytes, 1)));
+    explicit_bzero(allocation, bytes); /* the compiler would turn memset() back into calloc() */
+    return allocation;
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
@@ -62,6 +77,8 @@ void arena_free(struct arena *arena)
 {
     if (!arena)
         return;
+    for (const struct chore *chore = arena->chores; chore; chore = chore->next)
+        chore->run(chore->data);
     while (arena->blocks) {
         struct block *block = arena->blocks;
         arena->blocks = block->next;
@@ -75,17 +92,25 @@ static char *add_block(struct arena *arena, size_t bytes)
     struct block *block = xcalloc(1, sizeof *block + bytes);
     block->next = arena->blocks;
     arena->blocks = block;
+    arena->total_bytes += bytes;
     return (char *)block->data;
+}
+
+void arena_expect(struct arena *arena, size_t bytes)
+{
+    arena->spare_bytes = MIN(bytes, LARGEST_BLOCK_BYTES);
+    arena->spare = add_block(arena, arena->spare_bytes);
 }
 
 /* Cuts from the end of the spare room, so that alignment is a matter of rounding down. */
 static void *take(struct arena *arena, size_t bytes, size_t alignment)
 {
     if (!arena->spare || bytes > arena->spare_bytes) {
-        if (bytes > BLOCK_BYTES / 4)
+        size_t block_bytes =
+            MIN(MAX(arena->total_bytes / GROWTH_DIVISOR, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+        if (bytes > block_bytes / 4)
             return add_block(arena, bytes);
-        arena->spare = add_block(arena, BLOCK_BYTES);
-        arena->spare_bytes = BLOCK_BYTES;
+        arena_expect(arena, block_bytes);
     }
     arena->spare_bytes = (arena->spare_bytes - bytes) & ~(alignment - 1);
     return arena->spare + arena->spare_bytes;
@@ -97,6 +122,11 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes))
         return must(NULL);
     return take(arena, bytes, alignof(max_align_t));
+}
+
+void arena_on_free(struct arena *arena, void (*run)(void *data), void *data)
+{
+    arena->chores = arena_copy(arena, &(struct chore){arena->chores, run, data}, 1, sizeof(struct chore));
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
@@ -117,9 +147,13 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    char usual[USUAL_TEXT_BYTES];
+    size_t bytes = (size_t)vsnprintf(usual, sizeof usual, format, args) + 1;
     char *text = take(arena, bytes, 1);
-    vsnprintf(text, bytes, format, again);
+    if (bytes <= sizeof usual)
+        memcpy(text, usual, bytes);
+    else
+        vsnprintf(text, bytes, format, again);
     va_end(again);
     return text;
 }

@@ -11,6 +11,9 @@
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/* Text of up to this size is formatted once, not measured first. */
+enum { USUAL_TEXT_BYTES = 512 };
+
 /* Passes an allocation through, and aborts if it failed. */
 void *must(void *allocation) NEVER_NULL;
 
@@ -29,3 +32,9 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
 char *arena_strdup(struct arena *arena, const char *text); /* NULL stays NULL */
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3) NEVER_NULL;
 char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0) NEVER_NULL;
+
+/* Saves many small allocations, when about this much is about to be taken. */
+void arena_expect(struct arena *arena, size_t bytes);
+
+/* arena_free() calls these first, latest first. */
+void arena_on_free(struct arena *arena, void (*run)(void *data), void *data);

@@ -14,7 +14,9 @@ static struct buf transcribe(split_fn *split, const char *text, size_t size, siz
         while (split(&splitter, &at, end)) {
             buf_printf(&transcript, "%zu:", splitter.piece.len);
             buf_add(&transcript, splitter.piece.data, splitter.piece.len);
-            cJSON_Delete(kube_split_outline(&splitter.piece));
+            struct arena *arena = arena_new();
+            kube_split_outline(arena, &splitter.piece);
+            arena_free(arena);
         }
         assert(at == end);
     }

@@ -212,6 +212,27 @@ START_TEST(small_kinds_are_read)
 }
 END_TEST
 
+START_TEST(nodes_share_their_labels)
+{
+    const struct node *a = decode_text(KIND_NODE, "{'metadata':{'name':'a','labels':{'k':'v','n':'a'}}}");
+    const struct node *b = decode_text(KIND_NODE, "{'metadata':{'name':'b','labels':{'n':'b','k':'v'}}}");
+    ck_assert_ptr_eq(label_value(a->labels, "k"), label_value(b->labels, "k"));
+    vec_remove(&decoded, (void *)a);
+    object_free((struct object *)a);
+    ck_assert_str_eq(TEXT("%s %s", label_value(b->labels, "k"), label_value(b->labels, "n")), "v b");
+}
+END_TEST
+
+START_TEST(a_glance_tells_the_pods_that_cannot_matter)
+{
+    const char *plain = mock_json("{'spec':{'nodeName':'gke-tpu-1','containers':[{'image':'a/tpu:1'}]}}");
+    const char *escaped =
+        mock_json("{'spec':{'containers':[{'resources':{'limits':{'google.com\\/tpu':4}}}]}}");
+    ck_assert(!api_pod_may_matter(plain, strlen(plain)));
+    ck_assert(api_pod_may_matter(escaped, strlen(escaped)));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, decoded_free);
@@ -224,4 +245,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, flavors_and_slices_are_read);
     tcase_add_test(tests, a_nodes_marks_are_kept_apart);
     tcase_add_test(tests, small_kinds_are_read);
+    tcase_add_test(tests, nodes_share_their_labels);
+    tcase_add_test(tests, a_glance_tells_the_pods_that_cannot_matter);
 }

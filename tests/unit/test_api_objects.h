@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/decode.h"
+#include "api/unread.h"
 #include "mock_text.h"
 #include "util/vec.h"
 
@@ -19,10 +20,13 @@ static inline void decoded_free(void)
 
 static inline const void *decode_text(enum kind kind, const char *text)
 {
-    cJSON *json = json_parse(mock_json(text), strlen(text));
+    /* As in the controller, so that every test shows that nothing it needs is passed over. */
+    const char *quoted = mock_json(text);
+    const cJSON *json = json_parse_cut(unit_arena, quoted, strlen(text), api_unread(kind));
     ck_assert_msg(json, "not JSON: %.500s", text);
     struct object *object = api_decode(kind, json);
-    cJSON_Delete(json);
+    if (kind == KIND_POD && object && json_get(json, "spec"))
+        ck_assert(api_pod_may_matter(quoted, strlen(text)));
     if (object)
         vec_push(&decoded, object);
     return object;

@@ -276,6 +276,28 @@ START_TEST(names_stay_inside_their_path_segment)
 }
 END_TEST
 
+START_TEST(unread_parts_are_cut_only_from_a_success)
+{
+    static const struct json_cut unread[] = {{.key = "message"}, {0}};
+    for (int code = 200; code <= 400; code += 200) {
+        struct mock_outcome *outcome = mock_call((struct kube_request){.path = "/a", .unread = unread});
+        mock_reply(mock_next(mock.server), code, mock_json("{'message':'m'}"));
+        mock_result(outcome);
+        ck_assert_str_eq(outcome->body, mock_json(code == 200 ? "{'message':null}" : "{'message':'m'}"));
+    }
+}
+END_TEST
+
+START_TEST(compression_can_be_declined)
+{
+    struct kube_config *config = mock_config(TEXT("server: 'http://127.0.0.1:%d'", mock.server->port), "");
+    kube_config_disable_compression(config);
+    kube_client_free(mock.client);
+    mock.client = kube_client_new(EV_DEFAULT, config, "slicegate-test");
+    ck_assert_str_eq(mock_header(mock_round_trip(), "Accept-Encoding"), "");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     mock_cluster_add_fixture(tests);
@@ -298,4 +320,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, cancelled_calls_never_call_back);
     tcase_add_test(tests, an_endless_reply_is_refused);
     tcase_add_test(tests, names_stay_inside_their_path_segment);
+    tcase_add_test(tests, unread_parts_are_cut_only_from_a_success);
+    tcase_add_test(tests, compression_can_be_declined);
 }

@@ -449,6 +449,35 @@ START_TEST(any_callback_may_free_the_reflector)
 }
 END_TEST
 
+START_TEST(unread_parts_are_cut_from_items_and_events)
+{
+    static const struct json_cut name_cut[] = {{.key = "name"}, {0}};
+    static const struct json_cut unread[] = {{"metadata", name_cut}, {0}};
+    reflect((struct kube_reflector_options){.unread = unread});
+    mock_reply(expect(FIRST_PAGE), 200, page("1", "", node("a", "1")));
+    mock_reply(expect_watch("1"), 200, event("DELETED", node("a", "2")));
+    expect_watch("2");
+    ASSERT_NEWS("listing +? listed@1 -?");
+}
+END_TEST
+
+static bool mentions_gold(const char *text, size_t length)
+{
+    return memmem(text, length, "gold", 4) != NULL;
+}
+
+START_TEST(what_cannot_matter_is_not_told_but_moves_the_watch_on)
+{
+    reflect((struct kube_reflector_options){.may_matter = mentions_gold});
+    mock_reply(expect(FIRST_PAGE), 200, page("2", "", TEXT("%s,%s", node("tin", "1"), node("gold", "2"))));
+    mock_reply(expect_watch("2"), 200,
+               TEXT("%s%s%s%s", event("MODIFIED", node("gold", "3")), event("MODIFIED", node("tin", "4")),
+                    event("DELETED", node("tin", "5")), event("ADDED", node("lead", "6"))));
+    mock_reply(expect_watch("6"), 200, event("ERROR", "{'code':410}"));
+    ASSERT_NEWS("listing +gold listed@2 +gold -tin stale:410");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     mock_cluster_add_fixture(tests);
@@ -470,4 +499,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_stalled_list_is_given_up);
     tcase_add_test(tests, a_dead_watch_a_lost_version_and_a_rotated_token_are_all_survived);
     tcase_add_test(tests, an_object_too_deep_for_the_parser_is_not_lost);
+    tcase_add_test(tests, unread_parts_are_cut_from_items_and_events);
+    tcase_add_test(tests, what_cannot_matter_is_not_told_but_moves_the_watch_on);
 }

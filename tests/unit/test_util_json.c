@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "mock_text.h"
+#include "util/json_cut.h"
 #include "util/layout_json.h"
 
 static cJSON *tree; /* the latest from parse() */
@@ -173,6 +174,36 @@ START_TEST(a_wrong_field_is_named)
 }
 END_TEST
 
+static const cJSON *parse_cut(const char *text, size_t length)
+{
+    return json_parse_cut(unit_arena, arena_printf(unit_arena, "%.*s", (int)length, mock_json(text)), length,
+                          JSON_CUTS({.key = "x"}, {"in", JSON_CUTS({.key = "y"})}));
+}
+
+START_TEST(only_what_is_named_is_cut)
+{
+    static const char *const cases[][2] = {
+        {"{'x':{'a':['}',{}]},'xx':[1],'':[2],'y':[3]}", "{'x':null,'xx':[1],'':[2],'y':[3]}"},
+        {"{'a':{'x':[1]},'b':'x','c':['x'],'x':7}", "{'a':{'x':[1]},'b':'x','c':['x'],'x':7}"},
+        {"{'in':[{'y':'a','x':'b'},'y',{'y':[]}],'y':{}}",
+         "{'in':[{'y':null,'x':'b'},'y',{'y':null}],'y':{}}"},
+        {"{'x':['\\\\','\\']','\\\\\\''],'in':'y'}", "{'x':null,'in':'y'}"},
+        {" {\n'a' :\t{'x':[]} , 'x' : [ 1 ]\r\n} ", "{'a':{'x':[]},'x':null}"},
+        {"'x'", "'x'"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+        ASSERT_JSON(json_copy(parse_cut(cases[i][0], strlen(cases[i][0]))), cases[i][1]);
+}
+END_TEST
+
+START_TEST(cutting_does_not_mend_text_that_stops_short_or_runs_on)
+{
+    const char *text = "{'in':{'y':'a\\'b'},'x':[{'c':'d'}]}}";
+    for (size_t length = 0; length <= strlen(text); length++)
+        ck_assert_int_eq(parse_cut(text, length) != NULL, length == strlen(text) - 1);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, delete_tree);
@@ -185,4 +216,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, every_field_counts_in_a_comparison);
     tcase_add_test(tests, absent_fields_are_left_out);
     tcase_add_test(tests, a_wrong_field_is_named);
+    tcase_add_test(tests, only_what_is_named_is_cut);
+    tcase_add_test(tests, cutting_does_not_mend_text_that_stops_short_or_runs_on);
 }

@@ -9,6 +9,7 @@
 #include "util/buf.h"
 #include "util/list.h"
 #include "util/map.h"
+#include "util/mem_shared.h"
 #include "util/vec.h"
 
 START_TEST(arena_pieces_are_zeroed_aligned_and_apart)
@@ -167,6 +168,53 @@ START_TEST(editing_a_list_leaves_the_old_one_alone)
 }
 END_TEST
 
+START_TEST(text_of_any_length_is_formatted_whole)
+{
+    for (size_t length = USUAL_TEXT_BYTES - 2; length < USUAL_TEXT_BYTES + 2; length++) {
+        const char *text = mock_repeat("x", length);
+        struct buf buf = {0};
+        buf_printf(&buf, "%s", text);
+        ck_assert(buf.len == length && strcmp(buf_text(&buf), text) == 0);
+        ck_assert_str_eq(arena_printf(unit_arena, "%s", text), text);
+        buf_fini(&buf);
+    }
+}
+END_TEST
+
+int is_freed(const volatile void *address) __asm__("__asan_address_is_poisoned");
+
+static struct buf chores_done;
+
+static void note_chore(void *name)
+{
+    buf_puts(&chores_done, name);
+}
+
+START_TEST(chores_run_latest_first_while_the_arena_is_whole)
+{
+    struct arena *arena = arena_new();
+    arena_on_free(arena, note_chore, arena_strdup(arena, "a"));
+    arena_expect(arena, SIZE_MAX);
+    arena_on_free(arena, note_chore, arena_strdup(arena, "b"));
+    ck_assert_uint_eq(chores_done.len, 0);
+    arena_free(arena);
+    ck_assert_str_eq(buf_move_to(&chores_done, unit_arena), "ba");
+}
+END_TEST
+
+START_TEST(shared_bytes_last_until_their_last_holder_lets_go)
+{
+    const char *first = shared_take("a\0b", 4), *second = shared_take("a\0b", 4),
+               *other = shared_take("a\0c", 4);
+    ck_assert(first == second && first != other);
+    shared_release(first);
+    shared_release(other);
+    ck_assert_str_eq(second + 2, "b");
+    ck_assert(is_freed(other));
+    shared_release(second);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test_raise_signal(tests, a_size_that_overflows_aborts, SIGABRT);
@@ -177,4 +225,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_loop_over_a_vector_may_push_and_break);
     tcase_add_test(tests, a_map_copies_keys_and_keeps_the_order_of_insertion);
     tcase_add_test(tests, editing_a_list_leaves_the_old_one_alone);
+    tcase_add_test(tests, text_of_any_length_is_formatted_whole);
+    tcase_add_test(tests, chores_run_latest_first_while_the_arena_is_whole);
+    tcase_add_test(tests, shared_bytes_last_until_their_last_holder_lets_go);
 }

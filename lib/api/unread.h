@@ -1,0 +1,11 @@
+/* What the decoders never read, and so need not be parsed. */
+#pragma once
+
+#include "core/objects.h"
+#include "util/json_cut.h"
+
+const struct json_cut *api_unread(enum kind kind) NEVER_NULL;
+
+/* A glance at the text of a pod that is not an outline. False only if api_decode() would make nothing of it.
+ */
+bool api_pod_may_matter(const char *text, size_t length);
