@@ -61,12 +61,16 @@ def run(plan: Plan, stage: Stage = new_sandbox) -> Iterator[tuple[str, str, Samp
 
 
 def _trials(system: System, event: str, plan: Plan) -> Iterator[Sample]:
-    for number in range(-plan.warm_ups, plan.repeats):
-        with contextlib.closing(Trial(system, event, plan.trial)) as trial:
+    def take(options: TrialOptions, remark: str = "") -> Sample:
+        with contextlib.closing(Trial(system, event, options)) as trial:
             sample = EVENTS[event](trial)
-        _show_progress(system, sample, " (warm-up)" if number < 0 else "")
-        if number >= 0:
-            yield sample
+        _show_progress(system, sample, remark)
+        return sample
+
+    for _ in range(plan.warm_ups):
+        take(TrialOptions(settle_seconds=0), " (warm-up)")
+    for _ in range(plan.repeats):
+        yield take(plan.trial)
 
 
 def _show_progress(system: System, sample: Sample, remark: str = "") -> None:

@@ -24,11 +24,8 @@ _CONCURRENT_KINDS = ["JobSet.jobset.x-k8s.io", "Pod", "Workload.kueue.x-k8s.io"]
 
 
 def crds() -> list[Object]:
-    """With their stored versions only, so that the API server has nothing to convert."""
-    found = [crd for file in sorted(_home().glob("crds/*.yaml")) for crd in load(file)]
-    for crd in found:
-        crd["spec"]["versions"] = [v for v in crd["spec"]["versions"] if v["storage"]]
-    return found
+    """As upstream generates them: without the conversion webhook, which would slow it down."""
+    return [crd for file in sorted(_home().glob("crds/*.yaml")) for crd in load(file)]
 
 
 def start(sandbox: Sandbox, namespace: str, kubeconfig: Path) -> Process:
