@@ -66,7 +66,8 @@ def main(argv: list[str]) -> int:
         print(*report.details(results), "", sep="\n")
     if FLOOD in plan.events:
         print(f"A flood is {plan.flood.jobs} jobs onto {plan.flood.slices} slices of 16 hosts.\n")
-    print(f"{report.table(results)}\n\nEvery sample is in {options.output}.")
+    print(report.table(results), "", report.disturbance(results), sep="\n")
+    print(f"Every sample is in {options.output}.")
     return 0
 
 

@@ -61,23 +61,29 @@ class Flood:
             list(submitters.map(lambda job: system.api.create(system.prepare(job)), jobs))
             notes = {"seconds to submit": time.monotonic() - start}
             wait_until(lambda: len(runnable_at) >= self.slices, "every slice's JobSet", _TIMEOUT)
-            self._wait_until_quiet(system)
-            cpu = meter.read()
-            notes["seconds in the CPU window"] = time.monotonic() - start
+            cpu, end = self._finish(system, meter, waiting=count - self.slices)
+        if len(runnable_at) != self.slices:
+            raise SandboxError(f"{system.name} ran {len(runnable_at)} jobs on {self.slices} slices")
+        notes["seconds in the CPU window"] = end - start
 
         figures = {"flood-time": max(runnable_at.values()) - start, "flood-api": cpu[API_SERVER]}
         if system.pid:
             figures |= {"flood-cpu": cpu[CONTROLLER], "flood-memory": peak_mebibytes(system.pid)}
         requests = count_requests(system.api) - requests_before
-        found, expected = (
-            (len(runnable_at), system.count_waiting()),
-            (self.slices, count - self.slices),
-        )
-        if found != expected:
-            raise SandboxError(
-                f"{system.name} left {found} jobs runnable and waiting, not {expected}"
-            )
         return Sample(figures, cpu, dict(requests), notes)
+
+    def _finish(
+        self, system: System, meter: CpuMeter, waiting: int
+    ) -> tuple[dict[str, float], float]:
+        """The CPU used, and the time, at the first quiet that leaves no job without an answer."""
+        deadline = time.monotonic() + _TIMEOUT
+        while True:
+            self._wait_until_quiet(system)
+            cpu, now = meter.read(), time.monotonic()
+            if (told := system.count_waiting()) >= waiting:
+                return cpu, now
+            if now > deadline:
+                raise SandboxError(f"{system.name} told only {told} of {waiting} jobs to wait")
 
     def _wait_until_quiet(self, system: System) -> None:
         """Until the controller and the API server together have used next to no CPU for a while."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from .results import Results
 from .rows import Row
 from .sample import Sample
+from .usage import OTHERS
 
 
 def figure(value: float) -> str:
@@ -24,6 +25,15 @@ def table(results: Results) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def disturbance(results: Results) -> str:
+    """Systems are comparable only if the machine was as idle for one as for the others."""
+    shares = []
+    for system, events in results.samples.items():
+        cpu = dict(_means(sample.cpu_seconds for group in events.values() for sample in group))
+        shares.append(f"{system} {cpu[OTHERS] / sum(cpu.values()):.0%}")
+    return f"Other programs' share of the CPU time used while measuring: {', '.join(shares)}."
 
 
 def details(results: Results) -> Iterator[str]:

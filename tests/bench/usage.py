@@ -7,6 +7,7 @@ from .systems import System
 
 CONTROLLER = "controller"
 API_SERVER = "kube-apiserver"
+OTHERS = "other programs"
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
@@ -31,8 +32,14 @@ class CpuMeter:
         self._pids |= {name: p.pid for name, p in system.sandbox.control_plane.processes.items()}
         self._pids["python"] = os.getpid()  # the simulated hosts, and the benchmark itself
         self._start = {name: cpu_seconds(pid) for name, pid in self._pids.items()}
+        self._machine_start = _machine_cpu_seconds()
 
     def read(self) -> dict[str, float]:
-        return {
-            name: round(cpu_seconds(pid) - self._start[name], 2) for name, pid in self._pids.items()
-        }
+        used = {name: cpu_seconds(pid) - self._start[name] for name, pid in self._pids.items()}
+        used[OTHERS] = max(_machine_cpu_seconds() - self._machine_start - sum(used.values()), 0)
+        return {name: round(seconds, 2) for name, seconds in used.items()}
+
+
+def _machine_cpu_seconds() -> float:
+    user, nice, system = Path("/proc/stat").read_text().split(maxsplit=4)[1:4]
+    return (int(user) + int(nice) + int(system)) / _TICKS_PER_SECOND

@@ -34,6 +34,7 @@ def test_every_row_is_measured(sandbox, tmp_path):
     assert [row.key for row in ROWS if results.ratio(row)] == ["large-start"]
     assert results.samples["slicegate"][FLOOD][0].requests["POST tpuslicejobs 201"] == 3
     assert any("pods modified bound" in line for line in report.details(results))
+    assert "slicegate" in report.disturbance(results)
     results.save(tmp_path / "bench.json")
     assert Results.load(tmp_path / "bench.json") == results
 
