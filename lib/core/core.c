@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/admission/admit.h"
+#include "core/admission/backfill.h"
 #include "core/admission/claims.h"
 #include "core/admission/demand.h"
 #include "core/admission/estimate.h"
@@ -12,6 +13,7 @@
 #include "core/admission/provision.h"
 #include "core/admission/reservation.h"
 #include "core/admission/summary.h"
+#include "core/admission/sweep.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/publish.h"
 #include "core/job/accept.h"
@@ -23,11 +25,13 @@
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
+#include "core/wake.h"
 
 struct core *core_new(const struct core_options *options)
 {
     struct core *core = xcalloc(1, sizeof *core);
     core->options = *options;
+    core->needs = &core->own_needs;
     return core;
 }
 
@@ -36,9 +40,9 @@ void core_free(struct core *core)
     if (!core)
         return;
     outbox_fini(core);
-    quota_fini(core);
-    demand_fini(core);
+    wake_fini(core);
     model_fini(core);
+    demand_fini(core);
     fleet_fini(core);
     arena_free(core->scratch);
     free(core);
@@ -69,11 +73,11 @@ bool core_needs_optional_kinds(const struct core *core)
     return core->needs_optional_kinds;
 }
 
-/* A fleet pays for sub-slices and ProvisioningRequests only if it uses them. */
-static void note_needs(struct core *core)
+/* A fleet pays for sub-slices and provisioning only if it uses them. */
+static void note_features(struct core *core)
 {
     bool divides = false;
-    MAP_EACH(struct job, job, JOBS(core)) {
+    VEC_EACH(struct job, job, &core->rota.awake) {
         const struct record *stored = record_stored(job);
         divides |= job->spec->allow_subslice;
         core->needs_optional_kinds |=
@@ -87,59 +91,90 @@ static void note_needs(struct core *core)
     core->divides_slices |= divides;
 }
 
+static void prepare_job(struct core *core, struct job *job)
+{
+    record_begin(core, job);
+    progress_flush(core, job);
+    accept_job(core, job);
+}
+
 static void take_stock(struct core *core)
 {
-    note_needs(core);
+    wake_those_due(core);
+    note_features(core);
     fleet_refresh(core);
-    demand_refresh(core);
-    quota_build(core);
-    MAP_EACH(struct job, job, JOBS(core)) {
-        record_begin(core, job);
-        progress_flush(core, job);
-        accept_job(core, job);
-    }
+    demand_tidy(core);
+    quota_refresh(core);
+    accept_refresh(core);
+    sweep_attend(core);
+    wake_begin(core, prepare_job);
     claims_bind(core);
+}
+
+static void advance_job(struct core *core, struct job *job)
+{
+    provision_forgive(core, job);
+    life_advance(core, job);
+    fence_job(core, job);
+    /* A request is not resolved anew while the job holds slices or is finished. */
+    const struct record *before = record_latest(job);
+    if (line_is_waiting(job) && (before->stage != STAGE_IDLE || record_is_finished(before)))
+        accept_job(core, job);
+    line_join(core, job);
 }
 
 static void advance_jobs(struct core *core)
 {
     core->provisioners = (struct vec){0};
-    MAP_EACH(struct job, job, JOBS(core))
-        reservation_review(core, job);
-    MAP_EACH(struct job, job, JOBS(core))
-        provision_review(core, job);
-    MAP_EACH(struct job, job, JOBS(core)) {
-        life_advance(core, job);
-        fence_job(core, job);
-        /* A request is not resolved anew while the job holds slices or is finished. */
-        const struct record *before = record_latest(job);
-        if (line_is_waiting(job) && (before->stage != STAGE_IDLE || record_is_finished(before)))
-            accept_job(core, job);
-    }
-    claims_bind(core);
+    wake_each_party(core, reservation_review);
+    wake_each_party(core, provision_review);
+    wake_each(core, advance_job);
+    claims_update(core);
+}
+
+static void settle_job(struct core *core, struct job *job)
+{
+    core->has_deferred |= job->deferred;
+    life_make_way(core, job);
+    if (!line_is_waiting(job))
+        line_leave(core, job);
+    else if (!job->charged && !job->deferred)
+        check_waiting(core, job);
 }
 
 static void admit_jobs(struct core *core)
 {
-    admit_pass(core);
-    claims_bind(core);
+    line_settle(core);
+    if (admit_pass(core))
+        claims_bind(core);
+    wake_each(core, settle_job);
+    line_settle(core);
     estimate_starts(core);
-    MAP_EACH(struct job, job, JOBS(core))
-        if (line_is_waiting(job) && !job->charged && !job->deferred)
-            check_waiting(core, job);
-    explain_waits(core);
+    explain_begin(core);
+}
+
+static void draft_status(struct core *core, struct job *job)
+{
+    explain_job(core, job);
+    record_finish(core, job);
+}
+
+static void converge(struct core *core, struct job *job)
+{
+    converge_job(core, job);
+    orders_converge(core, job);
+    record_end(core, job);
+    model_tidy_brood(job->brood);
 }
 
 static void write_down(struct core *core)
 {
-    MAP_EACH(struct job, job, JOBS(core))
-        record_finish(core, job);
+    wake_each(core, draft_status);
     publish_fleet(core);
-    MAP_EACH(struct job, job, JOBS(core)) {
-        converge_job(core, job);
-        orders_converge(core, job);
-    }
+    wake_each(core, converge);
     summary_publish(core);
+    sweep_schedule(core);
+    backfill_forget(core);
     fleet_tidy(core);
     model_tidy(core);
 }
@@ -151,6 +186,7 @@ static void resume(struct core *core)
     MAP_EACH(struct job, job, JOBS(core))
         if (!job->sent.len)
             record_drop_draft(job);
+    wake_everything(core);
 }
 
 int64_t core_step(struct core *core, int64_t now_ms)
@@ -159,8 +195,9 @@ int64_t core_step(struct core *core, int64_t now_ms)
     arena_free(core->scratch);
     core->scratch = arena_new();
     core->now_ms = now_ms;
-    core->epoch += core->deadline_ms <= now_ms;
-    core->deadline_ms = core->refresh_ms = NEVER_MS;
+    core->epoch += core->own_needs.due_ms <= now_ms;
+    core->own_needs = NO_NEEDS;
+    core->outbox.yields = false;
     if (!core_is_synced(core))
         return NEVER_MS;
     if (!core->synced_ms)
@@ -174,8 +211,10 @@ int64_t core_step(struct core *core, int64_t now_ms)
         admit_jobs(core);
         write_down(core);
     } else {
-        MAP_EACH(struct job, job, JOBS(core))
-            converge_progress(core, job);
+        wake_those_due(core);
+        wake_begin(core, converge_progress);
     }
-    return MIN(core->deadline_ms, core->refresh_ms);
+    wake_end(core);
+    int64_t sleeper_ms = wake_next_ms(core);
+    return MIN(sleeper_ms, MIN(core->own_needs.due_ms, core->own_needs.refresh_ms));
 }

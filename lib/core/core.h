@@ -12,6 +12,10 @@ struct core_options {
     bool fair_sharing;
     bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
     struct stats *stats; /* borrowed; NULL to count nothing */
+
+    /* For tests. */
+    bool skip_nothing; /* also visits what sleeps and grades what has no hope, which must change no write */
+    size_t batch;      /* how many jobs a step decides on or takes from a backlog; 0 for the default */
 };
 
 /* A new core is a standby: it needs only jobs, and writes only the progress that is reported to it. */

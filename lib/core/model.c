@@ -3,9 +3,14 @@
 
 #include <stdlib.h>
 
+#include "core/admission/claims.h"
+#include "core/admission/line.h"
+#include "core/admission/quota.h"
 #include "core/fleet/fleet.h"
+#include "core/job/accept.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
+#include "core/wake.h"
 
 struct brood *model_brood(struct core *core, const char *job_uid)
 {
@@ -69,7 +74,7 @@ static void worker_changed(struct core *core, struct worker *worker, const struc
 static void child_changed(struct core *core, struct entry *entry, bool is_new)
 {
     const struct child *child = (const struct child *)entry->object;
-    core->names_epoch++;
+    accept_name_changed(core, child->object.key);
     if (!is_new || !child->lineage.job_uid || child->object.kind == KIND_SERVICE)
         return;
     struct brood *brood = model_brood(core, child->lineage.job_uid);
@@ -89,13 +94,42 @@ static bool is_order(const struct object *object)
     return job_uid_of(object) && object_lineage(object)->request;
 }
 
+static void forget_trees(struct core *core)
+{
+    line_dissolve(core);
+    claims_dissolve(core);
+    quota_fini(core);
+    wake_everything(core);
+}
+
 static void entry_changed(struct core *core, struct entry *entry, const struct object *old)
 {
     if (!old && is_order(entry->object))
         vec_push(&model_brood(core, job_uid_of(entry->object))->orders, entry);
+    bool is_respecified =
+        !old || old->generation != entry->object->generation || !str_eq(old->invalid, entry->object->invalid);
     switch (entry->object->kind) {
     case KIND_JOB:
         record_job_changed(core, (struct job *)entry, (const struct tpu_job *)old);
+        wake_with_news(core, (struct job *)entry);
+        break;
+    case KIND_QUEUE:
+    case KIND_COHORT:
+        if (is_respecified)
+            forget_trees(core);
+        else
+            quota_status_changed(core, entry);
+        break;
+    case KIND_SLICE:
+        fleet_published_changed(core, entry->object->name, entry, is_respecified);
+        break;
+    case KIND_NAMESPACE:
+        /* A job that waits for its namespace to appear is awake. */
+        if (old || entry->object->deleted_ms)
+            wake_everything(core);
+        break;
+    case KIND_PRIORITY_CLASS:
+        wake_everything(core);
         break;
     case KIND_NODE:
         fleet_host_changed(core, (struct host *)entry, (const struct node *)old);
@@ -104,7 +138,7 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         worker_changed(core, (struct worker *)entry, (const struct pod *)old);
         break;
     case KIND_FLAVOR:
-        if (!old || old->generation != entry->object->generation)
+        if (is_respecified)
             fleet_survey_anew(core);
         break;
     case KIND_JOBSET:
@@ -115,6 +149,21 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     default:
         break;
     }
+    wake_brood(core, job_uid_of(entry->object));
+}
+
+static void job_gone(struct core *core, struct job *job)
+{
+    if (job->brood) {
+        job->brood->job = NULL;
+        job->brood->in_use = false;
+        wake_brood(core, job->brood->job_uid);
+    }
+    wake_forget(core, job);
+    line_leave(core, job);
+    claims_forget(core, job);
+    accept_forget(core, job);
+    record_job_gone(job);
 }
 
 static void remove_entry(struct core *core, struct entry *entry)
@@ -124,13 +173,20 @@ static void remove_entry(struct core *core, struct entry *entry)
     map_remove(&core->tables[kind].entries, entry->object->key);
 
     if (kind == KIND_JOB)
-        record_job_gone((struct job *)entry);
+        job_gone(core, (struct job *)entry);
+    else if (kind == KIND_QUEUE || kind == KIND_COHORT)
+        forget_trees(core);
+    else if (kind == KIND_SLICE)
+        fleet_published_changed(core, entry->object->name, NULL, true);
+    else if (kind == KIND_NAMESPACE || kind == KIND_PRIORITY_CLASS)
+        wake_everything(core);
     else if (kind == KIND_NODE)
         fleet_host_gone(core, (struct host *)entry);
     else if (kind == KIND_FLAVOR)
         fleet_survey_anew(core);
     else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE)
-        core->names_epoch++;
+        accept_name_changed(core, entry->object->key);
+    wake_brood(core, job_uid_of(entry->object));
 
     if (kind == KIND_POD) {
         struct worker *worker = (struct worker *)entry;
@@ -153,6 +209,8 @@ static size_t entry_size(enum kind kind)
         return sizeof(struct job);
     if (kind == KIND_NODE)
         return sizeof(struct host);
+    if (kind == KIND_FLAVOR)
+        return sizeof(struct flavor_entry);
     return kind == KIND_POD ? sizeof(struct worker) : sizeof(struct entry);
 }
 
@@ -224,7 +282,6 @@ void core_observe(struct core *core, const struct fact *fact)
 {
     struct table *table = &core->tables[fact->kind];
     outbox_clear(core);
-    core->epoch++;
     core->sequence += fact->kind == KIND_POD && table->listed;
     bool has_object = fact->type == FACT_SEEN || fact->type == FACT_GONE;
     if (has_object && table->listed && version_order(fact->object->version, table->horizon) > 0)
@@ -247,10 +304,13 @@ void core_observe(struct core *core, const struct fact *fact)
         str_set(&table->horizon, fact->version);
         table->listed = true;
         table->interrupted = table->absent = false;
+        wake_everything(core);
         break;
     case FACT_ABSENT:
         MAP_EACH(struct entry, entry, &table->entries)
             remove_entry(core, entry);
+        if (!table->absent)
+            wake_everything(core);
         table->listed = false;
         table->absent = true;
         break;
@@ -265,38 +325,49 @@ void core_observe(struct core *core, const struct fact *fact)
         core->synced_ms = 0;
 }
 
-static void drop_evidence(struct brood *brood)
+static bool is_empty(const struct brood *brood)
 {
+    return !brood->in_use && !brood->workers.len && !brood->children.len && !brood->orders.len;
+}
+
+void model_tidy_brood(struct brood *brood)
+{
+    if (brood->in_use)
+        return;
     size_t kept = 0;
     VEC_EACH(struct worker, worker, &brood->workers) {
-        if (worker->gone && !brood->in_use)
+        if (worker->gone)
             entry_free(&worker->entry);
         else
             brood->workers.at[kept++] = worker;
     }
     brood->workers.len = kept;
+    if (!is_empty(brood))
+        return;
+    vec_fini(&brood->workers);
+    vec_fini(&brood->children);
+    vec_fini(&brood->orders);
+    str_set(&brood->jobset_uid, NULL);
+    brood->jobset_attempt = 0;
 }
 
 void model_tidy(struct core *core)
 {
-    MAP_EACH(struct brood, brood, &core->broods) {
-        drop_evidence(brood);
-        if (brood->in_use || brood->workers.len || brood->children.len || brood->orders.len) {
-            brood->in_use = false;
+    MAP_EACH(struct brood, brood, &core->orphans) {
+        model_tidy_brood(brood);
+        if (brood->job || !is_empty(brood))
             continue;
-        }
         map_remove(&core->broods, brood->job_uid);
-        vec_fini(&brood->workers);
-        vec_fini(&brood->children);
-        vec_fini(&brood->orders);
         free(brood->job_uid);
-        free(brood->jobset_uid);
         free(brood);
     }
+    map_fini(&core->orphans);
 }
 
 void model_fini(struct core *core)
 {
+    forget_trees(core);
+    vec_fini(&core->unsettled);
     for (struct table *table = core->tables; table < core->tables + KIND_COUNT; table++) {
         MAP_EACH(struct entry, entry, &table->entries)
             remove_entry(core, entry);

@@ -4,12 +4,32 @@
  * by core_step() and may dangle outside it. */
 #pragma once
 
+#include "core/admission/tickets.h"
 #include "core/core.h"
 #include "core/fleet/shape.h"
+#include "util/heap.h"
 #include "util/map.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 #include "util/vec.h"
+
+/* Writes leave in this order. */
+enum urgency {
+    URGENCY_RECOVERY, /* stopping an attempt, and starting the one that replaces it */
+    URGENCY_START,
+    URGENCY_PINS, /* behind the rest of a start, so that one job gets its JobSet while the next is pinned */
+    URGENCY_LABELS,
+    URGENCY_DETAIL,
+    URGENCY_COUNT
+};
+
+/* When a job, a slice or the core as a whole must be looked at again, news apart. */
+struct needs {
+    int64_t due_ms, refresh_ms;
+    unsigned wishes; /* a bit for each urgency at which it has something to write */
+    bool restless;   /* in the next step, whenever that is */
+};
+#define NO_NEEDS ((struct needs){NEVER_MS, NEVER_MS, 0, false})
 
 /* Keeps one write in flight, and paces the next after a failure. */
 struct gate {
@@ -42,6 +62,11 @@ struct host {
     struct slice *slice;
     uint64_t identity; /* of its name, UID and boot ID */
     uint64_t traits;   /* of what templates can select */
+    struct host_labels {
+        uint64_t shared; /* a digest of those that all hosts of a slice must agree on */
+        int64_t maintenance_ms;
+        bool under_maintenance, provision_only;
+    } labels;
     int64_t not_ready_ms;
     bool seen_ready;
     uint64_t read_for; /* the last verification that read it past the watch */
@@ -56,7 +81,7 @@ struct survey {
     const char *booking;       /* of the ProvisioningRequest that brought it */
     int64_t born_ms, ready_ms; /* when its last host came, and when one last changed its readiness */
     enum capacity capacity;
-    bool custom_flavor; /* it is a TpuFlavor, not a built-in one */
+    struct flavor_entry *custom_flavor; /* NULL for a built-in one */
     int64_t ready_hosts, ends_ms;
     const char *ends_how; /* by its next maintenance, or by expiry */
     const char *flaw;     /* why nothing may be admitted onto it */
@@ -75,30 +100,42 @@ enum { LOSSES_FOR_QUARANTINE = 3 };
 
 /* It may have no hosts, while a job, an administrator's hold or its bad record still refers to it. */
 struct slice {
-    char *name;
-    struct vec hosts;    /* by name */
+    /* What a pass over many slices reads comes first. */
+    struct job *holder, *reserver;
+    struct job *leaver;  /* another job whose claim may still stand on the server */
+    struct job *taker;   /* a job that will have it in a moment */
+    struct job *settler; /* a holder whose stake is settled */
+    int64_t settler_end_ms;
+    struct saving *saving;
+    int64_t free_at_ms;  /* while estimating */
+    struct vec kin;      /* the slices that it shares hosts with, itself first */
     struct slice *whole; /* itself, unless it is a part */
+    char *name;
+    uint64_t traits_epoch; /* of a whole: the fleet's epoch when it last changed for templates */
+
+    uint64_t serial;
+    struct vec hosts; /* by name */
     struct vec parts;
-    struct vec kin; /* the slices that it shares hosts with, itself first */
-    bool dirty;
     struct survey survey;
     char *changed_host; /* the first host to come or go under the current claim */
     const char *changed_how;
-    uint64_t marked_as; /* the digest of the marks that all its hosts were last found to carry */
+    uint64_t marked_as;      /* the digest of the marks that all its hosts were last found to carry */
+    uint64_t lacks;          /* or that some were found to lack */
+    struct entry *published; /* its TpuSlice */
+    struct gate creation;    /* of that */
 
-    struct gate creation; /* of its TpuSlice */
+    /* Of a whole. */
+    bool dirty;
+    bool is_active;       /* steps look only at those */
+    bool has_news;        /* for its holders */
+    struct needs showing; /* of its marks and its TpuSlice */
+    uint64_t engagement;  /* changes whenever a job that has any of it is visited, comes or goes */
+    uint64_t shown_engagement;
+    bool shown_free;
 
     bool recalled; /* its record has been read back from the TpuSlice */
     int64_t quarantined_until_ms, losses_ms[LOSSES_FOR_QUARANTINE]; /* newest first */
     char *quarantine_reason, *accuser;
-
-    /* Each step. */
-    struct entry *published; /* its TpuSlice */
-    struct job *holder, *reserver;
-    struct job *leaver; /* another job whose claim may still stand on the server */
-    struct job *taker;  /* a job that will have it in a moment */
-    struct saving *saving;
-    int64_t free_at_ms; /* while estimating */
 };
 
 /* When something happened to a pod: by the order of the watch, and within one list by the clock. */
@@ -119,12 +156,13 @@ struct worker {
 /* What carries one job's UID. It exists whether or not the job does. */
 struct brood {
     char *job_uid;
+    struct job *job;        /* once a step has visited it */
     struct vec workers;     /* owns those that are gone */
     struct vec children;    /* of struct entry: JobSets and Jobs */
     struct vec orders;      /* of struct entry: placeholders, ProvisioningRequests and PodTemplates */
     int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
     char *jobset_uid;
-    bool in_use; /* each step */
+    bool in_use; /* its pods are evidence */
 };
 
 /* A record in an arena of its own. */
@@ -141,9 +179,12 @@ struct problem {
 struct request {
     struct arena *arena;
     int64_t generation;
-    uint64_t fleet_epoch, names_epoch; /* one more than the epoch that it holds for, or 0 */
+    uint64_t fleet_epoch; /* one more than the epoch that it holds for, or 0 */
+    bool names_checked;
     struct shape shape;
     const char *jobset_name, *demand_key;
+    const char *alias;     /* the key of its JobSet, if that is not its own */
+    struct demand *demand; /* as if it asked for no CPU or memory */
     struct problem problem;
     char *conflict;
 };
@@ -201,11 +242,37 @@ struct obstacle {
     int64_t protected_until_ms; /* when minRunSeconds will let it preempt */
 };
 
+/* What a sleeping holder has in the books, so that binding can pass over it. */
+struct stake {
+    bool is_settled;
+    struct branch *queue;
+    struct account *account;
+    int64_t chips;
+    struct vec slices;
+};
+
+struct sleep {
+    bool awake;
+    uint64_t stamp; /* differs for each visit of each job */
+    struct needs needs;
+    struct heap_timer timer;
+    unsigned backlogs; /* the wishes with which it went to sleep */
+};
+
 struct job {
     struct entry entry;
     const struct tpu_job *spec;
+    uint64_t serial; /* in the order in which the core learnt of them */
+    struct sleep sleep;
+    bool is_party; /* it has slices or quota in some form of its record */
+    struct stake stake;
+    bool attended;             /* it is to be graded, and told why it waits */
+    struct rank age;           /* its rank apart from its priority */
+    struct ticket ticket;      /* as it stands in line; zeroed if it does not */
+    struct branch *pending_in; /* the queue that counts it as pending */
+    bool counts_as_waiting;
     /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
-     * stored one it is copied into `draft`, which is written next. */
+     * stored one it is copied into `draft`, which is written next. It stays readable while the job sleeps. */
     struct record record;
     struct saved_record draft;
     struct vec sent; /* of struct saved_record: writes under the current version that may yet land */
@@ -219,11 +286,11 @@ struct job {
     int64_t read_attempt;               /* a read showed whether this attempt has a JobSet */
     int64_t counted_attempt;            /* a read showed that this attempt's pods have stopped */
     uint64_t verification;
-    int64_t explained_ms, estimate_ms, jobset_failed_ms, short_since_ms;
-    uint64_t explained_epoch;
+    int64_t met_ms, explained_ms, estimate_ms, jobset_failed_ms, short_since_ms;
+    uint64_t explained_epoch, estimated_epoch, stake_digest;
     int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
 
-    /* Each step. */
+    /* Each visit. */
     struct brood *brood;
     const struct namespace *namespace;
     struct branch *queue; /* NULL if it does not exist */
@@ -239,13 +306,31 @@ struct job {
     bool unchecked;      /* its status waits for the verdict of a dry run */
 };
 
-enum urgency { URGENCY_ATTEMPT, URGENCY_LABELS, URGENCY_DETAIL, URGENCY_COUNT };
+struct rota {
+    struct vec awake;
+    struct heap timers;
+    struct map backlogs[URGENCY_COUNT]; /* sleeping jobs that wait for room in the outbox, oldest first */
+    bool everything;
+    bool woke_settler; /* since claims were last bound */
+    uint64_t serials, stamps;
+    void (*prepare)(struct core *, struct job *); /* during a step */
+    bool is_under_way;
+};
+
+/* Goes through the line a few jobs at a time, to bring what each is told up to date. */
+struct sweep {
+    size_t next; /* 0 between two sweeps */
+    uint64_t epoch;
+    int64_t next_ms, again_ms /* when a message that it had to leave may be renewed, or 0 */;
+    size_t messages_left; /* each step */
+};
 
 struct outbox {
     struct vec lines[URGENCY_COUNT]; /* each step */
     size_t next[URGENCY_COUNT];
     struct vec flights, events, bills;
-    size_t bulk_flights;
+    size_t bulk_flights, recovery_flights;
+    bool yields; /* each step: to a recovery */
     uint64_t last_id;
 };
 
@@ -256,28 +341,54 @@ struct core {
     struct table tables[KIND_COUNT];
     struct map slices, broods;
     struct map tenants; /* node name to a vec of its TPU pods */
+    struct map orphans; /* broods without a job, to be tidied */
     struct map demands;
+    size_t demands_kept;
+    struct map aliases, shape_readers; /* jobs by their request's alias; those whose shape no table lists */
+    struct vec unsettled;              /* the parties that are bound anew each time, by serial */
+    struct vec active_slices;
+    uint64_t counted_epoch; /* the fleet's, for which the flavors' counts hold */
     struct outbox outbox;
+    struct rota rota;
+    struct sweep sweep;
 
-    uint64_t epoch;       /* counts facts, outcomes and deadlines */
-    uint64_t sequence;    /* counts news of pods; the items of one list share a number */
-    uint64_t fleet_epoch; /* moves when any template might fit other slices */
-    uint64_t names_epoch; /* moves when a JobSet, Job or Service comes or goes */
-    uint64_t demands_epoch, verifications, estimated_epoch;
+    struct arena *trees;        /* holds the branches; NULL when they must be built anew */
+    struct map queues, cohorts; /* of struct branch */
+    struct vec branches;        /* both together */
+    struct tickets line;        /* of all queues together */
+    size_t waiting_jobs, overdue_jobs;
+
+    uint64_t epoch;        /* moves with all that a waiting job's prospects depend on */
+    uint64_t barren_epoch; /* in which the last pass could do nothing, and will not before that time */
+    int64_t barren_until_ms;
+    int64_t busy_since_ms;    /* since when every pass has had to go through the whole line, or 0 */
+    uint64_t bindings, books; /* move when claims are bound; the latter also with each decision */
+    uint64_t sequence;        /* counts news of pods; the items of one list share a number */
+    uint64_t fleet_epoch;     /* moves when any template might fit other slices */
+
+    uint64_t shapes_epoch, flavors_epoch, verifications, estimated_epoch, savings_made;
+    struct map flavors;     /* that any slice has, as of flavors_epoch */
     int64_t synced_ms;      /* since when the view has been live */
     int64_t pods_listed_ms; /* what pods did before then may have gone unseen */
     int64_t estimated_ms;
+    bool has_estimates;
     int64_t deferring_ms;     /* since when some job has been deferred in every step */
     int64_t trust_silence_ms; /* before then, the control plane may be to blame for silent hosts */
 
     /* Each step. */
     struct arena *scratch;
-    int64_t now_ms, deadline_ms, refresh_ms;
-    struct map queues, cohorts;  /* of struct branch */
-    struct vec holders;          /* the jobs that held slices or provisioned when claims were last bound */
-    struct vec provisioners;     /* the jobs that have asked for new slices */
-    struct vec overdue, savings; /* of struct job and struct saving, for Backfill */
-    size_t waiting_jobs;
+    int64_t now_ms;
+    struct needs own_needs, *needs; /* the latter are those of whatever is being visited */
+    struct vec leavers;      /* holders that leave or have outstayed, with a slice that nobody has reserved */
+    struct vec provisioners; /* the jobs that have asked for new slices */
+    struct vec savings;      /* for Backfill */
+    bool has_deferred;
+    bool cut_short; /* the pass has left jobs for the next step */
+};
+
+struct flavor_entry {
+    struct entry entry;
+    struct flavor_status counts;
 };
 
 #define JOBS(core) (&(core)->tables[KIND_JOB].entries)
@@ -287,7 +398,8 @@ void model_fini(struct core *core);
 /* Takes over an object from a reply, unless the watch has already told more. */
 void model_take_reply(struct core *core, struct object *object);
 
-/* Drops evidence that no attempt needs any more. */
+/* Both drop evidence that no attempt needs any more: that of one job, and that of jobs which do not exist. */
+void model_tidy_brood(struct brood *brood);
 void model_tidy(struct core *core);
 
 struct brood *model_brood(struct core *core, const char *job_uid) NEVER_NULL;
@@ -305,7 +417,7 @@ const void *model_object(const struct core *core, enum kind kind, const char *ke
 static inline bool core_due(struct core *core, int64_t time_ms)
 {
     if (time_ms > core->now_ms)
-        core->deadline_ms = MIN(core->deadline_ms, time_ms);
+        core->needs->due_ms = MIN(core->needs->due_ms, time_ms);
     return time_ms <= core->now_ms;
 }
 
@@ -314,8 +426,20 @@ static inline bool core_due(struct core *core, int64_t time_ms)
 static inline bool core_refresh_due(struct core *core, int64_t time_ms)
 {
     if (time_ms > core->now_ms)
-        core->refresh_ms = MIN(core->refresh_ms, time_ms);
+        core->needs->refresh_ms = MIN(core->needs->refresh_ms, time_ms);
     return time_ms <= core->now_ms;
+}
+
+/* What is being visited depends on something whose change would not wake it. */
+static inline void core_stay_awake(struct core *core)
+{
+    core->needs->restless = true;
+}
+
+static inline size_t core_batch(const struct core *core)
+{
+    enum { DEFAULT_BATCH = 64 };
+    return core->options.batch ? core->options.batch : DEFAULT_BATCH;
 }
 
 /* Text and lists that last until the next step. */

@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#include "core/fleet/fleet.h"
 #include "core/job/check.h"
 #include "core/job/record.h"
+#include "core/wake.h"
 
 enum {
     MOST_IN_FLIGHT = 64,
-    MOST_BULK_IN_FLIGHT = 8, /* so that labels and details never crowd out a restart */
+    MOST_BULK_IN_FLIGHT = 8,  /* so that labels and details never crowd out a restart */
+    MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     MOST_EVENTS = 1000,
 };
 #define FIRST_RETRY_MS 50
@@ -22,6 +25,7 @@ struct wish {
     struct entry *entry; /* the target, or an errand's job */
     struct slice *slice;
     struct gate *gate;
+
     uint64_t token;
 };
 
@@ -34,7 +38,8 @@ struct flight {
     enum kind kind, entry_kind;
     const char *key, *uid, *version;
     const void *status;
-    bool bulk, errand, force;
+    enum urgency urgency;
+    bool errand, force;
 };
 
 struct notice {
@@ -96,15 +101,40 @@ struct write write_to(const struct entry *entry, enum write_type type)
                           .version = object->version};
 }
 
+static size_t spare(size_t limit, size_t used)
+{
+    return limit - MIN(used, limit);
+}
+
+size_t outbox_room(const struct core *core, enum urgency urgency)
+{
+    const struct outbox *outbox = &core->outbox;
+    size_t scale = MAX(core_batch(core) / MOST_IN_FLIGHT, 1);
+    if (urgency == URGENCY_RECOVERY)
+        return spare(MOST_IN_FLIGHT, outbox->recovery_flights);
+    size_t room = outbox->yields ? spare(MOST_BESIDE_RECOVERY, outbox->flights.len - outbox->recovery_flights)
+                                 : spare(MOST_IN_FLIGHT * scale, outbox->flights.len);
+    return urgency < URGENCY_LABELS ? room
+                                    : MIN(room, spare(MOST_BULK_IN_FLIGHT * scale, outbox->bulk_flights));
+}
+
 bool outbox_is_full(const struct core *core, enum urgency urgency)
 {
-    return core->outbox.lines[urgency].len >= MOST_IN_FLIGHT;
+    return core->outbox.lines[urgency].len >= outbox_room(core, urgency);
+}
+
+bool outbox_takes(struct core *core, enum urgency urgency, struct gate *gate)
+{
+    if (!gate_is_open(core, gate))
+        return false;
+    core->needs->wishes |= 1U << urgency;
+    /* What would not fit in flight can wait: every outcome brings another step. */
+    return !outbox_is_full(core, urgency);
 }
 
 static void add(struct core *core, enum urgency urgency, struct wish wish)
 {
-    /* What would not fit in flight can wait: every outcome brings another step. */
-    if (gate_is_open(core, wish.gate) && !outbox_is_full(core, urgency))
+    if (outbox_takes(core, urgency, wish.gate))
         vec_push(&core->outbox.lines[urgency], arena_copy(core->scratch, &wish, 1, sizeof wish));
 }
 
@@ -127,7 +157,7 @@ void outbox_add_errand(struct core *core, enum urgency urgency, struct job *job,
 
 void outbox_add_read(struct core *core, struct host *host, uint64_t verification)
 {
-    add(core, URGENCY_ATTEMPT,
+    add(core, URGENCY_RECOVERY,
         (struct wish){.write = write_to(&host->entry, WRITE_READ),
                       .entry = &host->entry,
                       .gate = &host->entry.gate,
@@ -142,13 +172,14 @@ void outbox_add_slice_creation(struct core *core, struct slice *slice)
                       .gate = &slice->creation});
 }
 
-void outbox_add_status(struct core *core, struct entry *entry, const void *status)
+bool outbox_add_status(struct core *core, struct entry *entry, const void *status)
 {
     if (has_status(entry->object, status))
-        return;
+        return false;
     struct write write = write_to(entry, WRITE_STATUS);
     write.status = arena_copy(core->scratch, status, 1, statuses[write.kind].layout->size);
     outbox_add(core, entry->object->kind == KIND_SLICE ? URGENCY_LABELS : URGENCY_DETAIL, entry, write);
+    return true;
 }
 
 static struct notice *add_notice(struct core *core, enum write_type type, const struct object *about)
@@ -185,14 +216,16 @@ void outbox_bill(struct core *core, const struct object *job, struct usage usage
     notice->write.usage = usage;
 }
 
-static struct flight *take_off(struct outbox *outbox, struct arena *arena, struct write *write, bool bulk)
+static struct flight *take_off(struct outbox *outbox, struct arena *arena, struct write *write,
+                               enum urgency urgency)
 {
     struct flight *flight = arena_alloc(arena, 1, sizeof *flight);
     write->id = ++outbox->last_id;
     *flight = (struct flight){
-        .arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .bulk = bulk};
+        .arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .urgency = urgency};
     vec_push(&outbox->flights, flight);
-    outbox->bulk_flights += bulk;
+    outbox->bulk_flights += urgency >= URGENCY_LABELS;
+    outbox->recovery_flights += urgency == URGENCY_RECOVERY;
     return flight;
 }
 
@@ -203,12 +236,13 @@ static bool send_notice(struct outbox *outbox, struct vec *notices, struct write
         return false;
     vec_remove(notices, notice);
     *out = notice->write;
-    take_off(outbox, notice->arena, out, true);
+    take_off(outbox, notice->arena, out, URGENCY_DETAIL);
     return true;
 }
 
-static bool send_wish(struct outbox *outbox, enum urgency urgency, struct write *out)
+static bool send_wish(struct core *core, enum urgency urgency, struct write *out)
 {
+    struct outbox *outbox = &core->outbox;
     struct wish *wish;
     do
         wish = vec_get(&outbox->lines[urgency], outbox->next[urgency]++);
@@ -218,7 +252,7 @@ static bool send_wish(struct outbox *outbox, enum urgency urgency, struct write 
 
     *out = wish->write;
     wish->gate->busy = true;
-    struct flight *flight = take_off(outbox, arena_new(), out, urgency != URGENCY_ATTEMPT);
+    struct flight *flight = take_off(outbox, arena_new(), out, urgency);
     flight->token = wish->token;
     flight->force = out->type == WRITE_DELETE && out->force;
     flight->key = arena_strdup(flight->arena, wish->entry ? wish->entry->object->key : wish->slice->name);
@@ -234,6 +268,7 @@ static bool send_wish(struct outbox *outbox, enum urgency urgency, struct write 
         flight->status = layout_clone(out->layout, out->status, flight->arena);
     if (out->type == WRITE_STATUS && out->kind == KIND_JOB)
         record_sent((struct job *)wish->entry);
+
     return true;
 }
 
@@ -242,13 +277,12 @@ bool core_next_write(struct core *core, struct write *out)
     struct outbox *outbox = &core->outbox;
     if (send_notice(outbox, &outbox->bills, out))
         return true;
-    if (outbox->flights.len >= MOST_IN_FLIGHT || !core_is_synced(core))
+    if (!core_is_synced(core))
         return false;
-    if (send_wish(outbox, URGENCY_ATTEMPT, out))
-        return true;
-    return outbox->bulk_flights < MOST_BULK_IN_FLIGHT &&
-           (send_wish(outbox, URGENCY_LABELS, out) || send_wish(outbox, URGENCY_DETAIL, out) ||
-            send_notice(outbox, &outbox->events, out));
+    for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++)
+        if (outbox_room(core, urgency) && send_wish(core, urgency, out))
+            return true;
+    return outbox_room(core, URGENCY_DETAIL) && send_notice(outbox, &outbox->events, out);
 }
 
 static void land_errand(struct core *core, struct job *job, const struct flight *flight,
@@ -322,8 +356,7 @@ static void land(struct entry *entry, const struct flight *flight, const struct 
         entry->gate.behind = true;
         entry->gate.pause_ms = LONGEST_RETRY_MS;
     }
-    if (flight->kind == KIND_NODE)
-        ((struct host *)entry)->slice->dirty = true;
+
     bool not_applied = result == RESULT_RETRY || result == RESULT_REFUSED || result == RESULT_INVALID;
     if (flight->kind == KIND_JOB && flight->type == WRITE_STATUS && not_applied)
         record_not_applied((struct job *)entry);
@@ -331,13 +364,27 @@ static void land(struct entry *entry, const struct flight *flight, const struct 
         record_drop_draft((struct job *)entry);
 }
 
-static void land_slice_creation(struct slice *slice, const struct outcome *outcome)
+static void land_slice_creation(struct core *core, struct slice *slice, const struct outcome *outcome)
 {
     slice->creation.busy = false;
+    fleet_show_anew(core, slice);
     if (outcome->result == RESULT_APPLIED)
         gate_reset(&slice->creation);
     else
         gate_fail(&slice->creation, outcome);
+}
+
+static void wake_owner(struct core *core, struct entry *entry)
+{
+    const struct object *object = entry->object;
+    if (object->kind == KIND_JOB)
+        wake_with_news(core, (struct job *)entry);
+    else if (object->kind == KIND_NODE)
+        fleet_spoil_survey(core, ((struct host *)entry)->slice);
+    else if (object->kind == KIND_SLICE)
+        fleet_published_changed(core, object->name, entry, false);
+    else if (object_lineage(object))
+        wake_brood(core, object_lineage(object)->job_uid);
 }
 
 static struct flight *take_flight(struct outbox *outbox, uint64_t id)
@@ -345,7 +392,8 @@ static struct flight *take_flight(struct outbox *outbox, uint64_t id)
     VEC_EACH(struct flight, flight, &outbox->flights) {
         if (flight->id == id) {
             vec_remove(&outbox->flights, flight);
-            outbox->bulk_flights -= flight->bulk;
+            outbox->bulk_flights -= flight->urgency >= URGENCY_LABELS;
+            outbox->recovery_flights -= flight->urgency == URGENCY_RECOVERY;
             return flight;
         }
     }
@@ -356,18 +404,19 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
 {
     struct flight *flight = take_flight(&core->outbox, id);
     outbox_clear(core);
-    core->epoch++;
     struct entry *entry = flight->uid ? model_entry(core, flight->entry_kind, flight->key) : NULL;
     struct slice *slice = flight->type == WRITE_CREATE_SLICE ? map_get(&core->slices, flight->key) : NULL;
     if (entry && !str_eq(entry->object->uid, flight->uid))
         entry = NULL;
 
     if (slice)
-        land_slice_creation(slice, outcome);
+        land_slice_creation(core, slice, outcome);
     else if (entry && flight->errand)
         land_errand(core, (struct job *)entry, flight, outcome);
     else if (entry)
         land(entry, flight, outcome);
+    if (entry)
+        wake_owner(core, entry);
     if (outcome->object)
         model_take_reply(core, outcome->object);
     arena_free(flight->arena);

@@ -12,8 +12,12 @@ void gate_reset(struct gate *gate);
 /* A write with the entry as its target. */
 struct write write_to(const struct entry *entry, enum write_type type);
 
-/* Whether more writes of that urgency would have to wait for another step anyway. */
+/* How many more writes of that urgency may be in flight, and whether this step has as many already. */
+size_t outbox_room(const struct core *core, enum urgency urgency);
 bool outbox_is_full(const struct core *core, enum urgency urgency);
+
+/* Notes the wish for a write, and says whether it is worth preparing. */
+bool outbox_takes(struct core *core, enum urgency urgency, struct gate *gate);
 
 /* Both do nothing while the gate is shut. An errand is a write for `job` that has no entry as its target. */
 void outbox_add(struct core *core, enum urgency urgency, struct entry *entry, struct write write);
@@ -23,8 +27,8 @@ void outbox_add_errand(struct core *core, enum urgency urgency, struct job *job,
 void outbox_add_read(struct core *core, struct host *host, uint64_t verification);
 void outbox_add_slice_creation(struct core *core, struct slice *slice);
 
-/* Writes `status` if the entry's differs. */
-void outbox_add_status(struct core *core, struct entry *entry, const void *status);
+/* Writes `status` if the entry's differs, and says whether it does. */
+bool outbox_add_status(struct core *core, struct entry *entry, const void *status);
 
 /* These copy their arguments, outlast the step and are sent once, on a best-effort basis. */
 void outbox_notify(struct core *core, const struct object *about, struct event event);

@@ -63,7 +63,11 @@ bool vec_has(const struct vec *vec, const void *item)
 
 void vec_sort(struct vec *vec, vec_order_fn *order)
 {
-    if (vec->len > 1)
+    /* Many lists are sorted again after little or no change. */
+    size_t sorted = 1;
+    while (sorted < vec->len && order(&vec->at[sorted - 1], &vec->at[sorted]) <= 0)
+        sorted++;
+    if (sorted < vec->len)
         qsort(vec->at, vec->len, sizeof *vec->at, order);
 }
 

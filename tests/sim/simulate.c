@@ -12,6 +12,7 @@
 #include "util/str.h"
 
 #include "chaos/chaos.h"
+#include "oracle/oracle.h"
 
 enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 
@@ -31,11 +32,28 @@ static void report_failure(struct score *score, int64_t seed, const char *promis
     fflush(stdout);
 }
 
-static void play(struct score *score, int64_t seed, bool tracing)
+static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, bool tracing)
 {
     struct world *world = world_new((uint64_t)seed);
     world->tracing = tracing;
+    world->options.batch = batch;
+    world->options.skip_nothing = skip_nothing;
     chaos_play(world);
+    return world;
+}
+
+static void play(struct score *score, int64_t seed, bool tracing)
+{
+    /* One seed in four has batches so small that its few jobs overflow them. Another is played twice. */
+    size_t batch = seed % 4 == 1 ? (size_t)(seed / 4 % 3 + 1) : 0;
+    struct world *world = play_world(seed, batch, false, tracing);
+    if (seed % 4 == 0 && !world->broken) {
+        if (tracing)
+            puts("Once more, with a core that skips nothing:");
+        struct world *thorough = play_world(seed, batch, true, tracing);
+        oracle_compare(world, thorough);
+        world_free(thorough);
+    }
     if (world->broken)
         report_failure(score, seed, world->broken, world->failure);
     else
@@ -52,7 +70,7 @@ static void play(struct score *score, int64_t seed, bool tracing)
     score->scale_ups += world->scale_ups;
     score->faults += world->faults;
     score->crashes += world->crashes;
-    score->writes += world->writes;
+    score->writes += (int64_t)world->requests.len;
     world_free(world);
 }
 

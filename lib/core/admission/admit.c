@@ -1,6 +1,7 @@
 #include "core/admission/admit.h"
 
 #include "core/admission/backfill.h"
+#include "core/admission/hope.h"
 #include "core/admission/line.h"
 #include "core/admission/place.h"
 #include "core/admission/preempt.h"
@@ -12,13 +13,27 @@
 #include "core/job/check.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
+#include "core/wake.h"
+
+/* Each decision goes through the line once more, so a longer one allows a step fewer of them. */
+enum { TICKETS_PER_CLAIM = 1000 };
 
 struct pass {
     struct core *core;
     struct vec queues;  /* that have a line */
     struct vec holders; /* that have their quota and lack part of their set, in order */
+    bool is_rerun;      /* nothing has changed since a pass that could do nothing */
     uint64_t decisions;
+    size_t grants, claims; /* those of them that give something out: sooner or later, and at once */
 };
+
+static void note_decision(struct pass *pass)
+{
+    pass->decisions++;
+    pass->core->books++;
+    VEC_EACH(struct saving, saving, &pass->core->savings)
+        saving->job->queue->saved_for = pass->core->books;
+}
 
 static void move_charge(struct job *job, struct account *account)
 {
@@ -27,6 +42,13 @@ static void move_charge(struct job *job, struct account *account)
     quota_charge_view(job->charged, -job->record.chips, VIEW_DECIDED);
     quota_charge(account, job->record.chips);
     job->charged = account;
+}
+
+/* So that what the pass writes on them is taken back. */
+static void activate_slices(struct core *core, const struct plan *plan)
+{
+    VEC_EACH(struct slice, slice, &plan->slices)
+        fleet_activate(core, slice);
 }
 
 /* Keeps what the job will get from being given to those behind it in this pass. */
@@ -55,6 +77,7 @@ static bool can_claim_now(const struct job *job, const struct plan *plan)
 
 static void claim(struct core *core, struct job *job, const struct plan *plan)
 {
+    activate_slices(core, plan);
     if (!can_claim_now(job, plan) || !provision_has_confirmed(core, job, plan)) {
         defer(job, plan);
         return;
@@ -62,8 +85,8 @@ static void claim(struct core *core, struct job *job, const struct plan *plan)
     struct record *record = &job->record;
     if (!job->charged)
         record->borrowed_until_ms = backfill_deadline_ms(core, job, plan);
-    if (!record_has_stake(record) && job->queue)
-        keep(core, &job->queue->root->tenants, job);
+    if (!record_has_stake(record))
+        quota_add_tenant(job, false);
     provision_note_claim(core, job, plan);
     attempt_assign(core, job, plan->account ? plan->account->flavor : record->flavor, &plan->slices);
     attempt_claim(core, job);
@@ -87,6 +110,10 @@ static bool has_unconfirmed_victim(const struct plan *plan)
 static void carry_out(struct pass *pass, struct job *job, const struct plan *plan)
 {
     struct core *core = pass->core;
+
+    activate_slices(core, plan);
+    bool touches_savings = core->options.skip_nothing || backfill_is_touched(core, job, plan);
+    bool is_routine = plan->grade == GRADE_PROVISION && job->record.reservation.method;
     if (plan->grade == GRADE_FIT) {
         claim(core, job, plan);
     } else if (plan->grade == GRADE_PROVISION &&
@@ -105,8 +132,12 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *pla
     } else {
         defer(job, plan);
     }
-    pass->decisions++;
-    backfill_save(core);
+
+    pass->grants += !is_routine;
+    pass->claims += !is_routine && !job->deferred;
+    if (touches_savings)
+        backfill_save(core);
+    note_decision(pass);
 }
 
 static void serve_reserver(struct core *core, struct job *job)
@@ -173,6 +204,7 @@ static bool take_from_behind(struct pass *pass, struct job *job, struct plan *pl
 static void keep_what_is_ready(struct core *core, struct job *job, const struct plan *plan)
 {
     struct vec ready = {0};
+    activate_slices(core, plan);
     VEC_EACH(struct slice, slice, &plan->slices) {
         slice->taker = job;
         if (place_is_ready(job, slice))
@@ -188,7 +220,7 @@ static void serve_holder(struct pass *pass, struct job *job)
     struct core *core = pass->core;
     struct plan in_place = plan_in_place(core, job), anywhere = {0};
     if (in_place.grade != GRADE_FIT && line_obstacle(core, job) == WAIT_NONE)
-        anywhere = plan_for(core, job);
+        anywhere = plan_for(core, job, true);
     if (in_place.grade == GRADE_FIT ||
         (anywhere.grade != GRADE_FIT && take_from_behind(pass, job, &in_place))) {
         carry_out(pass, job, &in_place);
@@ -198,13 +230,13 @@ static void serve_holder(struct pass *pass, struct job *job)
         keep_what_is_ready(core, job, &in_place);
         job->obstacle =
             (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, anywhere.obstacle.protected_until_ms};
-        pass->decisions++;
+        note_decision(pass);
     }
 }
 
 static void serve_provisioner(struct pass *pass, struct job *job)
 {
-    struct plan plan = plan_for(pass->core, job);
+    struct plan plan = plan_for(pass->core, job, true);
     job->obstacle.wait = WAIT_PROVIDER;
     if (plan.grade >= GRADE_PROVISION)
         carry_out(pass, job, &plan);
@@ -218,26 +250,48 @@ static bool is_writable(struct core *core, struct job *job)
 
 static void block_line(struct branch *queue, const struct job *blocker)
 {
-    for (struct job *job; (job = vec_get(&queue->line, queue->head->next)); queue->head->next++)
-        if (!job->charged)
-            job->obstacle = (struct obstacle){.wait = WAIT_TURN, .ahead = blocker};
+    for (; queue->head->next < queue->line.len; queue->head->next++) {
+        const struct ticket *ticket = &queue->line.at[queue->head->next];
+        if (ticket->attended && !ticket->job->charged)
+            ticket->job->obstacle = (struct obstacle){.wait = WAIT_TURN, .ahead = blocker};
+    }
     queue->head->job = NULL;
+}
+
+static bool has_hope(struct core *core, const struct ticket *ticket)
+{
+    return (ticket->attended && line_is_special(ticket->job)) || hope_remains(core, ticket);
+}
+
+static bool would_be_served(struct core *core, struct job *job)
+{
+    struct needs needs = *core->needs;
+    bool is_served =
+        !job->charged && is_writable(core, job) && plan_for(core, job, true).grade >= GRADE_PREEMPT;
+    *core->needs = needs;
+    return is_served;
 }
 
 /* Moves on to the next job for which something can be done. What fails now would fail later in the pass too.
  */
 static void advance(struct pass *pass, struct branch *queue)
 {
+    struct core *core = pass->core;
     struct head *head = queue->head;
     bool strict = queue->spec->strategy == STRATEGY_STRICT_FIFO;
-    while ((head->job = vec_get(&queue->line, head->next))) {
-        struct job *job = head->job;
-        head->next++;
+    while (head->next < queue->line.len) {
+        const struct ticket *ticket = &queue->line.at[head->next++];
+        struct job *job = head->job = ticket->job;
+        bool was_tried = pass->is_rerun && !pass->decisions && !ticket->attended && !strict;
+        bool hopes = (!was_tried && has_hope(core, ticket)) ||
+                     (core->options.skip_nothing && would_be_served(core, job));
+        if (!hopes && !strict && !ticket->attended)
+            continue;
         if (strict && job->record.reservation.victims.len) {
             block_line(queue, job);
-        } else if (!job->charged && is_writable(pass->core, job)) {
-            const struct job *twin = line_parked_twin(pass->core, head, job);
-            head->plan = twin ? (struct plan){.obstacle = twin->obstacle} : plan_for(pass->core, job);
+        } else if (!job->charged && is_writable(core, job)) {
+            const struct job *twin = line_parked_twin(core, head, job);
+            head->plan = twin ? (struct plan){.obstacle = twin->obstacle} : plan_for(core, job, hopes);
             head->graded = pass->decisions;
             job->obstacle = head->plan.obstacle;
             if (head->plan.grade >= (strict ? GRADE_NO_VICTIMS : GRADE_PREEMPT))
@@ -245,9 +299,29 @@ static void advance(struct pass *pass, struct branch *queue)
             if (strict)
                 block_line(queue, job);
             else if (!twin)
-                line_park(pass->core, head, job);
+                line_park(core, head, job);
         }
     }
+    head->job = NULL;
+}
+
+/* When one slice comes free, every queue may have a job for it. Those that lose need no turn to find that
+ * out. */
+static void drop_losers(struct pass *pass)
+{
+    size_t kept = 0;
+    VEC_EACH(struct branch, queue, &pass->queues) {
+        struct head *head = queue->head;
+        if (head->job && head->graded != pass->decisions && queue->spec->strategy != STRATEGY_STRICT_FIFO &&
+            !has_hope(pass->core, &queue->line.at[head->next - 1])) {
+            head->next--;
+            advance(pass, queue);
+        }
+        head->competes = false;
+        if (head->job)
+            pass->queues.at[kept++] = queue;
+    }
+    pass->queues.len = kept;
 }
 
 /* A stuck head that could not take its quota back from borrowers keeps them out instead. */
@@ -272,8 +346,10 @@ static void serve_head(struct pass *pass, struct head *head)
     } else if (head->plan.grade == GRADE_NO_VICTIMS) {
         hold_quota(job, &head->plan);
         block_line(queue, job);
-        pass->decisions++;
+        note_decision(pass);
     } else {
+        wake_job(pass->core, job);
+        job->attended = true;
         job->obstacle = (struct obstacle){0};
         carry_out(pass, job, &head->plan);
         if (head->plan.victims.len && queue->spec->strategy == STRATEGY_STRICT_FIFO)
@@ -286,8 +362,9 @@ static void serve_head(struct pass *pass, struct head *head)
 static void serve_entitled(struct pass *pass)
 {
     struct core *core = pass->core;
-    MAP_EACH(struct job, job, JOBS(core)) {
+    VEC_EACH(struct job, job, &core->unsettled) {
         const struct reservation *reservation = &job->record.reservation;
+        pass->decisions += reservation->flavor || job->record.stage == STAGE_HOLDING;
         if (reservation->flavor && !reservation->method)
             serve_reserver(core, job);
         bool is_entitled =
@@ -304,33 +381,57 @@ static void serve_entitled(struct pass *pass)
     vec_sort(&pass->holders, job_order);
 }
 
-void admit_pass(struct core *core)
+static void serve_all(struct pass *pass)
 {
-    struct pass pass = {.core = core};
-    core->savings = (struct vec){0};
-    line_form(core);
+    struct core *core = pass->core;
+    for (size_t served = 0;;) {
+        drop_losers(pass);
+        struct head *head = line_next(core, &pass->queues);
+        struct job *holder = vec_get(&pass->holders, served);
+        if (!head && !holder)
+            return;
+        /* The loop has other work too. If all were deferred, the writes that they wait for bring a step. */
+        size_t most_claims =
+            MAX(MIN(core_batch(core) * TICKETS_PER_CLAIM / (core->line.len + 1), core_batch(core)), 1);
+        core->cut_short = pass->grants == core_batch(core) || pass->claims >= most_claims;
+        if (core->cut_short) {
+            core_due(core, pass->claims ? core->now_ms + 1 : NEVER_MS);
+            return;
+        }
+        if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
+            served++;
+            if (!holder->wanted)
+                (holder->record.stage == STAGE_HOLDING ? serve_holder : serve_provisioner)(pass, holder);
+        } else {
+            serve_head(pass, head);
+        }
+    }
+}
+
+bool admit_pass(struct core *core)
+{
+    struct pass pass = {.core = core, .is_rerun = core->barren_epoch == core->epoch};
+    core->leavers = (struct vec){0};
+    core->cut_short = false;
     serve_entitled(&pass);
-    backfill_find_overdue(core);
+    VEC_EACH(struct job, job, &core->unsettled)
+        if (record_has_stake(&job->record))
+            preempt_note_leaver(core, job);
     backfill_save(core);
-    MAP_EACH(struct branch, queue, &core->queues) {
+    VEC_EACH(struct branch, queue, &core->branches) {
         if (!queue->line.len)
             continue;
         queue->head = arena_alloc(core->scratch, 1, sizeof *queue->head);
         keep(core, &pass.queues, queue);
         advance(&pass, queue);
     }
-
-    for (size_t served = 0;;) {
-        struct head *head = line_next(core, &pass.queues);
-        struct job *holder = vec_get(&pass.holders, served);
-        if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
-            served++;
-            if (!holder->wanted)
-                (holder->record.stage == STAGE_HOLDING ? serve_holder : serve_provisioner)(&pass, holder);
-        } else if (head) {
-            serve_head(&pass, head);
-        } else {
-            break;
-        }
-    }
+    serve_all(&pass);
+    /* A rerun has not heard again when minRunSeconds will end. */
+    if (pass.is_rerun)
+        core_due(core, core->barren_until_ms);
+    core->barren_epoch = pass.decisions ? 0 : core->epoch;
+    core->barren_until_ms = core->needs->due_ms;
+    if (pass.is_rerun || !core->busy_since_ms)
+        core->busy_since_ms = pass.is_rerun ? 0 : core->now_ms;
+    return pass.decisions != 0;
 }

@@ -3,5 +3,6 @@
 
 #include "core/model.h"
 
-/* Leaves tentative charges in the books, so claims_bind() must follow. */
-void admit_pass(struct core *core);
+/* Returns whether it has touched the books. They then have tentative charges, so claims_bind() must follow.
+ */
+bool admit_pass(struct core *core);

@@ -16,15 +16,10 @@ int64_t backfill_end_ms(const struct job *job)
     return record->borrowed_until_ms ? MIN(end_ms, record->borrowed_until_ms + grace_ms) : end_ms;
 }
 
-void backfill_find_overdue(struct core *core)
+int64_t backfill_stay_ms(const struct job *job)
 {
-    core->overdue = (struct vec){0};
-    MAP_EACH(struct branch, queue, &core->queues)
-        VEC_EACH(struct job, job, &queue->line)
-            if (queue->spec->strategy == STRATEGY_BACKFILL &&
-                core_due(core, job->record.since_ms + queue->spec->reserve_after_ms))
-                keep(core, &core->overdue, job);
-    vec_sort(&core->overdue, job_order);
+    int64_t left_ms = job_time_left_ms(job), min_run_ms = job->queue ? job->queue->spec->min_run_ms : 0;
+    return left_ms == NEVER_MS ? NEVER_MS : MAX(left_ms, min_run_ms) + job_grace_ms(job);
 }
 
 static int end_order(const void *left, const void *right)
@@ -90,12 +85,18 @@ static struct job *occupier(const struct slice *slice)
     return last;
 }
 
-static int slice_end_order(const void *left, const void *right)
+struct prospect {
+    struct slice *slice;
+    const struct job *occupier;
+    int64_t end_ms;
+};
+
+static int prospect_order(const void *left, const void *right)
 {
-    const struct slice *a = *(struct slice *const *)left, *b = *(struct slice *const *)right;
-    struct job *job_a = occupier(a), *job_b = occupier(b);
-    int order = job_a && job_b ? end_order(&job_a, &job_b) : COMPARE(job_a != NULL, job_b != NULL);
-    return order ? order : str_order(a->name, b->name);
+    const struct prospect *a = left, *b = right;
+    int order = COMPARE(a->end_ms, b->end_ms);
+    order = order || !a->occupier ? order : job_age_rank(a->occupier, b->occupier);
+    return order ? order : str_order(a->slice->name, b->slice->name);
 }
 
 static bool is_saved(const struct slice *slice)
@@ -106,21 +107,38 @@ static bool is_saved(const struct slice *slice)
     return false;
 }
 
+static bool has_only_settler(const struct slice *slice)
+{
+    return slice->settler && next_user(slice) == slice->settler;
+}
+
 /* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
 static bool await_slices(struct core *core, struct saving *saving, const struct group *group)
 {
     size_t needed = (size_t)saving->job->spec->slices;
-    struct vec others = {0};
+    struct prospect *others = arena_alloc(core->scratch, needed + 1, sizeof *others);
+    size_t count = 0;
     VEC_EACH(struct slice, slice, &group->slices) {
+        /* Most end later than the best so far, which the slice alone can tell. */
+        if (count == needed && has_only_settler(slice) && slice->settler_end_ms > others[count - 1].end_ms &&
+            !vec_has(&saving->awaited, slice->settler))
+            continue;
         if (is_saved(slice) || !place_is_sound(core, saving->job, slice))
             continue;
-        bool awaited =
-            saving->slices.len < needed && occupier(slice) && vec_has(&saving->awaited, occupier(slice));
-        keep(core, awaited ? &saving->slices : &others, slice);
+        const struct job *job = occupier(slice);
+        if (saving->slices.len < needed && job && vec_has(&saving->awaited, job)) {
+            keep(core, &saving->slices, slice);
+            continue;
+        }
+        struct prospect prospect = {slice, job, job ? backfill_end_ms(job) : INT64_MIN};
+        size_t place = count;
+        for (; place && prospect_order(&prospect, &others[place - 1]) < 0; place--)
+            others[place] = others[place - 1];
+        others[place] = prospect;
+        count = MIN(count + 1, needed);
     }
-    vec_sort(&others, slice_end_order);
-    for (size_t i = 0; i < others.len && saving->slices.len < needed; i++) {
-        struct slice *slice = others.at[i];
+    for (size_t i = 0; i < count && saving->slices.len < needed; i++) {
+        struct slice *slice = others[i].slice;
         keep(core, &saving->slices, slice);
         VEC_EACH(struct slice, kin, &slice->kin)
             if (next_user(kin) && !vec_has(&saving->awaited, next_user(kin)))
@@ -158,10 +176,10 @@ static struct saving draft_saving(struct core *core, struct job *job, struct acc
     return saving;
 }
 
-static bool is_spoken_for(const struct core *core, const struct job *job, const struct account *account)
+static bool is_spoken_for(const struct core *core, const struct job *job, const char *flavor)
 {
     VEC_EACH(struct saving, saving, &core->savings)
-        if (str_eq(saving->account->flavor, account->flavor) &&
+        if (str_eq(saving->account->flavor, flavor) &&
             shape_equal(&saving->job->request.shape, &job->request.shape))
             return true;
     return false;
@@ -173,7 +191,7 @@ static void save_for(struct core *core, struct job *job, bool may_borrow)
     struct vec accounts = plan_accounts(core, job);
     VEC_EACH(struct account, account, &accounts) {
         int64_t chips = job->record.chips;
-        if (is_spoken_for(core, job, account) || chips > quota_ceiling(account) ||
+        if (is_spoken_for(core, job, account->flavor) || chips > quota_ceiling(account) ||
             (!may_borrow && quota_borrow_level(account, chips)))
             continue;
         VEC_EACH(struct group, group, &demand_of(core, job)->groups) {
@@ -187,23 +205,103 @@ static void save_for(struct core *core, struct job *job, bool may_borrow)
     if (!best.job)
         return;
     best.borrows = may_borrow;
+    best.rank = job_rank_of(job);
     struct saving *saving = arena_copy(core->scratch, &best, 1, sizeof best);
     keep(core, &core->savings, saving);
     VEC_EACH(struct slice, slice, &saving->slices)
         slice->saving = saving;
+    job->queue->saved_for = core->books;
+    core->savings_made++;
 }
 
-void backfill_save(struct core *core)
+static void measure_demand(struct core *core, const struct ticket *ticket, int64_t most_chips)
+{
+    struct demand *demand = ticket->demand;
+    demand_catch_up(core, demand, ticket->job);
+    demand->measured = core->savings_made;
+    demand->most_unsaved = 0;
+    VEC_EACH(struct group, group, &demand->groups) {
+        group->unsaved = is_spoken_for(core, ticket->job, group->flavor) ? 0 : (int64_t)group->slices.len;
+        demand->most_unsaved = MAX(demand->most_unsaved, group->unsaved);
+    }
+    demand->most_unsaved = MIN(demand->most_unsaved, most_chips / MAX(demand->slice_chips, 1));
+}
+
+/* False only if save_for() would make nothing. */
+static bool may_be_saved_for(struct core *core, const struct ticket *ticket, bool may_borrow,
+                             int64_t most_chips)
+{
+    if (ticket->demand->measured != core->savings_made)
+        measure_demand(core, ticket, most_chips);
+    if (ticket->slices > ticket->demand->most_unsaved)
+        return false;
+    int64_t chips = ticket->slices * ticket->demand->slice_chips;
+    VEC_EACH(struct group, group, &ticket->demand->groups) {
+        const struct account *account =
+            ticket->slices <= group->unsaved
+                ? quota_usable(core, ticket->queue, group->flavor, group->flavor_id)
+                : NULL;
+        if (account &&
+            (may_borrow || !account->parent || account->used[VIEW_DECIDED] + chips <= account->total) &&
+            chips <= quota_ceiling(account))
+            return true;
+    }
+    return false;
+}
+
+/* The largest request that any queue could grant without borrowing. */
+static int64_t most_own_room(const struct core *core)
+{
+    int64_t chips = 0;
+    VEC_EACH(struct branch, queue, &core->branches) {
+        if (queue->line.len && queue->is_unlimited)
+            return INT64_MAX;
+        for (size_t i = 0; queue->line.len && i < queue->accounts.len; i++) {
+            const struct account *account = queue->accounts.at[i];
+            chips = MAX(chips, account->total - (account->parent ? account->used[VIEW_DECIDED] : 0));
+        }
+    }
+    return chips;
+}
+
+void backfill_forget(struct core *core)
 {
     VEC_EACH(struct saving, saving, &core->savings)
         VEC_EACH(struct slice, slice, &saving->slices)
             slice->saving = NULL;
     core->savings = (struct vec){0};
+}
+
+bool backfill_is_touched(const struct core *core, const struct job *job, const struct plan *plan)
+{
+    if (plan->grade != GRADE_FIT || job->charged)
+        return true;
+    VEC_EACH(struct saving, saving, &core->savings)
+        if (job->queue && saving->account->branch->root == job->queue->root)
+            return true;
+    VEC_EACH(struct slice, slice, &plan->slices)
+        if (is_saved(slice) || slice->kin.len > 1)
+            return true;
+    return false;
+}
+
+void backfill_save(struct core *core)
+{
+    backfill_forget(core);
+    core->books++;
     /* A borrower's saving binds fewer jobs, so it must not crowd out that of a job within its quota. */
-    for (int may_borrow = 0; may_borrow < 2; may_borrow++)
-        VEC_EACH(struct job, job, &core->overdue)
+    for (int may_borrow = 0; core->overdue_jobs && may_borrow < 2; may_borrow++) {
+        int64_t most_chips = may_borrow ? INT64_MAX : most_own_room(core);
+        core->savings_made++;
+        TICKET_EACH(ticket, &core->line) {
+            if (!ticket->overdue ||
+                !(may_be_saved_for(core, ticket, may_borrow, most_chips) || core->options.skip_nothing))
+                continue;
+            struct job *job = ticket->job;
             if (!job->charged && !job->deferred && !backfill_is_saving_for(core, job))
                 save_for(core, job, may_borrow);
+        }
+    }
 }
 
 const struct saving *backfill_is_saving_for(const struct core *core, const struct job *job)
@@ -214,24 +312,34 @@ const struct saving *backfill_is_saving_for(const struct core *core, const struc
     return NULL;
 }
 
+static bool binds_newcomer(struct core *core, const struct saving *saving, struct branch *queue,
+                           struct rank rank, int64_t chips)
+{
+    bool later = rank_order(&saving->rank, &rank) < 0;
+    if (later != saving->borrows)
+        return later;
+    return queue && (later || queue->root == saving->account->branch->root) &&
+           quota_borrow_level(quota_account(core, queue, saving->account->flavor), chips);
+}
+
 static bool binds(struct core *core, const struct saving *saving, const struct job *job)
 {
     if (job == saving->job || job->record.reservation.method ||
         (job->record.stage == STAGE_HOLDING && job->record.priority >= saving->job->record.priority))
         return false;
-    bool later = job_rank(saving->job, job) < 0;
-    bool borrows = job->queue && quota_borrow_level(quota_account(core, job->queue, saving->account->flavor),
-                                                    job->record.chips);
-    if (saving->borrows)
-        return later && borrows;
-    return later || (borrows && job->queue->root == saving->account->branch->root);
+    return binds_newcomer(core, saving, job->queue, job_rank_of(job), job->record.chips);
 }
 
 static bool ends_in_time(const struct core *core, const struct saving *saving, const struct job *job)
 {
-    int64_t left_ms = job_time_left_ms(job), min_run_ms = job->queue ? job->queue->spec->min_run_ms : 0;
-    return left_ms != NEVER_MS &&
-           core->now_ms + MAX(left_ms, min_run_ms) + job_grace_ms(job) <= saving->start_ms;
+    return backfill_stay_ms(job) <= saving->start_ms - core->now_ms;
+}
+
+bool backfill_excludes(struct core *core, const struct saving *saving, const struct ticket *ticket)
+{
+    return ticket->job != saving->job && ticket->stay_ms > saving->start_ms - core->now_ms &&
+           binds_newcomer(core, saving, ticket->queue, ticket->rank,
+                          ticket->slices * ticket->demand->slice_chips);
 }
 
 const struct saving *backfill_saving_against(struct core *core, const struct job *job,
@@ -246,10 +354,10 @@ const struct saving *backfill_saving_against(struct core *core, const struct job
 const struct job *backfill_blocker(struct core *core, const struct job *job, const struct vec *groups)
 {
     for (size_t i = 0; core->savings.len && i < groups->len; i++) {
-        const struct group *group = groups->at[i];
+        const struct vec *unheld = demand_unheld(core, groups->at[i]);
         const struct job *owner = NULL;
         int64_t vacant = 0;
-        VEC_EACH(struct slice, slice, &group->slices) {
+        VEC_EACH(struct slice, slice, unheld) {
             if (occupier(slice) || !place_is_sound(core, job, slice))
                 continue;
             vacant++;

@@ -6,6 +6,7 @@
 
 struct saving {
     struct job *job;
+    struct rank rank;
     struct account *account;
     bool borrows;
     struct vec slices;
@@ -14,9 +15,20 @@ struct saving {
     bool start_is_known; /* all have one */
 };
 
-/* Once a step, after line_form(). */
-void backfill_find_overdue(struct core *core);
+/* Whenever the books have changed. */
 void backfill_save(struct core *core);
+
+/* Whether carrying that plan out may change the savings. */
+bool backfill_is_touched(const struct core *core, const struct job *job, const struct plan *plan);
+
+/* Ends a step. */
+void backfill_forget(struct core *core);
+
+/* The longest that a waiting job would keep its slices from a saving, or NEVER_MS. */
+int64_t backfill_stay_ms(const struct job *job);
+
+/* Whether the saving keeps an ordinary job in line off its slices. */
+bool backfill_excludes(struct core *core, const struct saving *saving, const struct ticket *ticket);
 
 /* The saving that is made for this job, or NULL. */
 const struct saving *backfill_is_saving_for(const struct core *core, const struct job *job);

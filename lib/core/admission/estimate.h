@@ -3,5 +3,8 @@
 
 #include "core/model.h"
 
-/* Sets each job's estimate_ms, at a bounded rate. */
+/* For the jobs at the front of the line, at a bounded rate. */
 void estimate_starts(struct core *core);
+
+/* 0 without one. */
+int64_t estimate_of(const struct core *core, const struct job *job);

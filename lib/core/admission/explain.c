@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/admission/backfill.h"
+#include "core/admission/estimate.h"
 #include "core/admission/line.h"
 #include "core/admission/provision.h"
 #include "core/admission/reservation.h"
@@ -78,15 +79,15 @@ static const char *no_hardware(struct core *core, const struct job *job)
         largest = largest && largest->slices.len >= group->slices.len ? largest : group;
     const char *need = say(core, "needs %" PRId64 " %s slice%s", job->spec->slices,
                            fleet_shape_text(core, &job->request.shape), PLURAL(job->spec->slices));
-    const char *mismatch = demand->mismatch ? say(core, "; %s", demand->mismatch) : "";
-    const char *undivided = job->spec->allow_subslice && !largest && !demand->mismatch
+    const char *misfit = demand_mismatch(core, job), *mismatch = misfit ? say(core, "; %s", misfit) : "";
+    const char *undivided = job->spec->allow_subslice && !largest && !misfit
                                 ? parts_explain_absence(core, &job->request.shape)
                                 : NULL;
     if (undivided)
         return say(core, "%s; there is none, and %s", need, undivided);
     if (!largest)
-        return demand->mismatch ? say(core, "%s, and none suits its template%s", need, mismatch)
-                                : say(core, "%s; %s", need, tally_shapes(core));
+        return misfit ? say(core, "%s, and none suits its template%s", need, mismatch)
+                      : say(core, "%s; %s", need, tally_shapes(core));
     if ((int64_t)largest->slices.len >= job->spec->slices)
         return say(core, "%s in one of spec.flavors (%s); those that suit it are in %s", need,
                    join(core, job->spec->flavors), join(core, flavors_of(core, demand)));
@@ -223,7 +224,7 @@ static void explain(struct core *core, struct job *job, int64_t position)
     const struct condition *old = condition_find(record->conditions, ADMITTED);
     bool is_news = !old || !str_eq(old->reason, reasons[obstacle->wait]) ||
                    record->generation != job->spec->object.generation;
-    int64_t estimate_ms = obstacle->wait >= WAIT_QUOTA && position ? job->estimate_ms : 0;
+    int64_t estimate_ms = obstacle->wait >= WAIT_QUOTA && position ? estimate_of(core, job) : 0;
     /* Estimates come at a pace of their own. */
     if (estimate_ms != record->estimated_start_ms)
         job->explained_epoch = 0;
@@ -241,30 +242,31 @@ static void explain(struct core *core, struct job *job, int64_t position)
     record->estimated_start_ms = estimate_ms;
 }
 
-/* Slices and quota that are changing hands would be counted on both sides, so their readers wait a moment. */
-static void await_deferred(struct core *core)
+bool explain_is_silent(const struct core *core)
 {
-    bool any = false;
-    MAP_EACH(struct job, job, JOBS(core))
-        any |= job->deferred;
-    if (!any || !core->deferring_ms)
-        core->deferring_ms = any ? core->now_ms : 0;
-    if (!any || core_refresh_due(core, core->deferring_ms + LONGEST_SILENCE_MS))
-        return;
-    MAP_EACH(struct job, job, JOBS(core))
-        job->deferred |= job->obstacle.wait >= WAIT_QUOTA && job->record.stage == STAGE_IDLE;
+    return core->deferring_ms && core->now_ms < core->deferring_ms + LONGEST_SILENCE_MS;
 }
 
-void explain_waits(struct core *core)
+void explain_job(struct core *core, struct job *job)
 {
-    await_deferred(core);
-    MAP_EACH(struct branch, queue, &core->queues) {
-        int64_t position = 0;
-        VEC_EACH(struct job, job, &queue->line)
-            if (job->record.stage == STAGE_IDLE)
-                explain(core, job, ++position);
-    }
-    MAP_EACH(struct job, job, JOBS(core))
+    if (!job->ticket.job) {
         if (job->record.stage == STAGE_HOLDING || job->obstacle.wait < WAIT_VICTIMS)
             explain(core, job, 0);
+    } else if (job->sleep.awake && (job->attended || job->ticket.attended)) {
+        job->deferred |= (core->cut_short && !job->charged) ||
+                         (job->obstacle.wait >= WAIT_QUOTA && explain_is_silent(core));
+        explain(core, job, line_position(job));
+    }
+    if (!job->deferred)
+        line_dismiss(core, job);
+}
+
+void explain_begin(struct core *core)
+{
+    bool any = core->cut_short || core->has_deferred;
+    core->has_deferred = false;
+    if (!any || !core->deferring_ms)
+        core->deferring_ms = any ? core->now_ms : 0;
+    if (any)
+        core_refresh_due(core, core->deferring_ms + LONGEST_SILENCE_MS);
 }

@@ -26,21 +26,128 @@ bool line_is_waiting(const struct job *job)
     return job->record.stage == STAGE_IDLE && !record_is_finished(&job->record) && !job_is_departing(job);
 }
 
-void line_form(struct core *core)
+static void count_pending(struct job *job, struct branch *queue)
 {
-    core->waiting_jobs = 0;
-    MAP_EACH(struct job, job, JOBS(core)) {
-        if (!line_is_waiting(job))
-            continue;
-        core->waiting_jobs++;
+    if (queue == job->pending_in)
+        return;
+    for (struct branch *branch = job->pending_in; branch; branch = branch->parent)
+        branch->pending_jobs--;
+    for (struct branch *branch = queue; branch; branch = branch->parent)
+        branch->pending_jobs++;
+    job->pending_in = queue;
+}
+
+static void count_waiting(struct core *core, struct job *job, bool waits)
+{
+    core->waiting_jobs = core->waiting_jobs + waits - job->counts_as_waiting;
+    job->counts_as_waiting = waits;
+    count_pending(job, waits && !job->spec->suspend ? job->queue : NULL);
+}
+
+static void replace_ticket(struct core *core, struct job *job, struct ticket new)
+{
+    struct ticket *old = &job->ticket;
+    bool same_place = old->queue == new.queue && rank_order(&old->rank, &new.rank) == 0;
+    bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
+                      old->stay_ms == new.stay_ms && old->overdue == new.overdue;
+    if (same_terms && old->attended == new.attended)
+        return;
+    core->epoch += !same_terms;
+    core->overdue_jobs = core->overdue_jobs + new.overdue - old->overdue;
+    if (same_place) {
+        *tickets_find(&new.queue->line, old) = *tickets_find(&core->line, old) = new;
+    } else if (old->job) {
+        tickets_remove(&old->queue->line, old);
+        tickets_remove(&core->line, old);
+    }
+    if (!same_place && new.job) {
+        tickets_add(&new.queue->line, &new);
+        tickets_add(&core->line, &new);
+    }
+    *old = new;
+}
+
+bool line_is_special(const struct job *job)
+{
+    return job->record.reservation.flavor || job->brood->workers.len || job->brood->orders.len;
+}
+
+static struct ticket ticket_of(struct core *core, struct job *job)
+{
+    const struct tpu_queue *queue = job->queue->spec;
+    bool is_special = line_is_special(job);
+    if (is_special)
+        core_stay_awake(core);
+    return (struct ticket){
+        .job = job,
+        .queue = job->queue,
+        .demand = job->request.demand,
+        .rank = job_rank_of(job),
+        .slices = job->spec->slices,
+        .stay_ms = backfill_stay_ms(job),
+        .overdue = queue->strategy == STRATEGY_BACKFILL &&
+                   core_due(core, job->record.since_ms + queue->reserve_after_ms),
+        .attended = job->attended || is_special,
+    };
+}
+
+void line_join(struct core *core, struct job *job)
+{
+    bool waits = line_is_waiting(job);
+    count_waiting(core, job, waits);
+    if (waits) {
         job->obstacle.wait = line_obstacle(core, job);
         /* The watch of namespaces has yet to deliver it. */
         job->deferred = !job->namespace;
-        if (job->obstacle.wait == WAIT_NONE)
-            keep(core, &job->queue->line, job);
     }
-    MAP_EACH(struct branch, queue, &core->queues)
-        vec_sort(&queue->line, job_order);
+    bool stands = waits && job->obstacle.wait == WAIT_NONE;
+    /* A status that is written anyway might as well be up to date. */
+    const struct record *latest = record_latest(job);
+    job->attended |=
+        stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest);
+    replace_ticket(core, job, stands ? ticket_of(core, job) : (struct ticket){0});
+}
+
+void line_leave(struct core *core, struct job *job)
+{
+    count_waiting(core, job, false);
+    replace_ticket(core, job, (struct ticket){0});
+}
+
+void line_dismiss(struct core *core, struct job *job)
+{
+    job->attended = false;
+    struct ticket ticket = job->ticket;
+    ticket.attended = false;
+    replace_ticket(core, job, ticket);
+}
+
+void line_settle(struct core *core)
+{
+    if (!core->line.holes && core->line.sorted == core->line.len)
+        return;
+    tickets_settle(&core->line);
+    VEC_EACH(struct branch, branch, &core->branches)
+        tickets_settle(&branch->line);
+}
+
+int64_t line_position(const struct job *job)
+{
+    return tickets_find(&job->queue->line, &job->ticket) - job->queue->line.at + 1;
+}
+
+void line_dissolve(struct core *core)
+{
+    if (!core->trees)
+        return;
+    MAP_EACH(struct job, job, JOBS(core)) {
+        job->ticket = (struct ticket){0};
+        job->pending_in = NULL;
+    }
+    VEC_EACH(struct branch, branch, &core->branches)
+        tickets_fini(&branch->line);
+    tickets_fini(&core->line);
+    core->overdue_jobs = 0;
 }
 
 static struct head *classic_winner(const struct vec *queues, const struct branch *root)

@@ -9,8 +9,23 @@ enum wait line_obstacle(struct core *core, const struct job *job);
 /* Whether the job holds nothing and still wants to run. */
 bool line_is_waiting(const struct job *job);
 
-/* Fills each queue's line, and gives every other waiting job its obstacle. */
-void line_form(struct core *core);
+/* Gives the job the ticket that it should have, or else its obstacle. line_settle() must follow these two. */
+void line_join(struct core *core, struct job *job);
+void line_leave(struct core *core, struct job *job);
+void line_settle(struct core *core);
+
+/* Whether it has what no ticket tells of: a reservation, or pods on some slice. It is then always attended
+ * to. */
+bool line_is_special(const struct job *job);
+
+/* It has been told why it waits. */
+void line_dismiss(struct core *core, struct job *job);
+
+/* From 1, in its queue. */
+int64_t line_position(const struct job *job);
+
+/* Takes every ticket back, before the trees go. */
+void line_dissolve(struct core *core);
 
 /* The head to serve next among these queues, or NULL. */
 struct head *line_next(struct core *core, const struct vec *queues);

@@ -1,12 +1,11 @@
 #include "core/admission/place.h"
 
-#include <stdlib.h>
-
 #include "core/admission/backfill.h"
 #include "core/admission/provision.h"
 #include "core/fleet/health.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "util/sort.h"
 
 bool place_is_sound(struct core *core, const struct job *job, const struct slice *slice)
 {
@@ -34,10 +33,11 @@ bool place_is_ready(const struct job *job, const struct slice *slice)
     return slice->holder == job || (slice->survey.labelled && !parts_leaver(slice, job));
 }
 
-struct vec place_vacancies(struct core *core, const struct job *job, const struct group *group)
+struct vec place_vacancies(struct core *core, const struct job *job, struct group *group)
 {
     struct vec vacancies = {0};
-    VEC_EACH(struct slice, slice, &group->slices)
+    const struct vec *slices = job->record.slices.len ? &group->slices : demand_unheld(core, group);
+    VEC_EACH(struct slice, slice, slices)
         if (!parts_holder(slice, job) && place_is_open(core, job, slice))
             keep(core, &vacancies, slice);
     return vacancies;
@@ -99,7 +99,7 @@ void place_choose(struct core *core, const struct job *job, struct vec *slices, 
     struct choice *choices = arena_alloc(core->scratch, slices->len, sizeof *choices);
     VEC_EACH(struct slice, slice, slices)
         choices[slice_index] = (struct choice){slice, drawbacks_of(job, slice), place_waste(slice)};
-    qsort(choices, slices->len, sizeof *choices, choice_order);
+    sort_first(choices, slices->len, sizeof *choices, count, choice_order);
     for (slices->len = 0; slices->len < count; slices->len++)
         slices->at[slices->len] = choices[slices->len].slice;
 }

@@ -13,7 +13,7 @@ bool place_is_open(struct core *core, const struct job *job, const struct slice 
 bool place_is_ready(const struct job *job, const struct slice *slice);
 
 /* The slices of the group that the job holds or could take, by name. */
-struct vec place_vacancies(struct core *core, const struct job *job, const struct group *group);
+struct vec place_vacancies(struct core *core, const struct job *job, struct group *group);
 
 /* Cuts the list down to the `count` that suit the job best. */
 void place_choose(struct core *core, const struct job *job, struct vec *slices, size_t count);

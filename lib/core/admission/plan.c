@@ -19,6 +19,14 @@ static int flavor_order(const void *left, const void *right)
                                       : str_order(a->object.name, b->object.name);
 }
 
+static bool flavor_exists(struct core *core, const struct job *job, const char *flavor)
+{
+    VEC_EACH(struct group, group, &demand_of(core, job)->groups)
+        if (str_eq(group->flavor, flavor))
+            return true;
+    return model_entry(core, KIND_FLAVOR, flavor) != NULL;
+}
+
 struct vec plan_accounts(struct core *core, const struct job *job)
 {
     const struct tpu_queue *queue = job->queue->spec;
@@ -28,7 +36,8 @@ struct vec plan_accounts(struct core *core, const struct job *job)
             LIST_EACH(struct quota, quota, queue->quotas)
                 if (str_eq(quota->flavor, *flavor))
                     add_account(core, &accounts, job, *flavor);
-            if (queue->unlimited)
+            /* An account lasts, so none is opened for a name that is only a job's. */
+            if (queue->unlimited && flavor_exists(core, job, *flavor))
                 add_account(core, &accounts, job, *flavor);
         }
     } else if (queue->unlimited) {
@@ -62,7 +71,7 @@ struct offer {
     struct pick best;
 };
 
-static struct pick pick_from(struct core *core, const struct job *job, const struct group *group)
+static struct pick pick_from(struct core *core, const struct job *job, struct group *group)
 {
     struct pick pick = {.slices = place_vacancies(core, job, group)};
     pick.vacancies = pick.slices.len;
@@ -119,14 +128,15 @@ static bool is_better(const struct plan *a, const struct plan *b)
     return a->grade >= GRADE_NO_VICTIMS && a->grade != GRADE_PROVISION && a->level < b->level;
 }
 
-static void try_preempting(struct core *core, struct job *job, const struct offer *offer, struct plan *plan)
+static void try_preempting(struct core *core, struct job *job, const struct offer *offer, struct plan *plan,
+                           bool has_hope)
 {
     if (preempt_is_allowed(core, job, plan->account))
         plan->grade = GRADE_NO_VICTIMS;
     else if (!backfill_is_saving_for(core, job))
         return;
     VEC_EACH(struct group, group, &offer->groups) {
-        if (!may_complete_in(job, group->flavor, group))
+        if (!has_hope || !may_complete_in(job, group->flavor, group))
             continue;
         struct plan found = preempt_search(core, job, plan->account, group);
         int64_t until_ms = found.obstacle.protected_until_ms,
@@ -149,7 +159,7 @@ static void try_displacing(struct core *core, struct job *job, const struct offe
     *plan = found;
 }
 
-static struct plan grade_flavor(struct core *core, struct job *job, struct account *account)
+static struct plan grade_flavor(struct core *core, struct job *job, struct account *account, bool has_hope)
 {
     int64_t chips = job->record.chips;
     struct offer offer = survey_offer(core, job, account->flavor);
@@ -180,8 +190,8 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
         return plan;
     }
     if (!has_asked)
-        try_preempting(core, job, &offer, &plan);
-    if (may_ask && plan.obstacle.wait == WAIT_QUOTA && !plan.victims.len && !is_full)
+        try_preempting(core, job, &offer, &plan, has_hope);
+    if (has_hope && may_ask && plan.obstacle.wait == WAIT_QUOTA && !plan.victims.len && !is_full)
         try_displacing(core, job, &offer, &plan);
     return plan;
 }
@@ -201,14 +211,14 @@ static const char *unlisted_flavor(struct core *core, const struct job *job, con
     return NULL;
 }
 
-struct plan plan_for(struct core *core, struct job *job)
+struct plan plan_for(struct core *core, struct job *job, bool has_hope)
 {
     struct plan best = {0};
     struct obstacle nearest = {.wait = WAIT_NO_HARDWARE};
     struct vec accounts = plan_accounts(core, job);
     quota_charge(job->charged, -job->record.chips);
     VEC_EACH(struct account, account, &accounts) {
-        struct plan plan = grade_flavor(core, job, account);
+        struct plan plan = grade_flavor(core, job, account, has_hope);
         if (plan.obstacle.wait > nearest.wait ||
             (plan.obstacle.protected_until_ms && !nearest.protected_until_ms))
             nearest = plan.obstacle;

@@ -26,5 +26,6 @@ struct plan {
 /* The queue's accounts that the job may use, in the order to try them. */
 struct vec plan_accounts(struct core *core, const struct job *job);
 
-/* Changes nothing. The job's own charge, if it has one, does not count against it. */
-struct plan plan_for(struct core *core, struct job *job);
+/* Changes nothing. The job's own charge, if it has one, does not count against it. Without hope it
+ * looks for no victims. */
+struct plan plan_for(struct core *core, struct job *job, bool has_hope);

@@ -4,6 +4,7 @@
 #include "core/admission/fair.h"
 #include "core/admission/place.h"
 #include "core/admission/trial.h"
+#include "core/fleet/fleet.h"
 #include "core/job/record.h"
 
 #define BRIEF_ATTEMPT_MS (10 * MINUTE_MS) /* beyond minRunSeconds */
@@ -25,6 +26,20 @@ bool preempt_is_leaving(const struct job *job)
     enum cause cause = job->record.ending.cause;
     bool for_good = cause_is_deliberate(cause) && cause != CAUSE_REQUESTED;
     return job->wanted || for_good || job_is_departing(job);
+}
+
+void preempt_note_leaver(struct core *core, struct job *job)
+{
+    int64_t until_ms = job->record.borrowed_until_ms;
+    if (!preempt_is_leaving(job) && !(until_ms && until_ms <= core->now_ms))
+        return;
+    if (job->queue)
+        job->queue->root->had_leavers = core->bindings;
+    bool has_spare = false;
+    LIST_EACH(struct holding, holding, job->record.slices)
+        has_spare |= !fleet_slice(core, holding->name)->reserver;
+    if (has_spare)
+        keep(core, &core->leavers, job);
 }
 
 static bool policy_allows(enum preempt_policy policy, const struct job *preemptor, const struct job *victim)
@@ -123,7 +138,8 @@ static void consider(struct trial *trial, struct job *victim, const struct group
     bool in_tree = victim->queue && victim->queue->root == trial->job->queue->root;
     bool forfeit =
         (by_policy && preempt_is_leaving(victim)) || backfill_has_outstayed(core, victim, trial->job);
-    if (victim == trial->job || !str_eq(record_flavor(&victim->record), trial->account->flavor) ||
+    if (victim == trial->job || victim->candidate ||
+        !str_eq(record_flavor(&victim->record), trial->account->flavor) ||
         (!group && victim->record.stage != STAGE_IDLE) ||
         !(forfeit || (by_policy && in_tree && may_evict(trial, victim))))
         return;
@@ -153,6 +169,23 @@ static void add_prize(struct trial *trial, struct slice *slice)
             keep(trial->core, &kin->holder->candidate->prizes, prize);
 }
 
+static void add_prizes(struct trial *trial, const struct group *group)
+{
+    struct vec slices = {0};
+    VEC_EACH(struct candidate, candidate, &trial->candidates) {
+        LIST_EACH(struct holding, holding, candidate->job->record.slices) {
+            const struct slice *held = fleet_slice(trial->core, holding->name);
+            VEC_EACH(struct slice, kin, &held->kin)
+                if (demand_lists(group, kin))
+                    keep(trial->core, &slices, kin);
+        }
+    }
+    vec_sort(&slices, fleet_slice_order);
+    VEC_EACH(struct slice, slice, &slices)
+        if (!slice_index || slice != slices.at[slice_index - 1])
+            add_prize(trial, slice);
+}
+
 static bool has_policy(const struct branch *queue)
 {
     return queue->spec->within_queue != PREEMPT_NEVER || queue->spec->reclaim != PREEMPT_NEVER;
@@ -165,12 +198,18 @@ static void find_candidates(struct trial *trial, const struct group *group)
     bool by_policy = has_policy(job->queue) && preempt_is_allowed(core, job, trial->account);
     if (!by_policy && !backfill_is_saving_for(core, job))
         return;
-    VEC_EACH(struct job, tenant, &core->holders) {
-        tenant->candidate = NULL;
-        consider(trial, tenant, group, by_policy);
-    }
-    for (size_t i = 0; group && trial->candidates.len && i < group->slices.len; i++)
-        add_prize(trial, group->slices.at[i]);
+    const struct branch *root = job->queue->root;
+    bool looks_abroad =
+        root->had_leavers == core->bindings || (by_policy && job->queue->spec->reclaim != PREEMPT_NEVER);
+    const struct branch *branch = looks_abroad ? root : job->queue;
+    for (size_t i = 0; i < branch->bound_tenants; i++)
+        consider(trial, branch->tenants.at[i], group, by_policy);
+    VEC_EACH(struct job, leaver, &core->leavers)
+        consider(trial, leaver, group, by_policy);
+    if (group)
+        add_prizes(trial, group);
+    VEC_EACH(struct candidate, candidate, &trial->candidates)
+        candidate->job->candidate = NULL;
     vec_sort(&trial->candidates, candidate_order);
 }
 
@@ -265,8 +304,7 @@ static struct plan plan_of(struct trial *trial, struct vec vacancies)
     return plan;
 }
 
-struct plan preempt_search(struct core *core, struct job *job, struct account *account,
-                           const struct group *group)
+struct plan preempt_search(struct core *core, struct job *job, struct account *account, struct group *group)
 {
     struct trial trial = {.core = core,
                           .job = job,

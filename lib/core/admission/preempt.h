@@ -8,8 +8,10 @@ bool preempt_is_allowed(struct core *core, const struct job *job, const struct a
 
 /* Without a group it looks only for quota, among jobs that are provisioning and so lose no work.
  * A plan without victims means that none would do, or not before its obstacle's protected_until_ms. */
-struct plan preempt_search(struct core *core, struct job *job, struct account *account,
-                           const struct group *group);
+struct plan preempt_search(struct core *core, struct job *job, struct account *account, struct group *group);
 
 /* Whether the job will give everything back without being asked again. */
 bool preempt_is_leaving(const struct job *job);
+
+/* During the pass, for a holder that is awake: if it is leaving or has outstayed, searches will find it. */
+void preempt_note_leaver(struct core *core, struct job *job);

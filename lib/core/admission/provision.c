@@ -27,7 +27,7 @@ const char *provision_impediment(const struct core *core, const struct tpu_flavo
            "controller may not use it; enable queued provisioning, or use the method PlaceholderPods";
 }
 
-static bool offers_shape(struct core *core, const struct tpu_flavor *flavor, const struct job *job)
+bool provision_offers_shape(struct core *core, const struct tpu_flavor *flavor, const struct job *job)
 {
     const struct shape *shape = &job->request.shape;
     const char *accelerator = label_value(flavor->node_labels, LABEL_ACCELERATOR),
@@ -49,7 +49,7 @@ const struct tpu_flavor *provision_flavor(struct core *core, const struct job *j
 {
     const struct tpu_flavor *flavor = model_object(core, KIND_FLAVOR, name);
     if (!flavor || !flavor->provisioning.method || flavor->object.invalid ||
-        provision_impediment(core, flavor) || !offers_shape(core, flavor, job))
+        provision_impediment(core, flavor) || !provision_offers_shape(core, flavor, job))
         return NULL;
     int64_t left_ms = job_time_left_ms(job);
     int64_t margin_ms =
@@ -191,12 +191,16 @@ static void review_order(struct core *core, struct job *job)
 
 void provision_review(struct core *core, struct job *job)
 {
-    struct provisioning *notes = &job->record.provisioning;
     if (job->record.reservation.method)
         review_order(core, job);
-    if (job->record.reservation.method) {
+    if (job->record.reservation.method)
         keep(core, &core->provisioners, job);
-    } else if (notes->retry_ms && core_due(core, notes->retry_ms)) {
+}
+
+void provision_forgive(struct core *core, struct job *job)
+{
+    struct provisioning *notes = &job->record.provisioning;
+    if (notes->retry_ms && !job->record.reservation.method && core_due(core, notes->retry_ms)) {
         notes->retry_ms = 0;
         notes->passed_over = (text_list){0};
     }

@@ -18,6 +18,9 @@ void provision_reserve(struct core *core, struct job *job, const struct plan *pl
 /* Once a step: lets go of slices that have gone bad, and gives up on a failure, a timeout or an eviction. */
 void provision_review(struct core *core, struct job *job);
 
+/* In time it may ask again the flavors that failed it. */
+void provision_forgive(struct core *core, struct job *job);
+
 /* Whether the slice came for another job, or the provider has yet to confirm that it came for this one. */
 bool provision_withholds(struct core *core, const struct job *job, const struct slice *slice);
 bool provision_has_confirmed(struct core *core, const struct job *job, const struct plan *plan);
@@ -29,3 +32,5 @@ bool provision_came_for(const struct job *job, const struct slice *slice);
 void provision_note_claim(struct core *core, struct job *job, const struct plan *plan);
 
 const char *provision_explain(struct core *core, const struct job *job);
+
+bool provision_offers_shape(struct core *core, const struct tpu_flavor *flavor, const struct job *job);

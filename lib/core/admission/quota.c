@@ -8,12 +8,14 @@ static const struct tpu_queue implied_cohort = {.weight_milli = 1000};
 static struct branch *add_branch(struct core *core, struct map *branches, const char *name,
                                  struct entry *entry)
 {
-    struct branch *branch = arena_alloc(core->scratch, 1, sizeof *branch);
-    *branch = (struct branch){.name = name,
+    struct branch *branch = arena_alloc(core->trees, 1, sizeof *branch);
+    *branch = (struct branch){.name = arena_strdup(core->trees, name),
                               .entry = entry,
                               .spec = entry ? (const struct tpu_queue *)entry->object : &implied_cohort,
                               .is_queue = branches == &core->queues};
+    branch->is_unlimited = branch->spec->unlimited;
     map_put(branches, name, branch);
+    vec_push_in(core->trees, &core->branches, branch);
     return branch;
 }
 
@@ -42,7 +44,7 @@ static void cut_cycle(struct branch *branch)
 static void join_tree(struct core *core, struct branch *branch)
 {
     if (branch->parent)
-        keep(core, &branch->parent->children, branch);
+        vec_push_in(core->trees, &branch->parent->children, branch);
     int height = 0;
     for (branch->root = branch; branch->root->parent; branch->root = branch->root->parent) {
         height++;
@@ -55,12 +57,23 @@ struct account *quota_account(struct core *core, struct branch *branch, const ch
     VEC_EACH(struct account, account, &branch->accounts)
         if (str_eq(account->flavor, flavor))
             return account;
-    struct account *account = arena_alloc(core->scratch, 1, sizeof *account);
-    *account = (struct account){.flavor = arena_strdup(core->scratch, flavor), .branch = branch};
+    struct account *account = arena_alloc(core->trees, 1, sizeof *account);
+    *account = (struct account){
+        .flavor = arena_strdup(core->trees, flavor), .flavor_id = str_hash(0, flavor), .branch = branch};
     account->parent = branch->parent ? quota_account(core, branch->parent, flavor) : NULL;
     account->total = branch->spec->unlimited && !branch->parent ? UNLIMITED_CHIPS : 0;
-    keep(core, &branch->accounts, account);
+    vec_push_in(core->trees, &branch->accounts, account);
     return account;
+}
+
+struct account *quota_usable(struct core *core, struct branch *queue, const char *flavor, uint64_t flavor_id)
+{
+    if (queue->is_unlimited)
+        return quota_account(core, queue, flavor);
+    VEC_EACH(struct account, account, &queue->accounts)
+        if (account->flavor_id == flavor_id && account->quota)
+            return account;
+    return NULL;
 }
 
 static void sum_up(struct core *core, struct branch *branch)
@@ -69,7 +82,7 @@ static void sum_up(struct core *core, struct branch *branch)
         sum_up(core, child);
     LIST_EACH(struct quota, quota, branch->spec->quotas) {
         struct account *account = quota_account(core, branch, quota->flavor);
-        account->quota = quota;
+        account->quota = arena_copy(core->trees, quota, 1, sizeof *quota);
         account->total += MIN(quota->nominal, UNLIMITED_CHIPS);
         account->kept = quota->lending_limit == UNSET ? 0 : MAX(account->total - quota->lending_limit, 0);
     }
@@ -78,54 +91,88 @@ static void sum_up(struct core *core, struct branch *branch)
             account->parent->total += account->total - account->kept;
 }
 
-static struct vec all_branches(struct core *core)
+static void build(struct core *core)
 {
-    struct vec all = {0};
-    MAP_EACH(struct branch, cohort, &core->cohorts)
-        keep(core, &all, cohort);
-    MAP_EACH(struct branch, queue, &core->queues)
-        keep(core, &all, queue);
-    return all;
-}
-
-void quota_build(struct core *core)
-{
-    quota_fini(core);
+    core->trees = arena_new();
     MAP_EACH(struct entry, entry, &core->tables[KIND_COHORT].entries)
         add_branch(core, &core->cohorts, entry->object->name, entry);
     MAP_EACH(struct entry, entry, &core->tables[KIND_QUEUE].entries)
         add_branch(core, &core->queues, entry->object->name, entry);
-    struct vec all = all_branches(core);
-    VEC_EACH(struct branch, branch, &all)
+    VEC_EACH(struct branch, branch, &core->branches)
         link_parent(core, branch);
-
-    all = all_branches(core);
-    VEC_EACH(struct branch, branch, &all)
+    VEC_EACH(struct branch, branch, &core->branches)
         find_cycle(core, branch);
-    VEC_EACH(struct branch, branch, &all)
+    VEC_EACH(struct branch, branch, &core->branches)
         cut_cycle(branch);
-    VEC_EACH(struct branch, branch, &all)
+    VEC_EACH(struct branch, branch, &core->branches)
         join_tree(core, branch);
-    VEC_EACH(struct branch, branch, &all)
+    VEC_EACH(struct branch, branch, &core->branches)
         if (!branch->parent)
             sum_up(core, branch);
 }
 
+void quota_refresh(struct core *core)
+{
+    if (!core->trees)
+        build(core);
+}
+
+void quota_status_changed(struct core *core, struct entry *entry)
+{
+    struct branch *branch =
+        map_get(entry->object->kind == KIND_QUEUE ? &core->queues : &core->cohorts, entry->object->name);
+    if (!branch)
+        return;
+    branch->spec = (const struct tpu_queue *)entry->object;
+    branch->shown_as = 0;
+}
+
 void quota_fini(struct core *core)
 {
+    VEC_EACH(struct branch, branch, &core->branches)
+        vec_fini(&branch->tenants);
     map_fini(&core->queues);
     map_fini(&core->cohorts);
+    arena_free(core->trees);
+    core->trees = NULL;
+    core->branches = (struct vec){0};
 }
 
 void quota_clear_usage(struct core *core)
 {
-    struct vec all = all_branches(core);
-    VEC_EACH(struct branch, branch, &all) {
-        branch->tenants.len = 0;
-        VEC_EACH(struct account, account, &branch->accounts) {
-            account->used[VIEW_DECIDED] = account->used[VIEW_CONFIRMED] = 0;
-            account->users.len = 0;
-        }
+    VEC_EACH(struct branch, branch, &core->branches) {
+        branch->tenants.len = branch->bound_tenants = branch->settled_tenants;
+        branch->idle_tenants = 0;
+        branch->head = NULL;
+        VEC_EACH(struct account, account, &branch->accounts)
+            account->used[VIEW_DECIDED] = account->used[VIEW_CONFIRMED] = account->used[VIEW_SETTLED];
+    }
+}
+
+/* A tenant is listed by its queue and by the root. */
+static struct branch *next_landlord(const struct branch *branch)
+{
+    return branch->parent ? branch->root : NULL;
+}
+
+void quota_add_tenant(struct job *job, bool is_bound)
+{
+    for (struct branch *branch = job->queue; branch; branch = next_landlord(branch)) {
+        vec_push(&branch->tenants, job);
+        branch->bound_tenants += is_bound;
+        branch->idle_tenants += job->record.stage == STAGE_IDLE;
+    }
+}
+
+void quota_settle_tenant(struct branch *queue, struct job *job, bool is_settled)
+{
+    for (struct branch *branch = queue; branch; branch = next_landlord(branch)) {
+        branch->tenants.len = branch->settled_tenants;
+        if (is_settled)
+            vec_push(&branch->tenants, job);
+        else
+            vec_remove(&branch->tenants, job);
+        branch->settled_tenants = branch->tenants.len;
     }
 }
 
@@ -185,6 +232,16 @@ const struct account *quota_home(const struct account *account, int64_t chips)
     for (; account && account->used[VIEW_DECIDED] + chips > account->total; account = account->parent)
         chips -= MAX(account->kept - account->used[VIEW_DECIDED], 0);
     return account;
+}
+
+int64_t quota_room(const struct account *account)
+{
+    int64_t room = account->total - account->used[VIEW_DECIDED];
+    for (int64_t own = 0; account->parent; account = account->parent) {
+        room = MAX(room, own + account->total - account->used[VIEW_DECIDED]);
+        own += MAX(account->kept - account->used[VIEW_DECIDED], 0);
+    }
+    return room;
 }
 
 int quota_borrow_level(const struct account *account, int64_t chips)

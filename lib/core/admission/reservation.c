@@ -5,6 +5,7 @@
 #include "core/fleet/fleet.h"
 #include "core/job/record.h"
 #include "core/job/restart.h"
+#include "core/wake.h"
 
 static int64_t request_of(const struct job *job)
 {
@@ -21,7 +22,10 @@ void reservation_make(struct core *core, struct job *job, const struct plan *pla
         *(const char **)LIST_GROW(core->scratch, reservation.slices) = slice->name;
     }
     VEC_EACH(struct job, victim, &plan->victims) {
+        wake_job(core, victim);
         victim->wanted = true;
+        if (!vec_has(&core->leavers, victim))
+            preempt_note_leaver(core, victim);
         *(struct victim *)LIST_GROW(core->scratch, reservation.victims) =
             (struct victim){victim->spec->object.uid, victim->record.attempt, request_of(victim)};
     }
@@ -37,23 +41,35 @@ static bool names(const struct reservation *reservation, const struct job *job)
     return false;
 }
 
+/* Those that have yet to leave. */
+static struct vec victims_of(struct core *core, const struct job *job)
+{
+    struct vec victims = {0};
+    LIST_EACH(struct victim, victim, job->record.reservation.victims) {
+        const struct brood *brood = map_get(&core->broods, victim->uid);
+        if (brood && brood->job && names(&job->record.reservation, brood->job))
+            keep(core, &victims, brood->job);
+    }
+    return victims;
+}
+
 size_t reservation_victims_left(struct core *core, const struct job *job, const struct job **example)
 {
-    size_t count = 0;
-    VEC_EACH(struct job, holder, &core->holders)
-        if (names(&job->record.reservation, holder) && count++ == 0 && example)
-            *example = holder;
-    return count;
+    struct vec victims = victims_of(core, job);
+    if (example)
+        *example = vec_get(&victims, 0);
+    return victims.len;
 }
 
 bool reservation_evicts_nobody(struct core *core, const struct job *job)
 {
     const struct condition *admitted = condition_find(job->record.conditions, ADMITTED);
-    VEC_EACH(struct job, holder, &core->holders) {
+    struct vec victims = victims_of(core, job);
+    VEC_EACH(struct job, holder, &victims) {
         enum cause cause = holder->record.ending.cause;
         bool is_willing =
             job_is_departing(holder) || holder->spec->suspend || cause == CAUSE_RUN_TIME_EXCEEDED;
-        if (names(&job->record.reservation, holder) && (!is_willing || cause == CAUSE_PREEMPTED))
+        if (!is_willing || cause == CAUSE_PREEMPTED)
             return false;
     }
     /* Its real victims may have left already. */
@@ -81,9 +97,10 @@ static bool slices_can_be_had(struct core *core, const struct job *job)
 static bool has_quota(struct core *core, const struct job *job, bool in_the_end)
 {
     struct vec leaving = {0};
-    VEC_EACH(struct job, holder, &core->holders)
-        if (in_the_end && holder != job && preempt_is_leaving(holder))
-            keep(core, &leaving, holder);
+    const struct branch *root = job->charged->branch->root;
+    for (size_t i = 0; in_the_end && i < root->bound_tenants; i++)
+        if (root->tenants.at[i] != job && preempt_is_leaving(root->tenants.at[i]))
+            keep(core, &leaving, root->tenants.at[i]);
     VEC_EACH(struct job, holder, &leaving)
         quota_charge(holder->charged, -holder->record.chips);
     quota_charge(job->charged, -job->record.chips);
@@ -122,9 +139,9 @@ void reservation_review(struct core *core, struct job *job)
     /* Provisioning may take long, and a job with victims can be neither preempted nor overtaken. */
     if (reservation->method && !reservation_victims_left(core, job, NULL))
         reservation->victims.len = 0;
-    VEC_EACH(struct job, holder, &core->holders) {
-        if (!names(reservation, holder))
-            continue;
+    struct vec victims = victims_of(core, job);
+    VEC_EACH(struct job, holder, &victims) {
+        wake_job(core, holder);
         holder->wanted = true;
         if (!holder->evictor && names(&record_stored(job)->reservation, holder))
             holder->evictor = job;

@@ -3,9 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/admission/line.h"
+#include "core/admission/quota.h"
 #include "core/outbox.h"
 #include "util/buf.h"
+#include "util/hash.h"
 
 #define LARGEST_SHARE 1e9
 
@@ -54,13 +55,20 @@ static int64_t chips_in_use(const struct branch *branch, const char *flavor)
     return chips;
 }
 
-static void publish(struct core *core, struct branch *branch, const struct map *flavors)
+static int64_t count_admitted(const struct branch *branch)
 {
-    if (!branch->entry)
-        return;
+    int64_t count = 0;
+    VEC_EACH(struct branch, child, &branch->children)
+        count += count_admitted(child);
+    return branch->is_queue ? (int64_t)(branch->tenants.len - branch->idle_tenants) : count;
+}
+
+/* Returns whether the stored status is right. */
+static bool publish(struct core *core, struct branch *branch, const struct map *flavors)
+{
     struct quota_status status = {.conditions = branch->spec->status.conditions,
                                   .pending_jobs = branch->pending_jobs,
-                                  .admitted_jobs = branch->admitted_jobs};
+                                  .admitted_jobs = count_admitted(branch)};
     condition_set(core->scratch, &status.conditions, activity(core, branch, flavors));
     status.share = (int64_t)ceil(fmin(quota_share(core, branch), LARGEST_SHARE));
 
@@ -81,24 +89,47 @@ static void publish(struct core *core, struct branch *branch, const struct map *
     qsort(usage + fixed, status.usage.len - fixed, sizeof *usage, usage_order);
     status.usage.at = usage;
     status.nominal_chips = branch->spec->unlimited ? UNSET : status.nominal_chips;
-    outbox_add_status(core, branch->entry, &status);
+    return !outbox_add_status(core, branch->entry, &status);
+}
+
+static uint64_t fold(uint64_t digest, int64_t number)
+{
+    return hash_fold(digest, (uint64_t)number);
+}
+
+/* Returns a digest of the figures of the whole subtree. */
+static uint64_t review(struct core *core, struct branch *branch)
+{
+    uint64_t digest =
+        fold(fold(core->flavors_epoch, branch->pending_jobs), branch->is_queue ? count_admitted(branch) : 0);
+    VEC_EACH(struct branch, child, &branch->children)
+        digest = fold(digest, (int64_t)review(core, child));
+    VEC_EACH(struct account, account, &branch->accounts)
+        if (account->used[VIEW_DECIDED])
+            digest = fold(digest + account->flavor_id, account->used[VIEW_DECIDED]);
+
+    if (!branch->entry || (digest == branch->shown_as && !core->options.skip_nothing) ||
+        outbox_is_full(core, URGENCY_DETAIL))
+        return digest;
+    branch->shown_as = publish(core, branch, &core->flavors) ? digest : 0;
+    return digest;
+}
+
+static void collect_flavors(struct core *core)
+{
+    if (core->flavors_epoch == core->fleet_epoch)
+        return;
+    core->flavors_epoch = core->fleet_epoch;
+    map_fini(&core->flavors);
+    MAP_EACH(struct slice, slice, &core->slices)
+        if (slice->survey.flavor)
+            map_put(&core->flavors, slice->survey.flavor, core);
 }
 
 void summary_publish(struct core *core)
 {
-    MAP_EACH(struct job, job, JOBS(core)) {
-        for (struct branch *branch = job->queue; branch; branch = branch->parent) {
-            branch->pending_jobs += line_is_waiting(job) && !job->spec->suspend;
-            branch->admitted_jobs += job->record.stage != STAGE_IDLE;
-        }
-    }
-    struct map flavors = {0};
-    MAP_EACH(struct slice, slice, &core->slices)
-        if (slice->survey.flavor)
-            map_put(&flavors, slice->survey.flavor, slice);
-    MAP_EACH(struct branch, queue, &core->queues)
-        publish(core, queue, &flavors);
-    MAP_EACH(struct branch, cohort, &core->cohorts)
-        publish(core, cohort, &flavors);
-    map_fini(&flavors);
+    collect_flavors(core);
+    VEC_EACH(struct branch, branch, &core->branches)
+        if (!branch->parent)
+            review(core, branch);
 }

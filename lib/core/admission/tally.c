@@ -9,12 +9,14 @@
 #include "core/fleet/health.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "core/wake.h"
 #include "util/buf.h"
+#include "util/sort.h"
 
 enum { MOST_ROWS = 8, MOST_USERS = 3 };
 
 struct row {
-    const char *what, *example;
+    const char *what, *who, *example;
     size_t count;
 };
 
@@ -23,17 +25,20 @@ struct tally {
     size_t length, others;
 };
 
-static void count(struct tally *tally, const char *what, const char *example)
+static void count_row(struct tally *tally, struct row row)
 {
     size_t i = 0;
-    while (i < tally->length && !str_eq(tally->rows[i].what, what))
+    while (i < tally->length &&
+           !(str_eq(tally->rows[i].who, row.who) && str_eq(tally->rows[i].what, row.what)))
         i++;
-    if (i == MOST_ROWS)
-        tally->others++;
-    else if (i == tally->length)
-        tally->rows[tally->length++] = (struct row){what, example, 1};
-    else
-        tally->rows[i].count++;
+    if (i == tally->length && i < MOST_ROWS)
+        tally->rows[tally->length++] = row;
+    *(i < MOST_ROWS ? &tally->rows[i].count : &tally->others) += 1;
+}
+
+static void count(struct tally *tally, const char *what, const char *example)
+{
+    count_row(tally, (struct row){.what = what, .example = example});
 }
 
 static bool shares_namespace(const struct job *a, const struct job *b)
@@ -51,34 +56,29 @@ static struct row vacant_row(struct core *core, const struct job *reader, const 
     struct verdict health = health_of(core, slice, job_grace_ms(reader));
     const struct pod *stranger = health_stranger(slice, reader);
     const struct saving *saving = backfill_saving_against(core, reader, slice);
-    struct row row = {0};
     if (health.state == STATE_HELD)
-        row = (struct row){"on hold", slice->name, 0};
-    else if (health.state != STATE_FREE)
-        row = (struct row){state_names[health.state],
-                           health.reason == slice->survey.flaw
-                               ? health.reason
-                               : say(core, "%s: %s", slice->name, health.reason),
-                           0};
-    else if (stranger)
-        row = (struct row){"occupied",
-                           say(core, "%s runs %s", stranger->node,
-                               str_eq(stranger->object.namespace, reader->spec->object.namespace)
-                                   ? say(core, "pod %s", stranger->object.name)
-                                   : "a pod of another namespace"),
-                           0};
-    else if (!place_is_sound(core, reader, slice))
-        row = (struct row){"ending before spec.maxRunSeconds would",
-                           say(core, "%s at %s", slice->name, time_text(slice->survey.ends_ms).text), 0};
-    else if (slice->taker && slice->taker != reader)
-        row.what = say(core, "going to %s", whose(slice->taker, reader));
-    else if (saving)
-        row.what = say(core, "saved up for %s", whose(saving->job, reader));
-    else if (provision_withholds(core, reader, slice))
-        row.what = "provisioned for another job";
-    else
-        row.what = "free";
-    return row;
+        return (struct row){"on hold", .example = slice->name};
+    if (health.state != STATE_FREE)
+        return (struct row){state_names[health.state],
+                            .example = health.reason == slice->survey.flaw
+                                           ? health.reason
+                                           : say(core, "%s: %s", slice->name, health.reason)};
+    if (stranger)
+        return (struct row){"occupied",
+                            .example = say(core, "%s runs %s", stranger->node,
+                                           str_eq(stranger->object.namespace, reader->spec->object.namespace)
+                                               ? say(core, "pod %s", stranger->object.name)
+                                               : "a pod of another namespace")};
+    if (!place_is_sound(core, reader, slice))
+        return (struct row){"ending before spec.maxRunSeconds would",
+                            .example =
+                                say(core, "%s at %s", slice->name, time_text(slice->survey.ends_ms).text)};
+    if (slice->taker && slice->taker != reader)
+        return (struct row){"going to ", .who = whose(slice->taker, reader)};
+    if (saving)
+        return (struct row){"saved up for ", .who = whose(saving->job, reader)};
+    return (struct row){.what = provision_withholds(core, reader, slice) ? "provisioned for another job"
+                                                                         : "free"};
 }
 
 /* A slice that the job ran on and that no longer suits it is in none of its groups, yet is what it waits for.
@@ -91,13 +91,13 @@ static void count_lost(struct core *core, struct tally *tally, const struct job 
         if (!slice || !slice->hosts.len)
             count(tally, "gone", last->slices.at[i]);
         else if (!demand_fits(core, reader, slice))
-            count(tally, "unsuitable", str_or(demand_of(core, reader)->mismatch, slice->name));
+            count(tally, "unsuitable", str_or(demand_mismatch(core, reader), slice->name));
     }
 }
 
 const char *tally_slices(struct core *core, const struct job *reader, const char *flavor)
 {
-    struct tally tally = {{{"free", NULL, 0}}, 1, 0};
+    struct tally tally = {{{.what = "free"}}, 1, 0};
     struct vec taken = {0};
     size_t zones = 0, most_free = 0;
     count_lost(core, &tally, reader);
@@ -106,12 +106,10 @@ const char *tally_slices(struct core *core, const struct job *reader, const char
         zones += str_eq(group->flavor, flavor);
         for (size_t i = 0; str_eq(group->flavor, flavor) && i < group->slices.len; i++) {
             struct slice *slice = group->slices.at[i];
-            if (parts_holder(slice, NULL) || slice->reserver || slice->whole->reserver) {
+            if (parts_holder(slice, NULL) || slice->reserver || slice->whole->reserver)
                 keep(core, &taken, slice);
-            } else {
-                struct row row = vacant_row(core, reader, slice);
-                count(&tally, row.what, row.example);
-            }
+            else
+                count_row(&tally, vacant_row(core, reader, slice));
         }
         most_free = MAX(most_free, tally.rows[0].count - free_before);
     }
@@ -121,15 +119,13 @@ const char *tally_slices(struct core *core, const struct job *reader, const char
         const struct job *holder = parts_holder(slice, NULL),
                          *reserver = slice->reserver ? slice->reserver : slice->whole->reserver;
         if (holder != reader)
-            count(&tally,
-                  say(core, "%s %s", holder ? "held by" : "reserved for",
-                      whose(holder ? holder : reserver, reader)),
-                  NULL);
+            count_row(&tally, (struct row){holder ? "held by " : "reserved for ",
+                                           .who = whose(holder ? holder : reserver, reader)});
     }
 
     struct buf text = {0};
     for (const struct row *row = tally.rows; row < tally.rows + tally.length; row++) {
-        buf_printf(&text, "%s%zu %s", text.len ? ", " : "", row->count, row->what);
+        buf_printf(&text, "%s%zu %s%s", text.len ? ", " : "", row->count, row->what, str_or(row->who, ""));
         if (row->example)
             buf_printf(&text, " (%s%s)", row->example, row->count > 1 ? ", ..." : "");
     }
@@ -142,19 +138,26 @@ const char *tally_slices(struct core *core, const struct job *reader, const char
 
 const char *tally_quota_users(struct core *core, const struct job *reader, const struct account *account)
 {
+    struct vec users = {0};
+    VEC_EACH(struct job, job, &account->branch->tenants)
+        if (job->charged == account && shares_namespace(job, reader))
+            keep(core, &users, job);
+    VEC_EACH(struct job, job, &core->unsettled)
+        if (job->charged == account && !record_has_stake(&job->record) && shares_namespace(job, reader))
+            keep(core, &users, job);
+    sort_first(users.at, users.len, sizeof *users.at, MOST_USERS, wake_order);
+
     struct buf text = {0};
-    size_t users = 0;
     int64_t unnamed = account->used[VIEW_DECIDED];
-    VEC_EACH(struct job, job, &account->users) {
-        if (!shares_namespace(job, reader) || users++ >= MOST_USERS)
-            continue;
+    for (size_t i = 0; i < MIN(users.len, MOST_USERS); i++) {
+        const struct job *job = users.at[i];
         unnamed -= job->record.chips;
         buf_printf(&text, "%s%" PRId64 " %s %s", text.len ? ", " : " (", job->record.chips,
                    job->record.flavor ? "held by" : "reserved for", job->spec->object.key);
     }
     if (unnamed)
         buf_printf(&text, "%s%" PRId64 " held by %s", text.len ? ", " : " (", unnamed,
-                   users > MOST_USERS ? "other jobs" : "jobs of other namespaces");
+                   users.len > MOST_USERS ? "other jobs" : "jobs of other namespaces");
     buf_puts(&text, text.len ? ")" : "");
     return str_or(buf_move_to(&text, core->scratch), "");
 }
@@ -178,13 +181,16 @@ const char *tally_borrowers(struct core *core, const struct account *account)
 const char *tally_shapes(struct core *core)
 {
     struct tally tally = {0};
+    const struct shape *previous = NULL;
     MAP_EACH(struct slice, slice, &core->slices) {
         const struct shape *shape = &slice->survey.shape;
-        if (shape->topology && !slice_is_part(slice))
-            count(&tally,
-                  say(core, "%s%s", fleet_shape_text(core, shape),
-                      shape->chips == 8 && shape_hosts(shape) == 1 ? " with 8 chips on one host" : ""),
-                  NULL);
+        if (!shape->topology || slice_is_part(slice) || (previous && shape_equal(shape, previous)))
+            continue;
+        previous = shape;
+        count(&tally,
+              say(core, "%s%s", fleet_shape_text(core, shape),
+                  shape->chips == 8 && shape_hosts(shape) == 1 ? " with 8 chips on one host" : ""),
+              NULL);
     }
     struct buf text = {0};
     for (const struct row *row = tally.rows; row < tally.rows + tally.length; row++)

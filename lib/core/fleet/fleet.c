@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/admission/demand.h"
 #include "core/fleet/health.h"
 #include "core/fleet/match.h"
 #include "core/fleet/parts.h"
@@ -9,6 +10,26 @@
 #include "core/keys.h"
 #include "core/names.h"
 #include "core/outbox.h"
+#include "core/wake.h"
+
+void fleet_activate(struct core *core, struct slice *slice)
+{
+    if (!slice->whole->is_active)
+        vec_push(&core->active_slices, slice->whole);
+    slice->whole->is_active = true;
+}
+
+void fleet_show_anew(struct core *core, struct slice *slice)
+{
+    slice->whole->showing.restless = true;
+    fleet_activate(core, slice);
+}
+
+void fleet_spoil_survey(struct core *core, struct slice *slice)
+{
+    slice->whole->dirty = true;
+    fleet_activate(core, slice);
+}
 
 struct slice *fleet_slice(struct core *core, const char *name)
 {
@@ -16,9 +37,11 @@ struct slice *fleet_slice(struct core *core, const char *name)
     if (!slice) {
         slice = xcalloc(1, sizeof *slice);
         slice->name = xstrdup(name);
+        slice->serial = ++core->rota.serials;
         survey_slice(core, slice);
         map_put(&core->slices, name, slice);
         parts_link(core, slice);
+        fleet_show_anew(core, slice);
     }
     return slice;
 }
@@ -73,7 +96,8 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
             vec_insert_sorted(&slice->hosts, host, host_order);
         host->slice = slice;
         host->traits = traits;
-        core->fleet_epoch++;
+        host->labels = survey_labels(node);
+        slice->traits_epoch = ++core->fleet_epoch;
     }
     if (!old && str_eq(host->slice->changed_host, node->object.name))
         note_change(host, "was replaced");
@@ -84,15 +108,15 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
     host->seen_ready |= node->ready;
     if (node->ready)
         host->not_ready_ms = 0;
-    host->slice->dirty = true;
+    fleet_spoil_survey(core, host->slice);
 }
 
 void fleet_host_gone(struct core *core, struct host *host)
 {
     note_change(host, "was deleted");
     vec_remove(&host->slice->hosts, host);
-    host->slice->dirty = true;
-    core->fleet_epoch++;
+    fleet_spoil_survey(core, host->slice);
+    host->slice->traits_epoch = ++core->fleet_epoch;
 }
 
 static void set_tenant(struct core *core, const char *node_name, struct worker *worker, bool present)
@@ -112,7 +136,7 @@ static void set_tenant(struct core *core, const char *node_name, struct worker *
     }
     struct host *host = model_entry(core, KIND_NODE, node_name);
     if (host)
-        host->slice->dirty = true;
+        fleet_spoil_survey(core, host->slice);
 }
 
 void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old)
@@ -124,28 +148,44 @@ void fleet_pod_changed(struct core *core, struct worker *worker, const struct po
     worker->is_tenant = is_tenant;
 }
 
+void fleet_published_changed(struct core *core, const char *name, struct entry *entry, bool is_respecified)
+{
+    struct slice *slice = fleet_slice(core, name);
+    slice->published = entry;
+    fleet_show_anew(core, slice);
+    if (is_respecified)
+        wake_slice(core, slice);
+}
+
 void fleet_survey_anew(struct core *core)
 {
     core->fleet_epoch++;
-    MAP_EACH(struct slice, slice, &core->slices)
-        slice->whole->dirty = true;
+    MAP_EACH(struct slice, slice, &core->slices) {
+        fleet_spoil_survey(core, slice);
+        slice->traits_epoch = core->fleet_epoch;
+    }
+    wake_everything(core);
 }
 
 void fleet_refresh(struct core *core)
 {
-    MAP_EACH(struct entry, entry, &core->tables[KIND_SLICE].entries)
-        fleet_slice(core, entry->object->name);
-    MAP_EACH(struct slice, slice, &core->slices) {
-        if (slice->dirty) {
-            survey_slice(core, slice);
-            parts_survey(core, slice);
+    struct heartbeats heartbeats = {0};
+    VEC_EACH(struct slice, whole, &core->active_slices) {
+        if (whole->dirty) {
+            survey_slice(core, whole);
+            parts_survey(core, whole);
+            wake_slice(core, whole);
         }
-        slice->published = model_entry(core, KIND_SLICE, slice->name);
-        slice->taker = NULL;
-        slice->saving = NULL;
-        health_review(core, slice);
+        health_review(core, whole, &heartbeats);
+
+        VEC_EACH(struct slice, kin, &whole->kin) {
+            kin->taker = NULL;
+            if (whole->has_news && kin->holder)
+                wake_with_news(core, kin->holder);
+        }
+        whole->has_news = false;
     }
-    health_review_heartbeats(core);
+    health_review_heartbeats(core, heartbeats);
 }
 
 static void slice_free(struct core *core, struct slice *slice)
@@ -163,27 +203,62 @@ static void slice_free(struct core *core, struct slice *slice)
     free(slice);
 }
 
+/* Returns whether it is still there. */
+static bool tidy_slice(struct core *core, struct slice *slice)
+{
+    if (parts_holder(slice, NULL) || parts_leaver(slice, NULL) || slice->reserver)
+        return true;
+    str_set(&slice->changed_host, NULL);
+    if (slice->hosts.len || slice->parts.len || slice->published || slice->creation.busy ||
+        health_remembers(slice))
+        return true;
+    parts_unlink(slice);
+    demand_forget_slice(core, slice);
+    slice_free(core, slice);
+    return false;
+}
+
+static bool needs_another_look(const struct slice *whole)
+{
+    const struct needs *showing = &whole->showing;
+    bool is_taken = false;
+    VEC_EACH(struct slice, kin, &whole->kin)
+        is_taken |= kin->taker != NULL;
+    return is_taken || whole->has_news || showing->restless || showing->wishes ||
+           showing->due_ms != NEVER_MS || whole->engagement || whole->survey.silent ||
+           health_remembers(whole);
+}
+
 void fleet_tidy(struct core *core)
 {
-    MAP_EACH(struct slice, slice, &core->slices) {
-        if (parts_holder(slice, NULL) || parts_leaver(slice, NULL) || slice->reserver)
+    size_t kept = 0;
+    VEC_EACH(struct slice, whole, &core->active_slices) {
+        for (size_t i = whole->parts.len; i-- > 0;)
+            tidy_slice(core, whole->parts.at[i]);
+        if (!tidy_slice(core, whole))
             continue;
-        str_set(&slice->changed_host, NULL);
-        if (slice->hosts.len || slice->parts.len || slice->published || slice->creation.busy ||
-            health_remembers(slice))
-            continue;
-        parts_unlink(slice);
-        slice_free(core, slice);
+
+        whole->is_active = needs_another_look(whole);
+        if (whole->is_active)
+            core->active_slices.at[kept++] = whole;
     }
+    core->active_slices.len = kept;
 }
 
 void fleet_fini(struct core *core)
 {
     MAP_EACH(struct slice, slice, &core->slices)
         slice_free(core, slice);
+    map_fini(&core->flavors);
+    vec_fini(&core->active_slices);
 }
 
 const char *fleet_shape_text(struct core *core, const struct shape *shape)
 {
     return say(core, "%s %s", shape->generation, shape->topology);
+}
+
+int fleet_slice_order(const void *a, const void *b)
+{
+    return str_order((*(struct slice *const *)a)->name, (*(struct slice *const *)b)->name);
 }

@@ -7,7 +7,16 @@
 void fleet_host_changed(struct core *core, struct host *host, const struct node *old);
 void fleet_host_gone(struct core *core, struct host *host);
 void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old);
+
+/* Its TpuSlice is now `entry`, which may be NULL. */
+void fleet_published_changed(struct core *core, const char *name, struct entry *entry, bool is_respecified);
+
 void fleet_survey_anew(struct core *core);
+
+/* Steps look only at active slices. Each of these makes one so, until it has been left alone for a step. */
+void fleet_activate(struct core *core, struct slice *slice);
+void fleet_show_anew(struct core *core, struct slice *slice);
+void fleet_spoil_survey(struct core *core, struct slice *slice);
 
 /* Made without hosts if there is none of that name. */
 struct slice *fleet_slice(struct core *core, const char *name) NEVER_NULL;
@@ -21,3 +30,6 @@ void fleet_fini(struct core *core);
 
 /* "v5e 4x4" */
 const char *fleet_shape_text(struct core *core, const struct shape *shape);
+
+/* By name. */
+vec_order_fn fleet_slice_order;

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "core/fleet/fleet.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
+#include "core/wake.h"
 
 #define QUARANTINE_MS HOUR_MS
 #define LOSS_MEMORY_MS HOUR_MS
@@ -71,6 +73,7 @@ void health_quarantine(struct core *core, struct slice *slice, const char *reaso
         return;
     slice->quarantined_until_ms = whole_seconds(core->now_ms + QUARANTINE_MS);
     str_set(&slice->quarantine_reason, reason);
+    wake_slice(core, slice);
     if (slice->published)
         outbox_notify(core, slice->published->object, (struct event){true, "Quarantined", reason});
 }
@@ -83,12 +86,14 @@ void health_note_loss(struct core *core, struct slice *slice, int64_t time_ms)
         return;
     memmove(losses_ms + 1, losses_ms, sizeof slice->losses_ms - sizeof *losses_ms);
     losses_ms[0] = time_ms;
+    fleet_show_anew(core, slice);
     if (losses_ms[LOSSES_FOR_QUARANTINE - 1])
         health_quarantine(core, slice, "it was lost three times within an hour");
 }
 
 void health_accuse(struct core *core, struct slice *slice, const char *job_uid)
 {
+    fleet_show_anew(core, slice);
     if (slice->accuser && !str_eq(slice->accuser, job_uid))
         health_quarantine(core, slice, "two jobs crashed first on it and then ran well elsewhere");
     else
@@ -116,7 +121,7 @@ static bool is_lifted(const struct slice *slice)
     return false;
 }
 
-void health_review(struct core *core, struct slice *slice)
+void health_review(struct core *core, struct slice *slice, struct heartbeats *heartbeats)
 {
     if (!slice->recalled && slice->published)
         recall(slice, &published(slice)->status);
@@ -126,10 +131,20 @@ void health_review(struct core *core, struct slice *slice)
         slice->quarantined_until_ms = 0;
         memset(slice->losses_ms, 0, sizeof slice->losses_ms);
         str_set(&slice->accuser, NULL);
+        wake_slice(core, slice);
     }
-    for (size_t i = 0; i < ARRAY_LEN(slice->losses_ms); i++)
-        if (slice->losses_ms[i] && core_due(core, slice->losses_ms[i] + LOSS_MEMORY_MS))
+    for (size_t i = 0; i < ARRAY_LEN(slice->losses_ms); i++) {
+        if (slice->losses_ms[i] && core_due(core, slice->losses_ms[i] + LOSS_MEMORY_MS)) {
             slice->losses_ms[i] = 0;
+            fleet_show_anew(core, slice);
+        }
+    }
+    const struct host *silent = slice->survey.silent;
+    if (silent && !slice->survey.fault.cause &&
+        !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
+        heartbeats->slices++;
+        heartbeats->hosts += slice->hosts.len - (size_t)slice->survey.ready_hosts;
+    }
 }
 
 bool health_remembers(const struct slice *slice)
@@ -137,19 +152,10 @@ bool health_remembers(const struct slice *slice)
     return slice->quarantined_until_ms || slice->losses_ms[0];
 }
 
-void health_review_heartbeats(struct core *core)
+void health_review_heartbeats(struct core *core, struct heartbeats lost)
 {
-    size_t slices = 0, hosts = 0;
-    MAP_EACH(struct slice, slice, &core->slices) {
-        const struct host *silent = slice->survey.silent;
-        if (silent && !slice_is_part(slice) && !slice->survey.fault.cause &&
-            !core_due(core, silent->not_ready_ms + core->options.fence_timeout_ms)) {
-            slices++;
-            hosts += slice->hosts.len - (size_t)slice->survey.ready_hosts;
-        }
-    }
     /* Hosts come back one by one, so the last ones get a fresh grace period. */
-    if (slices > 1 && hosts * 2 > map_len(&core->tables[KIND_NODE].entries))
+    if (lost.slices > 1 && lost.hosts * 2 > map_len(&core->tables[KIND_NODE].entries))
         core->trust_silence_ms = NEVER_MS;
     else if (core->trust_silence_ms == NEVER_MS)
         core->trust_silence_ms = core->now_ms + core->options.host_grace_ms;
@@ -159,6 +165,7 @@ bool health_is_silent(struct core *core, const struct slice *slice)
 {
     if (!slice->survey.silent)
         return false;
+    core_stay_awake(core); /* for the rest of the fleet */
     int64_t since_ms = slice->survey.silent->not_ready_ms;
     int64_t trusted_ms = MIN(core->trust_silence_ms, since_ms + core->options.fence_timeout_ms);
     return core_due(core, MAX(since_ms + core->options.host_grace_ms, trusted_ms));

@@ -29,14 +29,19 @@ void health_note_loss(struct core *core, struct slice *slice, int64_t time_ms);
 /* That job crashed first on this slice, and has since run well elsewhere. */
 void health_accuse(struct core *core, struct slice *slice, const char *job_uid);
 
-/* Once a step: recalls the stored record, and ends what has expired or been lifted. */
-void health_review(struct core *core, struct slice *slice);
+/* What has gone silent lately. */
+struct heartbeats {
+    size_t slices, hosts;
+};
+
+/* Once a step: recalls the stored record, ends what has expired or been lifted, and counts silent hosts. */
+void health_review(struct core *core, struct slice *slice, struct heartbeats *heartbeats);
 
 /* Whether it has a record that should outlast its hosts. */
 bool health_remembers(const struct slice *slice);
 
 /* Once a step: suspects the control plane if most hosts, of several slices, have just gone silent. */
-void health_review_heartbeats(struct core *core);
+void health_review_heartbeats(struct core *core, struct heartbeats lost);
 
 /* Whether a host of the slice has been NotReady for too long to be a blip. */
 bool health_is_silent(struct core *core, const struct slice *slice);

@@ -105,7 +105,7 @@ static void survey_part(struct core *core, struct slice *part)
     survey.flaw = survey.flaw ? survey.flaw : flaw_of_part(part);
     survey_fini(&part->survey);
     part->survey = survey;
-    part->marked_as = 0;
+    part->marked_as = part->lacks = 0;
 }
 
 void parts_survey(struct core *core, struct slice *whole)

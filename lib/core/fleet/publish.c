@@ -8,6 +8,7 @@
 #include "core/job/record.h"
 #include "core/names.h"
 #include "core/outbox.h"
+#include "core/wake.h"
 
 static struct marks marks_for_host(struct marks wanted, const struct node *node)
 {
@@ -73,6 +74,13 @@ static void mark_hosts(struct core *core, struct slice *slice)
             stored->jobset_name);
     if (digest == slice->marked_as && !is_divided)
         return;
+    enum urgency urgency = URGENCY_LABELS;
+    if (holding)
+        urgency = record_urgency(stored) == URGENCY_RECOVERY ? URGENCY_RECOVERY : URGENCY_PINS;
+    if (digest == slice->lacks && !is_divided && outbox_is_full(core, urgency)) {
+        core_stay_awake(core);
+        return;
+    }
     if (holding) {
         wanted.claim = names_claim(core->scratch, &job->spec->object, stored->attempt);
         wanted.pin = names_pin(core->scratch, job->spec, stored->jobset_name, holding->index);
@@ -88,8 +96,12 @@ static void mark_hosts(struct core *core, struct slice *slice)
         if ((carries(host->node, &write.marks) && !host->entry.gate.refused) || !marks_host(slice, host))
             continue;
         slice->marked_as = 0;
-        outbox_add(core, holding ? URGENCY_ATTEMPT : URGENCY_LABELS, &host->entry, write);
+        core_stay_awake(core);
+        outbox_add(core, urgency, &host->entry, write);
     }
+    slice->lacks = slice->marked_as || is_divided ? 0 : digest;
+    if (holding && slice->marked_as)
+        wake_job(core, slice->holder);
 }
 
 static text_list holders_of(struct core *core, const struct slice *slice)
@@ -140,6 +152,8 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
     if (!entry) {
         if (slice->hosts.len || slice->quarantined_until_ms)
             outbox_add_slice_creation(core, slice);
+    } else if (outbox_is_full(core, URGENCY_LABELS)) {
+        core_stay_awake(core);
     } else if (worth_showing) {
         struct slice_status status = status_of(core, slice, verdict);
         outbox_add_status(core, entry, &status);
@@ -148,34 +162,82 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
     }
 }
 
-static void publish_flavor(struct core *core, struct entry *entry)
+static void publish_flavor(struct core *core, struct flavor_entry *entry)
 {
-    const struct tpu_flavor *flavor = (const struct tpu_flavor *)entry->object;
+    const struct tpu_flavor *flavor = (const struct tpu_flavor *)entry->entry.object;
     const char *impediment = provision_impediment(core, flavor);
-    struct flavor_status status = {.conditions = flavor->status.conditions};
+    struct flavor_status status = entry->counts;
+    status.conditions = flavor->status.conditions;
     condition_set(core->scratch, &status.conditions,
                   (struct condition){"Active", impediment ? "False" : "True",
                                      impediment ? "ProvisioningUnavailable" : "Ready",
                                      str_or(impediment, "jobs can use it"), core->now_ms,
                                      flavor->object.generation});
+    outbox_add_status(core, &entry->entry, &status);
+}
+
+static void show(struct core *core, struct slice *whole, struct needs *needs)
+{
+    *needs = NO_NEEDS;
+    core->needs = needs;
+    VEC_EACH(struct slice, kin, &whole->kin)
+        mark_hosts(core, kin);
+    struct verdict verdict = health_state(core, whole);
+    publish_slice(core, whole, verdict);
+    core->needs = &core->own_needs;
+    bool is_free = verdict.state == STATE_FREE;
+    if (whole->survey.custom_flavor)
+        whole->survey.custom_flavor->counts.free_slices += is_free - whole->shown_free;
+    whole->shown_free = is_free;
+    whole->shown_engagement = whole->engagement;
+}
+
+static void count_flavors(struct core *core)
+{
+    core->counted_epoch = core->fleet_epoch;
+    MAP_EACH(struct flavor_entry, entry, &core->tables[KIND_FLAVOR].entries)
+        entry->counts = (struct flavor_status){0};
     MAP_EACH(struct slice, slice, &core->slices) {
-        if (slice_is_part(slice) || !str_eq(slice->survey.flavor, entry->object->name))
-            continue;
-        status.slices++;
-        status.free_slices += health_state(core, slice).state == STATE_FREE;
-        status.chips += slice->survey.shape.chips;
+        struct flavor_entry *flavor = slice->survey.custom_flavor;
+        if (flavor && !slice_is_part(slice)) {
+            flavor->counts.slices++;
+            flavor->counts.free_slices += slice->shown_free;
+            flavor->counts.chips += slice->survey.shape.chips;
+        }
     }
-    outbox_add_status(core, entry, &status);
+}
+
+static void check_inactive(struct core *core)
+{
+    struct needs ignored;
+    MAP_EACH(struct slice, slice, &core->slices)
+        if (!slice_is_part(slice) && !slice->is_active)
+            show(core, slice, &ignored);
+}
+
+static int serial_order(const void *a, const void *b)
+{
+    return COMPARE((*(struct slice *const *)a)->serial, (*(struct slice *const *)b)->serial);
 }
 
 void publish_fleet(struct core *core)
 {
-    MAP_EACH(struct slice, slice, &core->slices)
-        mark_hosts(core, slice);
-    MAP_EACH(struct slice, slice, &core->slices)
-        if (!slice_is_part(slice))
-            publish_slice(core, slice, health_state(core, slice));
-    MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries)
+    vec_sort(&core->active_slices, serial_order);
+    VEC_EACH(struct slice, whole, &core->active_slices) {
+        struct needs *needs = &whole->showing, ignored;
+        if (needs->restless || needs->wishes || needs->due_ms <= core->now_ms ||
+            whole->engagement != whole->shown_engagement)
+            show(core, whole, needs);
+        else if (core->options.skip_nothing)
+            show(core, whole, &ignored);
+        core_due(core, needs->due_ms);
+    }
+    if (core->options.skip_nothing)
+        check_inactive(core);
+    if (map_len(&core->tables[KIND_FLAVOR].entries) &&
+        (core->counted_epoch != core->fleet_epoch || core->options.skip_nothing))
+        count_flavors(core);
+    MAP_EACH(struct flavor_entry, entry, &core->tables[KIND_FLAVOR].entries)
         publish_flavor(core, entry);
 }
 
@@ -189,16 +251,22 @@ bool publish_is_pinned(struct core *core, const struct job *job)
     return true;
 }
 
+static bool has_claim(const struct slice *slice, const char *prefix)
+{
+    VEC_EACH(struct host, host, &slice->hosts)
+        if (host->node->marks.claim && str_starts(host->node->marks.claim, prefix) &&
+            !host->entry.gate.refused && marks_host(slice, host))
+            return true;
+    return false;
+}
+
+/* A slice whose marks are not right yet is active. */
 bool publish_has_stale_claim(const struct core *core, const char *prefix)
 {
-    MAP_EACH(struct slice, slice, &core->slices) {
-        if (slice->marked_as)
-            continue;
-        VEC_EACH(struct host, host, &slice->hosts)
-            if (str_starts(host->node->marks.claim, prefix) && !host->entry.gate.refused &&
-                marks_host(slice, host))
+    VEC_EACH(struct slice, whole, &core->active_slices)
+        VEC_EACH(struct slice, slice, &whole->kin)
+            if (!slice->marked_as && has_claim(slice, prefix))
                 return true;
-    }
     return false;
 }
 

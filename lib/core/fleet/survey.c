@@ -7,6 +7,9 @@
 
 enum { MARK_FAILURES_FOR_FLAW = 3 };
 
+static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY, LABEL_CHIP_COUNT, LABEL_ZONE,
+                                            LABEL_POOL};
+
 struct shape survey_shape(struct arena *arena, const struct node *node)
 {
     int64_t stated_chips = 0;
@@ -15,12 +18,12 @@ struct shape survey_shape(struct arena *arena, const struct node *node)
                          label_value(node->labels, LABEL_TOPOLOGY), stated_chips, node->chip_capacity);
 }
 
-struct suitor survey_suitor(const struct core *core, const struct slice *slice,
-                            const struct template *template)
+struct suitor survey_suitor(const struct slice *slice, const struct template *template)
 {
     const struct survey *survey = &slice->survey;
-    return (struct suitor){template, survey->capacity,
-                           survey->custom_flavor ? model_object(core, KIND_FLAVOR, survey->flavor) : NULL};
+    return (struct suitor){
+        template, survey->capacity,
+        survey->custom_flavor ? (const struct tpu_flavor *)survey->custom_flavor->entry.object : NULL};
 }
 
 bool survey_state_is_foreign(const struct node *node)
@@ -80,18 +83,34 @@ static void choose_flavor(const struct core *core, struct slice *slice)
             flavor_covers(flavor, slice))
             best = flavor;
     }
-    survey->custom_flavor = best != NULL;
+    survey->custom_flavor = best ? model_entry(core, KIND_FLAVOR, best->object.name) : NULL;
     survey->flavor =
         best ? arena_strdup(survey->arena, best->object.name)
              : arena_printf(survey->arena, "%s%s", survey->shape.generation, suffixes[survey->capacity]);
     note_end(survey, best ? best->available_until_ms : 0, "reaches its flavor's availableUntil");
 }
 
-static struct fault fault_of(struct survey *survey, const struct node *node)
+struct host_labels survey_labels(const struct node *node)
 {
+    struct host_labels labels = {
+        .under_maintenance = label_is(node, LABEL_MAINTENANCE_ACTIVE, "ongoing") ||
+                             label_is(node, LABEL_MAINTENANCE_ACTIVE, "terminating"),
+        .provision_only = label_is(node, LABEL_TOPOLOGY_MODE, "PROVISION_ONLY"),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(shared_labels); i++)
+        labels.shared = str_hash(labels.shared, label_value(node->labels, shared_labels[i]));
+    int64_t maintenance_s = 0;
+    str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
+    if (maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100))
+        labels.maintenance_ms = maintenance_s * SECOND_MS;
+    return labels;
+}
+
+static struct fault fault_of(struct survey *survey, const struct host *host)
+{
+    const struct node *node = host->node;
     const char *name = node->object.name;
-    if (label_is(node, LABEL_MAINTENANCE_ACTIVE, "ongoing") ||
-        label_is(node, LABEL_MAINTENANCE_ACTIVE, "terminating"))
+    if (host->labels.under_maintenance)
         return (struct fault){CAUSE_MAINTENANCE, name, "is under maintenance"};
     if (node->shutting_down)
         return (struct fault){CAUSE_SLICE_LOST, name, "is shutting down"};
@@ -114,10 +133,9 @@ static struct fault fault_of(struct survey *survey, const struct node *node)
 }
 
 /* What is wrong with a host that has no fault. */
-static const char *flaw_of(struct survey *survey, const struct host *host, const struct node *first)
+static const char *flaw_of(struct survey *survey, const struct host *host, const struct host *first)
 {
-    static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY, LABEL_CHIP_COUNT,
-                                                LABEL_ZONE, LABEL_POOL};
+
     const struct node *node = host->node;
     struct arena *arena = survey->arena;
     if (!node->ready)
@@ -126,12 +144,12 @@ static const char *flaw_of(struct survey *survey, const struct host *host, const
         return "is cordoned";
     if (node->object.invalid)
         return arena_printf(arena, "cannot be read: %s", node->object.invalid);
-    for (size_t i = 0; i < ARRAY_LEN(shared_labels); i++)
+    for (size_t i = 0; host->labels.shared != first->labels.shared && i < ARRAY_LEN(shared_labels); i++)
         if (!str_eq(label_value(node->labels, shared_labels[i]),
-                    label_value(first->labels, shared_labels[i])))
-            return arena_printf(arena, "differs from %s in the label %s", first->object.name,
+                    label_value(first->node->labels, shared_labels[i])))
+            return arena_printf(arena, "differs from %s in the label %s", first->node->object.name,
                                 shared_labels[i]);
-    if (label_is(node, LABEL_TOPOLOGY_MODE, "PROVISION_ONLY"))
+    if (host->labels.provision_only)
         return "is in a dynamic-slicing pool (PROVISION_ONLY), whose interconnect is off until it is "
                "activated";
     LIST_EACH(struct taint, taint, node->taints)
@@ -159,7 +177,7 @@ static void note_silence(const struct core *core, struct survey *survey, struct 
 }
 
 static void survey_host(const struct core *core, struct survey *survey, struct host *host,
-                        const struct node *first)
+                        const struct host *first)
 {
     const struct node *node = host->node;
     survey->ready_hosts += node->ready;
@@ -168,18 +186,14 @@ static void survey_host(const struct core *core, struct survey *survey, struct h
     if (!node->ready)
         note_silence(core, survey, host);
 
-    struct fault fault = fault_of(survey, node);
+    struct fault fault = fault_of(survey, host);
     if (fault.cause && !survey->fault.cause)
         survey->fault = fault;
     const char *flaw = fault.cause ? fault.what : flaw_of(survey, host, first);
     if (flaw && !survey->flaw)
         survey->flaw = arena_printf(survey->arena, "%s %s", node->object.name, flaw);
 
-    int64_t maintenance_s = 0;
-    str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
-    note_end(survey,
-             maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100) ? maintenance_s * SECOND_MS : 0,
-             "has maintenance");
+    note_end(survey, host->labels.maintenance_ms, "has maintenance");
     note_end(survey, node->expires_ms, "expires");
 
     LIST_EACH(struct taint, taint, node->taints)
@@ -215,7 +229,7 @@ void survey_slice(struct core *core, struct slice *slice)
     survey_fini(survey);
     *survey = (struct survey){.arena = arena_new(), .labelled = true};
     slice->dirty = false;
-    slice->marked_as = 0;
+    slice->marked_as = slice->lacks = 0;
     if (!slice->hosts.len) {
         survey->flaw = arena_printf(survey->arena, "%s has no hosts", slice->name);
         return;
@@ -233,7 +247,7 @@ void survey_slice(struct core *core, struct slice *slice)
 
     uint64_t digest = 0;
     VEC_EACH(struct host, host, &slice->hosts) {
-        survey_host(core, survey, host, first);
+        survey_host(core, survey, host, slice->hosts.at[0]);
         digest = (digest ^ host->identity) * 0x100000001b3U;
     }
     VEC_EACH(struct worker, occupant, &survey->occupants) {

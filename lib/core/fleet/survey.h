@@ -6,13 +6,14 @@
 
 struct shape survey_shape(struct arena *arena, const struct node *node);
 
+struct host_labels survey_labels(const struct node *node);
+
 /* Replaces slice->survey. */
 void survey_slice(struct core *core, struct slice *slice);
 void survey_fini(struct survey *survey);
 
 /* The template as it would run on that slice. */
-struct suitor survey_suitor(const struct core *core, const struct slice *slice,
-                            const struct template *template);
+struct suitor survey_suitor(const struct slice *slice, const struct template *template);
 
 /* Whether the host's state label was set by someone else, and so must be left alone. */
 bool survey_state_is_foreign(const struct node *node);

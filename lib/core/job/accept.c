@@ -1,11 +1,15 @@
 #include "core/job/accept.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "core/admission/demand.h"
 #include "core/fleet/match.h"
 #include "core/job/check.h"
 #include "core/job/record.h"
 #include "core/keys.h"
 #include "core/names.h"
+#include "core/wake.h"
 
 static bool fleet_shows(const struct core *core, const struct shape *shape)
 {
@@ -52,11 +56,26 @@ static const char *shape_problem(const struct core *core, struct request *reques
     return contradiction(request->arena, &spec->template, shape);
 }
 
-static void resolve(const struct core *core, struct request *request, const struct tpu_job *spec)
+void accept_forget(struct core *core, struct job *job)
 {
+    struct request *request = &job->request;
+    if (map_get(&core->aliases, request->alias) == job)
+        map_remove(&core->aliases, request->alias);
+    if (request->fleet_epoch)
+        map_remove(&core->shape_readers, job->spec->object.key);
+    demand_release(request->demand);
     arena_free(request->arena);
-    *request = (struct request){
-        .arena = arena_new(), .generation = spec->object.generation, .conflict = request->conflict};
+    str_set(&request->conflict, NULL);
+    *request = (struct request){0};
+}
+
+static void resolve(struct core *core, struct job *job)
+{
+    const struct tpu_job *spec = job->spec;
+    struct request *request = &job->request;
+    accept_forget(core, job);
+    request->arena = arena_new();
+    request->generation = spec->object.generation;
     const char *shape = shape_problem(core, request, spec);
     const char *template = spec->template.problem ? spec->template.problem : spec->object.invalid;
     LIST_EACH(struct companion, companion, spec->companions)
@@ -66,7 +85,41 @@ static void resolve(const struct core *core, struct request *request, const stru
     else if (shape)
         request->problem = (struct problem){"InvalidShape", shape};
     request->jobset_name = names_jobset(request->arena, spec, MAX(shape_hosts(&request->shape), 1));
-    request->demand_key = demand_key(request->arena, &request->shape, spec);
+    demand_acquire(core, job);
+    if (request->fleet_epoch)
+        map_put(&core->shape_readers, spec->object.key, job);
+    if (!str_eq(request->jobset_name, spec->object.name)) {
+        request->alias = arena_printf(request->arena, "%s/%s", spec->object.namespace, request->jobset_name);
+        map_put(&core->aliases, request->alias, job);
+    }
+}
+
+void accept_refresh(struct core *core)
+{
+    if (core->shapes_epoch != core->fleet_epoch)
+        MAP_EACH(struct job, job, &core->shape_readers)
+            wake_with_news(core, job);
+    core->shapes_epoch = core->fleet_epoch;
+}
+
+static void recheck_names(struct core *core, struct job *job)
+{
+    if (!job)
+        return;
+    job->request.names_checked = false;
+    wake_with_news(core, job);
+}
+
+/* The name of a Job is that of its JobSet, a dash and more. */
+void accept_name_changed(struct core *core, const char *key)
+{
+    char *stem = xstrdup(key);
+    for (char *end = stem + strlen(stem); end; end = strrchr(stem, '-')) {
+        *end = 0;
+        recheck_names(core, model_entry(core, KIND_JOB, stem));
+        recheck_names(core, map_get(&core->aliases, stem));
+    }
+    free(stem);
 }
 
 /* What an earlier job or JobSet of the same name left behind is on its way out. */
@@ -94,9 +147,9 @@ static bool note_conflict(struct core *core, struct job *job, enum kind kind, co
 static const char *name_conflict(struct core *core, struct job *job)
 {
     struct request *request = &job->request;
-    if (request->names_epoch == core->names_epoch + 1)
+    if (request->names_checked && !core->options.skip_nothing)
         return request->conflict;
-    request->names_epoch = core->names_epoch + 1;
+    request->names_checked = true;
     str_set(&request->conflict, NULL);
     bool found = note_conflict(core, job, KIND_JOBSET, "JobSet", request->jobset_name) ||
                  note_conflict(core, job, KIND_SERVICE, "Service", request->jobset_name);
@@ -138,6 +191,13 @@ static const char *resolve_priority(struct core *core, struct job *job)
         str_tidy(core->scratch, own_is_missing ? own : pods, 253));
 }
 
+/* A record whose bytes stay the same is quick to compare. */
+static void set_text(const char **slot, const char *text)
+{
+    if (!str_eq(*slot, text))
+        *slot = text;
+}
+
 static void describe_request(struct job *job)
 {
     struct record *record = &job->record;
@@ -147,10 +207,10 @@ static void describe_request(struct job *job)
     int64_t chips = shape->topology ? shape->chips * job->spec->slices : 0;
     if (chips != record->chips || !str_eq(queue, record->queue))
         record->reservation = (struct reservation){0};
-    record->accelerator = shape->generation;
-    record->topology = shape->topology;
+    set_text(&record->accelerator, shape->generation);
+    set_text(&record->topology, shape->topology);
+    set_text(&record->queue, queue);
     record->chips = chips;
-    record->queue = queue;
 }
 
 static struct problem find_problem(struct core *core, struct job *job)
@@ -162,7 +222,7 @@ static struct problem find_problem(struct core *core, struct job *job)
         return (struct problem){"PriorityClassNotFound", no_priority};
     bool has_jobset = job->record.stage == STAGE_STARTED || job->record.stage == STAGE_ENDING;
     if (!has_jobset && name_conflict(core, job))
-        return (struct problem){"NameConflict", job->request.conflict};
+        return (struct problem){"NameConflict", arena_strdup(core->scratch, job->request.conflict)};
     return check_verdict(core, job);
 }
 
@@ -172,9 +232,10 @@ void accept_job(struct core *core, struct job *job)
     job->namespace = model_object(core, KIND_NAMESPACE, job->spec->object.namespace);
     bool fleet_changed = request->fleet_epoch && request->fleet_epoch != core->fleet_epoch + 1;
     if (!request->arena || request->generation != job->spec->object.generation || fleet_changed)
-        resolve(core, request, job->spec);
+        resolve(core, job);
     if (job->record.stage == STAGE_IDLE && !record_is_finished(&job->record))
         describe_request(job);
+    job->queue = map_get(&core->queues, job->record.queue);
 
     job->problem = record_is_finished(&job->record) ? (struct problem){0} : find_problem(core, job);
     if (job->problem.reason)

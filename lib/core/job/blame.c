@@ -75,7 +75,7 @@ static struct ending host_ending(struct core *core, const struct job *job, enum 
 
 static struct ending evicting_taint(struct core *core, const struct job *job, const struct slice *slice)
 {
-    struct suitor suitor = survey_suitor(core, slice, &job->spec->template);
+    struct suitor suitor = survey_suitor(slice, &job->spec->template);
     VEC_EACH(struct host, host, &slice->hosts) {
         LIST_EACH(struct taint, taint, host->node->taints) {
             bool means_silence = str_eq(taint->key, TAINT_NOT_READY) || str_eq(taint->key, TAINT_UNREACHABLE);

@@ -78,7 +78,7 @@ struct problem check_verdict(struct core *core, struct job *job)
 
 static void run(struct core *core, struct job *job, enum urgency urgency)
 {
-    if (!gate_is_open(core, &job->checker.gate) || outbox_is_full(core, urgency))
+    if (!outbox_takes(core, urgency, &job->checker.gate))
         return;
     const struct checker *checker = &job->checker;
     enum kind kind = checker->jobset_passed == job->spec->object.generation ? KIND_POD : KIND_JOBSET;
@@ -110,7 +110,7 @@ bool check_is_fresh(struct core *core, struct job *job)
     const struct checker *checker = &job->checker;
     if (checker->generation == job->spec->object.generation && checker->passed_ms > core->now_ms - FRESH_MS)
         return true;
-    run(core, job, URGENCY_ATTEMPT);
+    run(core, job, record_urgency(&job->record));
     return false;
 }
 

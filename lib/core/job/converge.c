@@ -16,7 +16,7 @@ static void set_finalizer(struct core *core, struct job *job, bool present)
     struct write write = write_to(&job->entry, WRITE_FINALIZER);
     write.add_finalizer = present;
     write.other_finalizers = job->spec->other_finalizers;
-    outbox_add(core, present ? URGENCY_ATTEMPT : URGENCY_LABELS, &job->entry, write);
+    outbox_add(core, present ? URGENCY_START : URGENCY_LABELS, &job->entry, write);
 }
 
 static enum urgency urgency_of_draft(const struct job *job)
@@ -24,7 +24,7 @@ static enum urgency urgency_of_draft(const struct job *job)
     const struct record *draft = job->draft.record, *stored = record_stored(job);
     if (draft->stage != STAGE_IDLE || stored->stage != STAGE_IDLE || draft->reservation.flavor ||
         stored->reservation.flavor)
-        return URGENCY_ATTEMPT;
+        return MIN(record_urgency(draft), record_urgency(stored));
     const struct condition *now = condition_find(draft->conditions, ADMITTED),
                            *before = condition_find(stored->conditions, ADMITTED);
     bool same_reason = now && before && str_eq(now->reason, before->reason);
@@ -38,19 +38,26 @@ static void write_status(struct core *core, struct job *job)
     outbox_add(core, urgency_of_draft(job), &job->entry, write);
 }
 
+static bool has_stranger(struct core *core, const struct job *job)
+{
+    LIST_EACH(struct holding, holding, job->record.slices)
+        if (health_stranger(fleet_slice(core, holding->name), job))
+            return true;
+    return false;
+}
+
 static bool may_launch(struct core *core, const struct job *job)
 {
     VEC_EACH(struct entry, entry, &job->brood->children)
         if (!entry->doomed)
             return false;
-    LIST_EACH(struct holding, holding, job->record.slices)
-        if (health_stranger(fleet_slice(core, holding->name), job))
-            return false;
     if (verify_sees_live_pod(job) || verify_has_offspring(job) || orders_have_placeholder(job) ||
-        !publish_is_pinned(core, job))
+        !publish_is_pinned(core, job) || job->errand.busy)
         return false;
+    core_stay_awake(core);
     /* A claim that was withdrawn had the same label, and would draw workers to hosts that are not theirs. */
-    return !publish_has_stale_claim(core,
+    return !has_stranger(core, job) &&
+           !publish_has_stale_claim(core,
                                     names_claim(core->scratch, &job->spec->object, job->record.attempt));
 }
 
@@ -58,8 +65,11 @@ static void wind_up(struct core *core, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     if (spec->has_finalizer) {
-        if (!verify_sees_live_pod(job) &&
-            !publish_has_stale_claim(core, names_claim_prefix(core->scratch, &spec->object)))
+        if (verify_sees_live_pod(job) || job->entry.gate.busy)
+            return;
+        if (publish_has_stale_claim(core, names_claim_prefix(core->scratch, &spec->object)))
+            core_stay_awake(core);
+        else
             set_finalizer(core, job, false);
     } else if (spec->ttl_ms != UNSET && !entry_is_leaving(&job->entry) &&
                core_due(core, job->record.since_ms + spec->ttl_ms)) {
@@ -76,7 +86,7 @@ void converge_job(struct core *core, struct job *job)
     else if (job->draft.record)
         write_status(core, job);
     else if (record->stage == STAGE_CLAIMED && may_launch(core, job))
-        outbox_add_errand(core, URGENCY_ATTEMPT, job,
+        outbox_add_errand(core, record_urgency(record), job,
                           launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET, NULL));
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
         wind_up(core, job);
@@ -92,5 +102,5 @@ void converge_progress(struct core *core, struct job *job)
     struct write write = write_to(&job->entry, WRITE_PROGRESS);
     write.layout = &progress_layout;
     write.status = layout_clone(&record_layout, &job->record, core->scratch);
-    outbox_add(core, URGENCY_ATTEMPT, &job->entry, write);
+    outbox_add(core, URGENCY_START, &job->entry, write);
 }

@@ -37,7 +37,7 @@ static bool adopt(struct core *core, const struct job *job, struct worker *worke
         return true;
     struct write write = write_to(&worker->entry, WRITE_KEEP_POD);
     write.owner = job->spec;
-    outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write);
+    outbox_add(core, URGENCY_RECOVERY, &worker->entry, write);
     return false;
 }
 
@@ -45,7 +45,7 @@ static bool adopt(struct core *core, const struct job *job, struct worker *worke
 static bool is_broken(const struct core *core, const struct job *job)
 {
     const struct record *stored = record_stored(job);
-    int64_t bound = 0;
+    int64_t bound = 0, stopped_ms = 0, youngest_ms = 0;
     bool some_never_ran = false;
     VEC_EACH(struct worker, worker, &job->brood->workers) {
         const struct pod *pod = worker->pod;
@@ -53,10 +53,16 @@ static bool is_broken(const struct core *core, const struct job *job)
             continue;
         bound += pod->node != NULL;
         some_never_ran |= !pod->node && worker_has_stopped(worker);
-        if (pod->node &&
-            (pod->phase >= POD_SUCCEEDED || pod->failures.len || !model_entry(core, KIND_NODE, pod->node)))
+        if (pod->node && !model_entry(core, KIND_NODE, pod->node))
             return true;
+        if (pod->node && (pod->phase >= POD_SUCCEEDED || pod->failures.len))
+            stopped_ms = MAX(stopped_ms, pod->finished_ms ? pod->finished_ms : NEVER_MS);
+        else if (pod->node && !worker_has_stopped(worker))
+            youngest_ms = MAX(youngest_ms, pod->object.created_ms);
     }
+    /* A create that lands late may bring the whole set back, and then its first life proves nothing. */
+    if (stopped_ms && stopped_ms >= youngest_ms)
+        return true;
     /* Beside a full set, a pod that never ran is a straggler and proves nothing. */
     return stored->stage != STAGE_ENDING ||
            (bound < stored->workers - stored->companions && (stored->ready_ms || some_never_ran));
@@ -97,7 +103,7 @@ static bool needs_force(struct core *core, struct worker *worker, bool broken)
         return false;
     /* A watch that has stalled must not cost a sound slice an hour. */
     if (!worker_has_stopped(worker) && !worker->read) {
-        outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write_to(&worker->entry, WRITE_READ));
+        outbox_add(core, URGENCY_RECOVERY, &worker->entry, write_to(&worker->entry, WRITE_READ));
         return false;
     }
     return worker_has_stopped(worker) || !host || !pod->wants_chips || quarantine(core, host->slice, pod);
@@ -110,7 +116,7 @@ static void stop_pod(struct core *core, struct worker *worker, bool broken)
     struct write write = write_to(&worker->entry, WRITE_DELETE);
     write.force = needs_force(core, worker, broken);
     if (write.force || !entry_is_leaving(&worker->entry))
-        outbox_add(core, URGENCY_ATTEMPT, &worker->entry, write);
+        outbox_add(core, URGENCY_RECOVERY, &worker->entry, write);
 }
 
 /* Returns whether all of that kind are on their way out. */
@@ -125,7 +131,7 @@ static bool delete_children(struct core *core, const struct job *job, enum kind 
         if (child->object.kind != kind || entry_is_leaving(entry) ||
             !(came_back || is_over(stored, child->lineage.attempt)))
             continue;
-        outbox_add(core, URGENCY_ATTEMPT, entry, write_to(entry, WRITE_DELETE));
+        outbox_add(core, URGENCY_RECOVERY, entry, write_to(entry, WRITE_DELETE));
         done = false;
     }
     return done;
@@ -148,7 +154,11 @@ void fence_job(struct core *core, struct job *job)
     /* A JobSet would make its Jobs again, and a create that is still under way the JobSet. */
     if (evidence_is_safe && !job->errand.busy && delete_children(core, job, KIND_JOBSET))
         delete_children(core, job, KIND_BATCH_JOB);
-    bool broken = doomed.len && is_broken(core, job);
+    if (!doomed.len)
+        return;
+    /* Their hosts may no longer be the job's. */
+    core_stay_awake(core);
+    bool broken = is_broken(core, job);
     VEC_EACH(struct worker, worker, &doomed)
         stop_pod(core, worker, broken);
 }

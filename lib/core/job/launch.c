@@ -66,7 +66,7 @@ struct write launch_write(struct core *core, const struct job *job, enum write_t
     launch->consumes = arena_strdup(core->scratch, job->record.provisioning.consumes);
     const struct slice *slice = sample_slice(core, job);
     if (slice && slice->hosts.len) {
-        struct suitor suitor = survey_suitor(core, slice, &job->spec->template);
+        struct suitor suitor = survey_suitor(slice, &job->spec->template);
         launch->accelerator_label = slice->survey.accelerator_label;
         launch->capacity = suitor.capacity;
         launch->flavor = suitor.flavor;

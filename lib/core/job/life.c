@@ -12,6 +12,7 @@
 #include "core/job/restart.h"
 #include "core/job/verify.h"
 
+#define RIGHT_OF_WAY_MS (2 * SECOND_MS)
 #define EVIDENCE_WAIT_MS (5 * SECOND_MS) /* for pods to show why their JobSet failed */
 
 static struct ending because(enum cause cause, const char *message)
@@ -278,7 +279,6 @@ static void watch_idle(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     const struct tpu_job *spec = job->spec;
-
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
         return;
     if (restart_is_requested(job)) {
@@ -308,6 +308,21 @@ static void watch_idle(struct core *core, struct job *job)
         attempt_finish(core, job, "QueueTimeout",
                        say(core, "it was not admitted within spec.queueTimeoutSeconds (%s)",
                            duration_text(spec->queue_timeout_ms).text));
+}
+
+/* Each stage of a recovery gets the API server nearly to itself, but not for as long as a slow one may take.
+ */
+void life_make_way(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if (record->phase != PHASE_RESTARTING || !record_is_open(record) ||
+        record->ending.cause == CAUSE_PREEMPTED)
+        return;
+    int64_t since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : record->since_ms;
+    if (!core_refresh_due(core, since_ms + RIGHT_OF_WAY_MS)) {
+        core->outbox.yields = true;
+        core_stay_awake(core);
+    }
 }
 
 /* A job may pass through several stages in one step, and so in one write. */

@@ -161,7 +161,8 @@ void orders_converge(struct core *core, struct job *job)
         struct write write = write_to(entry, WRITE_DELETE);
         write.force = entry->object->kind == KIND_POD;
         if (!entry_is_leaving(entry) && !is_needed(stored, entry))
-            outbox_add(core, stored->stage == STAGE_CLAIMED ? URGENCY_ATTEMPT : URGENCY_LABELS, entry, write);
+            outbox_add(core, stored->stage == STAGE_CLAIMED ? record_urgency(stored) : URGENCY_LABELS, entry,
+                       write);
     }
     enum method method = record->reservation.method;
     if (!method || !stored->reservation.method || stored->provisioning.serial != record->provisioning.serial)

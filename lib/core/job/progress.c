@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/job/record.h"
+#include "core/wake.h"
 
 #define STEP_INTERVAL_MS (5 * SECOND_MS)
 #define CHECKPOINT_INTERVAL_MS SECOND_MS
@@ -95,6 +96,7 @@ enum report_verdict core_report(struct core *core, const struct report *report, 
         return REPORT_TOO_SOON;
     if (report->attempt < record->attempt || !record_is_open(record))
         return REPORT_REPLACED;
+    wake_job(core, job);
     return take_report(job, report, now_ms);
 }
 

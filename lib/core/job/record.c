@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/admission/sweep.h"
 #include "core/job/account.h"
 #include "core/job/notice.h"
 #include "core/job/progress.h"
@@ -28,9 +29,12 @@ void record_set_condition(struct core *core, struct job *job, const char *type, 
 
 bool record_may_refresh(struct core *core, struct job *job)
 {
+    if (!job->sleep.awake || job->explained_epoch == core->epoch)
+        return false;
     int64_t crowd = job->record.stage == STAGE_IDLE ? (int64_t)core->waiting_jobs : 0;
     int64_t interval_ms = MAX(SHORTEST_REFRESH_MS, crowd * REFRESH_MS_PER_WAITING_JOB);
-    if (job->explained_epoch == core->epoch || !core_refresh_due(core, job->explained_ms + interval_ms))
+    if (job->ticket.job ? !sweep_allows_message(core, job->explained_ms, interval_ms)
+                        : !core_refresh_due(core, job->explained_ms + interval_ms))
         return false;
     job->explained_epoch = core->epoch;
     job->explained_ms = core->now_ms;
@@ -47,17 +51,28 @@ void record_begin(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     *record = *record_latest(job);
+    job->met_ms = job->met_ms ? job->met_ms : core->now_ms;
     if (record->phase == PHASE_NONE) {
         record->phase = PHASE_QUEUED;
         record->arrival = job->spec->object.version;
         /* The time of creation is rounded down. */
-        record->since_ms = MIN(core->now_ms, job->spec->object.created_ms + SECOND_MS);
+        record->since_ms = MIN(job->met_ms, job->spec->object.created_ms + SECOND_MS);
         account_open(record);
     }
-    job->brood = model_brood(core, job->spec->object.uid);
+    job->age.created_ms = job->spec->object.created_ms;
+    if (!job->age.arrival)
+        str_to_int(record->arrival, &job->age.arrival);
+    if (!job->brood) {
+        job->age.tie_breaker = str_hash(0, job->spec->object.uid);
+        job->brood = model_brood(core, job->spec->object.uid);
+        job->brood->job = job;
+    }
+    /* Its pause starts now, whether or not a write is wanted. */
+    if (job->entry.gate.refused)
+        gate_is_open(core, &job->entry.gate);
     job->obstacle = (struct obstacle){0};
     job->evictor = NULL;
-    job->candidate = NULL;
+
     job->wanted = job->deferred = job->unchecked = false;
 }
 
@@ -97,6 +112,25 @@ void record_finish(struct core *core, struct job *job)
     job->record = *draft.record;
 }
 
+void record_end(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    const struct record *latest = record_latest(job);
+    bool is_busy =
+        record->stage == STAGE_ENDING || record->stage == STAGE_HOLDING || record->reservation.flavor;
+    bool may_be_taken =
+        record_has_stake(record) &&
+        (job_is_departing(job) || (record->borrowed_until_ms && core_due(core, record->borrowed_until_ms)));
+    if (is_busy || may_be_taken || job->wanted || job->overlapped || job->deferred)
+        core_stay_awake(core);
+    if (record_can_wait(job)) {
+        record->conditions = latest->conditions;
+        record->check = latest->check;
+    } else {
+        *record = *latest;
+    }
+}
+
 void record_drop_draft(struct job *job)
 {
     arena_free(job->draft.arena);
@@ -133,8 +167,11 @@ static bool was_sent(const struct job *job, const struct record *record)
 void record_job_changed(struct core *core, struct job *job, const struct tpu_job *old)
 {
     const struct tpu_job *spec = job->spec = (const struct tpu_job *)job->entry.object;
-    if (!old)
+    job->age.arrival = 0;
+    if (!old) {
+        job->serial = ++core->rota.serials;
         return;
+    }
     bool ours = was_sent(job, &spec->status);
     if (ours)
         notice_changes(core, spec, &old->status);
@@ -154,8 +191,7 @@ void record_job_gone(struct job *job)
 {
     record_drop_draft(job);
     forget_sent(job);
-    arena_free(job->request.arena);
-    free(job->request.conflict);
+
     gate_reset(&job->errand);
     gate_reset(&job->checker.gate);
     free(job->checker.message);
@@ -170,9 +206,7 @@ bool job_is_departing(const struct job *job)
 
 int job_age_rank(const struct job *a, const struct job *b)
 {
-    int order = COMPARE(a->spec->object.created_ms, b->spec->object.created_ms);
-    order = order ? order : version_order(a->record.arrival, b->record.arrival);
-    return order ? order : str_order(a->spec->object.uid, b->spec->object.uid);
+    return rank_order(&a->age, &b->age);
 }
 
 int job_rank(const struct job *a, const struct job *b)

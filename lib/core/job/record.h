@@ -31,6 +31,13 @@ static inline bool record_is_open(const struct record *record)
     return record->stage != STAGE_IDLE && record->stage != STAGE_HOLDING;
 }
 
+/* Of the writes that stop or start its attempt. */
+static inline enum urgency record_urgency(const struct record *record)
+{
+    return record->phase == PHASE_RESTARTING || record->stage == STAGE_ENDING ? URGENCY_RECOVERY
+                                                                              : URGENCY_START;
+}
+
 /* The flavor in which it is charged, or NULL. */
 static inline const char *record_flavor(const struct record *record)
 {
@@ -65,6 +72,10 @@ bool record_can_wait(const struct job *job);
 void record_begin(struct core *core, struct job *job);
 void record_finish(struct core *core, struct job *job);
 
+/* Ends a visit: leaves nothing of the step in the record, and keeps a job awake whose fate depends on others.
+ */
+void record_end(struct core *core, struct job *job);
+
 /* `old` is the previous version, or NULL for a new job. */
 void record_job_changed(struct core *core, struct job *job, const struct tpu_job *old);
 void record_job_gone(struct job *job);
@@ -76,6 +87,13 @@ void record_drop_draft(struct job *job);
 
 /* Whether the job or its namespace is being deleted. */
 bool job_is_departing(const struct job *job);
+
+static inline struct rank job_rank_of(const struct job *job)
+{
+    struct rank rank = job->age;
+    rank.priority = job->record.priority;
+    return rank;
+}
 
 /* Higher priority first, then the older job. */
 int job_rank(const struct job *a, const struct job *b);

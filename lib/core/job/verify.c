@@ -31,7 +31,7 @@ bool verify_jobset_is_known(struct core *core, struct job *job)
         return true;
     const char *name = arena_strdup(core->scratch, job->record.jobset_name);
     outbox_add_errand(
-        core, URGENCY_ATTEMPT, job,
+        core, URGENCY_RECOVERY, job,
         (struct write){
             .type = WRITE_READ, .kind = KIND_JOBSET, .namespace = job->spec->object.namespace, .name = name});
     return false;
@@ -61,7 +61,7 @@ bool verify_pods_stopped(struct core *core, struct job *job)
 {
     if (job->counted_attempt == job->record.attempt)
         return true;
-    outbox_add_errand(core, URGENCY_ATTEMPT, job,
+    outbox_add_errand(core, URGENCY_RECOVERY, job,
                       (struct write){.type = WRITE_COUNT_PODS,
                                      .kind = KIND_POD,
                                      .namespace = job->spec->object.namespace,

@@ -159,7 +159,7 @@ void request_send(struct world *world, struct process *sender, const struct writ
                                 .sent_ms = world->now_ms,
                                 .sent_knowing_ms = process_knows_until(world, sender)};
     date_decision(world, request);
-    world->writes++;
+    vec_push(&world->requests, request);
     vec_push(&sender->requests, request);
     if (world->tracing)
         trace_write(world, request);

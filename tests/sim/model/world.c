@@ -39,6 +39,7 @@ void world_free(struct world *world)
     if (world->cpu_pool)
         vec_fini(&world->cpu_pool->hosts->workers);
     vec_fini(&world->parts);
+    vec_fini(&world->requests);
     vec_fini(&world->slices);
     vec_fini(&world->jobs);
     vec_fini(&world->runs);

@@ -25,6 +25,7 @@ struct request;
 #define PROMISE_PROGRESS "progress"
 #define PROMISE_CHECKPOINTS "no checkpoint lost"
 #define PROMISE_REST "rest"
+#define PROMISE_NOTHING_MISSED "nothing missed"
 
 /* How unreliable the control plane is. Chances are in thousandths. */
 struct weather {
@@ -55,13 +56,14 @@ struct world {
 
     struct server server;
     struct vec slices, jobs, runs, processes; /* all that there have ever been */
+    struct vec requests;                      /* likewise */
     struct vec parts;                         /* the sub-slices of those slices */
     struct slice *cpu_pool; /* one host, which the controller does not watch, for companions */
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
     bool scheduling, autoscaling;
     int64_t policy_changed_ms; /* the last edit of a queue or cohort */
-    int64_t steps, writes, crashes, faults, scale_ups;
+    int64_t steps, crashes, faults, scale_ups;
 
     bool tracing;
     const char *broken, *failure; /* the first promise that was broken, and how; it stops the clock */

@@ -15,3 +15,7 @@ bool oracle_could_run(const struct world *world, const struct job *job);
 
 /* After a calm hour, no job may still wait for slices that the autoscaler has in stock. */
 void oracle_judge_provider(struct world *world);
+
+/* Fails `world` unless the same seed, played by a core that skips nothing, had the same writes at the same
+ * times. */
+void oracle_compare(struct world *world, const struct world *thorough);

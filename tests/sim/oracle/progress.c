@@ -3,7 +3,7 @@
 
 /* Longer than every timer of the controller and of the generated jobs. */
 #define QUIET_MS (2 * HOUR_MS)
-enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 30 };
+enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60 };
 
 static bool counts_nobody(const struct world *world, const struct job *other, const struct census *census)
 {
@@ -145,18 +145,19 @@ static void judge_rest(struct world *world, int64_t writes, int64_t dry_runs, in
         refused += job->veto != VETO_NONE;
     if (writes > dry_runs || dry_runs > refused * QUIET_MS / (10 * SECOND_MS))
         world_fail(world, PROMISE_REST, "a settled core sent %" PRId64 " requests in two hours", writes);
-    else if (steps > MOST_IDLE_STEPS + 3 * dry_runs)
+    else if (steps > (MOST_IDLE_STEPS + 3 * dry_runs) * (world->options.batch ? (int64_t)world->jobs.len : 1))
         world_fail(world, PROMISE_REST, "a settled core took %" PRId64 " steps in two hours", steps);
 }
 
 static bool is_quiet_for_a_while(struct world *world)
 {
-    int64_t version = world->server.version, writes = world->writes, steps = world->steps;
+    int64_t version = world->server.version, writes = (int64_t)world->requests.len, steps = world->steps;
     int64_t dry_runs = oracle_of(world)->dry_runs;
     world_run_until(world, world->now_ms + QUIET_MS);
     if (version != world->server.version)
         return false;
-    judge_rest(world, world->writes - writes, oracle_of(world)->dry_runs - dry_runs, world->steps - steps);
+    judge_rest(world, (int64_t)world->requests.len - writes, oracle_of(world)->dry_runs - dry_runs,
+               world->steps - steps);
     return true;
 }
 

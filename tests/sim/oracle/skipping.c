@@ -1,0 +1,34 @@
+/* What a step skips must be what would have made no difference. */
+#include "util/str.h"
+
+#include "../model/request.h"
+#include "../model/trace.h"
+#include "oracle.h"
+
+static bool are_same(const struct request *a, const struct request *b)
+{
+    if (!a || !b)
+        return false;
+    const struct write *x = &a->write, *y = &b->write;
+    return a->sent_ms == b->sent_ms && x->type == y->type && x->kind == y->kind && str_eq(x->name, y->name) &&
+           (x->type != WRITE_STATUS || layout_equal(x->layout, x->status, y->status));
+}
+
+static const char *describe(struct world *world, const struct request *request)
+{
+    if (!request)
+        return "missing";
+    return arena_printf(world->arena, "for %s %s at %.3f", kind_text(request->write.kind),
+                        request->write.name, (double)(request->sent_ms - EPOCH_MS) / SECOND_MS);
+}
+
+void oracle_compare(struct world *world, const struct world *thorough)
+{
+    for (size_t i = 0; !world->broken && i < MAX(world->requests.len, thorough->requests.len); i++) {
+        const struct request *ours = vec_get(&world->requests, i), *theirs = vec_get(&thorough->requests, i);
+        if (!are_same(ours, theirs))
+            world_fail(world, PROMISE_NOTHING_MISSED,
+                       "request %zu is %s, but without skipping it differs and is %s", i + 1,
+                       describe(world, ours), describe(world, theirs));
+    }
+}
