@@ -1,0 +1,148 @@
+#include "cluster.h"
+
+#include <inttypes.h>
+
+#include "core/keys.h"
+#include "util/str.h"
+#include "util/timefmt.h"
+
+enum { HOST_CHIPS = 4, QUEUES_PER_COHORT = 20, OTHER_LABELS = 20 };
+
+/* Each has a quarter of the hosts, in two zones. */
+static const struct model {
+    const char *generation, *label, *topology;
+    int64_t hosts;
+} models[] = {
+    {"v5e", "tpu-v5-lite-podslice", "4x4", 4},
+    {"v6e", "tpu-v6e-slice", "8x8", 16},
+    {"v6e", "tpu-v6e-slice", "16x16", 64},
+    {"v5p", "tpu-v5p-slice", "4x4x4", 16},
+};
+static const char *const classes[] = {"low", "normal", "high"};
+
+#define TEXT(...) arena_printf(cluster->rig.arena, __VA_ARGS__)
+
+static void add_slice(struct cluster *cluster, const struct model *model, int64_t number,
+                      const struct label *others)
+{
+    const char *pool = TEXT("%s-%s-pool-%" PRId64, model->generation, model->topology, number);
+    for (int64_t i = 0; i < model->hosts; i++) {
+        const char *name = TEXT("%s-%" PRId64, pool, i);
+        struct node *node = rig_blank(&cluster->rig, KIND_NODE, NULL, name);
+        struct label labels[OTHER_LABELS + 6] = {
+            [OTHER_LABELS] = {LABEL_HOSTNAME, name},
+            {LABEL_ACCELERATOR, model->label},
+            {LABEL_TOPOLOGY, model->topology},
+            {LABEL_CHIP_COUNT, "4"},
+            {LABEL_POOL, pool},
+            {LABEL_ZONE, number % 2 ? "east-a" : "east-b"},
+        };
+        for (size_t other = 0; other < OTHER_LABELS; other++)
+            labels[other] = others[other];
+        node->labels.at = arena_copy(node->object.arena, labels, 1, sizeof labels);
+        node->labels.len = ARRAY_LEN(labels);
+        node->marks.state = "free";
+        node->boot_id = "boot";
+        node->ready = true;
+        node->chips = node->chip_capacity = HOST_CHIPS;
+        node->cpu_milli = node->memory_milli = INT32_MAX;
+        rig_put(&cluster->rig, node);
+    }
+}
+
+static struct tpu_queue *blank_queue(struct cluster *cluster, enum kind kind, const char *name,
+                                     const char *parent)
+{
+    struct tpu_queue *queue = rig_blank(&cluster->rig, kind, NULL, name);
+    queue->parent = parent;
+    queue->weight_milli = 1000;
+    queue->borrow_threshold = INT64_MAX;
+    queue->reserve_after_ms = 30 * MINUTE_MS;
+    queue->hold_ms = 15 * MINUTE_MS;
+    layout_clear(&quota_status_layout, &queue->status);
+    return queue;
+}
+
+static void add_queue(struct cluster *cluster, int64_t number)
+{
+    struct rig *rig = &cluster->rig;
+    const char *name = TEXT("team-%" PRId64, number),
+               *cohort = TEXT("group-%" PRId64, number / QUEUES_PER_COHORT);
+    if (number % QUEUES_PER_COHORT == 0)
+        rig_put(rig, blank_queue(cluster, KIND_COHORT, cohort, cluster->one_tree ? "company" : NULL));
+    rig_put(rig, rig_blank(rig, KIND_NAMESPACE, NULL, name));
+    struct tpu_queue *queue = blank_queue(cluster, KIND_QUEUE, name, cohort);
+    int64_t chips = cluster->hosts * HOST_CHIPS / (int64_t)ARRAY_LEN(models) / cluster->queues;
+    const struct quota quotas[] = {
+        {"v5e", chips, UNSET, UNSET}, {"v6e", 2 * chips, UNSET, UNSET}, {"v5p", chips, UNSET, UNSET}};
+    queue->quotas.at = arena_copy(queue->object.arena, quotas, 1, sizeof quotas);
+    queue->quotas.len = ARRAY_LEN(quotas);
+    queue->within_queue = PREEMPT_LOWER;
+    queue->reclaim = PREEMPT_ANY;
+    rig_put(rig, queue);
+}
+
+void cluster_build(struct cluster *cluster)
+{
+    struct label others[OTHER_LABELS];
+    for (size_t i = 0; i < OTHER_LABELS; i++)
+        others[i] = (struct label){TEXT(GKE_PREFIX "gke-other-%zu", i), "true"};
+    int64_t share = cluster->hosts / (int64_t)ARRAY_LEN(models), left = cluster->hosts;
+    /* The smallest come last, and take what the others cannot. */
+    for (size_t i = ARRAY_LEN(models); i-- > 0;)
+        for (int64_t number = 0; i ? (number + 1) * models[i].hosts <= share : left >= models[i].hosts;
+             left -= models[i].hosts)
+            add_slice(cluster, &models[i], number++, others);
+    for (size_t i = 0; i < ARRAY_LEN(classes); i++) {
+        struct priority_class *class = rig_blank(&cluster->rig, KIND_PRIORITY_CLASS, NULL, classes[i]);
+        class->value = (int64_t)i * 100;
+        rig_put(&cluster->rig, class);
+    }
+    for (int64_t number = 0; number < cluster->queues; number++)
+        add_queue(cluster, number);
+}
+
+const char *cluster_submit(struct cluster *cluster, enum class class, int64_t waited_ms)
+{
+    struct random *random = &cluster->random;
+    const char *team = TEXT("team-%" PRId64, random_between(random, 0, cluster->queues - 1));
+    struct tpu_job *job =
+        rig_blank(&cluster->rig, KIND_JOB, team, TEXT("job-%" PRId64, ++cluster->submitted));
+    const struct model *model = &RANDOM_ITEM(random, models);
+    job->object.created_ms -= whole_seconds(waited_ms);
+    job->accelerator = model->generation;
+    job->topology = model->topology;
+    job->queue = team;
+    job->slices = RANDOM_OF(random, 1, 1, 1, 1, 2, 2, 2, 4, 4, 8);
+    job->priority_class = classes[class];
+    job->max_run_ms = random_chance(random, 500) ? random_between(random, 120, 2880) * MINUTE_MS : 0;
+    job->replicated_job = "slice";
+    job->ttl_ms = UNSET;
+    job->max_restarts = INT32_MAX;
+    job->start_timeout_ms = 30 * MINUTE_MS;
+    job->template = (struct template){.text = "{}", .chips = HOST_CHIPS, .grace_ms = 30 * SECOND_MS};
+    job->template.cpu_milli = random_between(random, 1000, 100000);
+    layout_clear(&record_layout, &job->status);
+    job->status.check.generation = waited_ms != 0;
+    const char *key = TEXT("%s", job->object.key);
+    rig_put(&cluster->rig, job);
+    return key;
+}
+
+const struct tpu_job *cluster_running_job(struct cluster *cluster)
+{
+    const struct map *jobsets = &cluster->rig.objects[KIND_JOBSET];
+    const struct tpu_job *chosen = NULL;
+    int64_t seen = 0;
+    MAP_EACH(struct object, jobset, jobsets) {
+        const struct tpu_job *job = map_get(&cluster->rig.objects[KIND_JOB], jobset->key);
+        if (job && job->status.phase == PHASE_RUNNING && !random_between(&cluster->random, 0, seen++))
+            chosen = job;
+    }
+    return must((void *)chosen);
+}
+
+int64_t cluster_hosts_of(const struct tpu_job *job)
+{
+    return job->status.chips / job->slices / HOST_CHIPS;
+}

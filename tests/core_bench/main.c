@@ -1,0 +1,215 @@
+/* bench-core [--one-tree] [--fair-sharing] [PERCENT...]: times the core alone, at those percentages of 65,000
+ * hosts, 50,000 waiting jobs and 1,000 queues. It fails if the cluster does not end as it should, never for a
+ * time. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/str.h"
+#include "util/timefmt.h"
+
+#include "cluster.h"
+
+enum { HOSTS = 65000, WAITING_JOBS = 50000, QUEUES = 1000, REPEATS = 10, FULL_PASSES = 5 };
+#define AFTERMATH_MS SECOND_MS
+
+static struct core_options options = {.host_grace_ms = 30 * SECOND_MS,
+                                      .fence_timeout_ms = 2 * MINUTE_MS,
+                                      .stuck_timeout_ms = MINUTE_MS,
+                                      .maintenance_lead_ms = 10 * MINUTE_MS};
+
+/* A pod has the name of its host. */
+static const char *host_of(struct cluster *cluster, const struct tpu_job *job, size_t slice, int64_t host)
+{
+    return arena_printf(cluster->rig.arena, "%s-%" PRId64, job->status.slices.at[slice].name, host);
+}
+
+static struct pod *draft_pod(struct cluster *cluster, const struct tpu_job *job, size_t slice, int64_t host)
+{
+    return rig_draft(
+        &cluster->rig, KIND_POD,
+        arena_printf(cluster->rig.arena, "%s/%s", job->object.namespace, host_of(cluster, job, slice, host)));
+}
+
+static void renew_node(struct cluster *cluster)
+{
+    rig_put(&cluster->rig,
+            rig_draft(&cluster->rig, KIND_NODE, host_of(cluster, cluster_running_job(cluster), 0, 0)));
+}
+
+static void submit_job(struct cluster *cluster)
+{
+    cluster_submit(cluster, (enum class)RANDOM_OF(&cluster->random, CLASS_LOW, CLASS_NORMAL, CLASS_HIGH), 0);
+}
+
+static void crash_worker(struct cluster *cluster)
+{
+    struct pod *pod = draft_pod(cluster, cluster_running_job(cluster), 0, 0);
+    pod->phase = POD_FAILED;
+    rig_put(&cluster->rig, pod);
+}
+
+static void finish_job(struct cluster *cluster)
+{
+    const struct tpu_job *job = cluster_running_job(cluster);
+    for (size_t slice = 0; slice < job->status.slices.len; slice++) {
+        for (int64_t host = 0; host < cluster_hosts_of(job); host++) {
+            struct pod *pod = draft_pod(cluster, job, slice, host);
+            pod->phase = POD_SUCCEEDED;
+            rig_put(&cluster->rig, pod);
+        }
+    }
+}
+
+static void delete_host(struct cluster *cluster)
+{
+    rig_remove(&cluster->rig, KIND_NODE, host_of(cluster, cluster_running_job(cluster), 0, 0));
+}
+
+static void edit_queue(struct cluster *cluster)
+{
+    struct tpu_queue *queue = rig_draft(&cluster->rig, KIND_QUEUE, "team-0");
+    queue->object.generation++;
+    queue->hold_ms += SECOND_MS;
+    rig_put(&cluster->rig, queue);
+}
+
+static int time_order(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static void print_row(const char *what, double *times_ms, size_t count)
+{
+    qsort(times_ms, count, sizeof *times_ms, time_order);
+    printf("  %-42s %7zu %9.2f %9.2f %9.2f\n", what, count, times_ms[count / 2], times_ms[count * 99 / 100],
+           times_ms[count - 1]);
+}
+
+static void print_lap(struct rig *rig, const char *what)
+{
+    print_row(what, rig->steps_ms, rig->steps);
+    rig_lap(rig);
+}
+
+static void time_event(struct cluster *cluster, const char *what, void (*cause)(struct cluster *))
+{
+    for (int i = 0; i < MIN(REPEATS, cluster->queues / 2); i++) {
+        cause(cluster);
+        rig_run(&cluster->rig, AFTERMATH_MS);
+    }
+    print_lap(&cluster->rig, what);
+}
+
+static void elect(struct cluster *cluster)
+{
+    rig_elect(&cluster->rig, &options);
+}
+
+static void time_full_pass(struct cluster *cluster, const char *what, void (*cause)(struct cluster *))
+{
+    double times_ms[FULL_PASSES];
+    for (size_t i = 0; i < FULL_PASSES; i++) {
+        cause(cluster);
+        rig_run(&cluster->rig, 0);
+        times_ms[i] = cluster->rig.steps_ms[0];
+        rig_lap(&cluster->rig);
+    }
+    print_row(what, times_ms, FULL_PASSES);
+}
+
+static int64_t count_jobs(const struct cluster *cluster, enum phase phase)
+{
+    int64_t count = 0;
+    MAP_EACH(struct tpu_job, job, &cluster->rig.objects[KIND_JOB])
+        count += job->status.phase == phase && condition_find(job->status.conditions, "Admitted");
+    return count;
+}
+
+static void submit_many(struct cluster *cluster, enum class class, int64_t count, int64_t longest_wait_ms)
+{
+    while (count-- > 0)
+        cluster_submit(cluster, class, random_between(&cluster->random, SECOND_MS, longest_wait_ms));
+    rig_run(&cluster->rig, 3 * SECOND_MS);
+}
+
+/* By a core that takes far larger batches than it should, which saves minutes. */
+static bool fill(struct cluster *cluster)
+{
+    struct rig *rig = &cluster->rig;
+    struct core_options hasty = options;
+    hasty.batch = 2048;
+    cluster_build(cluster);
+    rig_elect(rig, &hasty);
+    /* The most urgent come first, as they would have got ahead in time. The rest find the fleet nearly full.
+     */
+    submit_many(cluster, CLASS_HIGH, cluster->waiting_jobs / 50, SECOND_MS);
+    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 5, SECOND_MS);
+    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 2, 4 * HOUR_MS);
+    for (int64_t missing; (missing = cluster->waiting_jobs - count_jobs(cluster, PHASE_QUEUED)) > 0;) {
+        submit_many(cluster, CLASS_LOW, missing, 4 * HOUR_MS);
+        if (count_jobs(cluster, PHASE_QUEUED) + count_jobs(cluster, PHASE_RUNNING) != cluster->submitted)
+            return false;
+    }
+    elect(cluster);
+    rig_run(rig, SECOND_MS);
+    rig_lap(rig);
+    return true;
+}
+
+static bool measure(int64_t percent, bool one_tree)
+{
+    struct cluster cluster = {.rig = {.arena = arena_new(), .now_ms = INT64_C(1800000000000)},
+                              .hosts = HOSTS * percent / 100,
+                              .waiting_jobs = WAITING_JOBS * percent / 100,
+                              .queues = QUEUES * percent / 100,
+                              .one_tree = one_tree};
+    struct rig *rig = &cluster.rig;
+    if (!fill(&cluster)) {
+        fputs("bench-core: some jobs neither run nor say why they wait\n", stderr);
+        rig_fini(rig);
+        return false;
+    }
+    printf("%zu hosts in %zu slices, %" PRId64 " queues, %" PRId64 " waiting jobs, %" PRId64
+           " running with %zu pods\n",
+           map_len(&rig->objects[KIND_NODE]), map_len(&rig->objects[KIND_SLICE]), cluster.queues,
+           count_jobs(&cluster, PHASE_QUEUED), count_jobs(&cluster, PHASE_RUNNING),
+           map_len(&rig->objects[KIND_POD]));
+    printf("  %-42s %7s %9s %9s %9s\n", "Processor time of a step, in ms", "steps", "median", "99%",
+           "longest");
+
+    time_event(&cluster, "After a node's status is renewed", renew_node);
+    time_event(&cluster, "After a job is submitted", submit_job);
+    time_event(&cluster, "After a worker crashes", crash_worker);
+    time_event(&cluster, "After a job finishes", finish_job);
+    time_event(&cluster, "After a host is deleted", delete_host);
+    time_full_pass(&cluster, "Full pass, after a queue is edited", edit_queue);
+    time_full_pass(&cluster, "Full pass, the first of a new leader", elect);
+
+    bool is_sound = count_jobs(&cluster, PHASE_SUCCEEDED) == MIN(REPEATS, cluster.queues / 2) &&
+                    !count_jobs(&cluster, PHASE_STARTING);
+    if (!is_sound)
+        fputs("bench-core: some jobs have not finished or started as they should\n", stderr);
+    rig_fini(rig);
+    return is_sound;
+}
+
+int main(int argc, char **argv)
+{
+    bool one_tree = false;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (int i = 1; i < argc; i++) {
+        int64_t percent;
+        if (str_eq(argv[i], "--one-tree")) {
+            one_tree = true;
+        } else if (str_eq(argv[i], "--fair-sharing")) {
+            options.fair_sharing = true;
+        } else if (str_to_int(argv[i], &percent) || percent < 1 || percent > 1000) {
+            fputs("usage: bench-core [--one-tree] [--fair-sharing] PERCENT...\n", stderr);
+            return 2;
+        } else if (!measure(percent, one_tree)) {
+            return EXIT_FAILURE;
+        }
+    }
+    return EXIT_SUCCESS;
+}
