@@ -252,6 +252,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       description: Their pod template, under the same rules as spec.template but without chips.
+          # Its objects are atomic, which spares the API server from tracking an owner for each field.
           status:
             type: object
             description: What the job holds and has done. It is the controller's only record of both.
@@ -298,6 +299,7 @@ spec:
                     lost: {type: boolean, description: One of its hosts was at fault in this attempt.}
               reservation:
                 type: object
+                x-kubernetes-map-type: atomic
                 description: What is being freed or provisioned for the job. No other job can take it.
                 properties:
                   flavor: {type: string, description: The flavor in which it reserves quota.}
@@ -345,6 +347,7 @@ spec:
                 description: When it should start, where other jobs' time limits tell.
               progress:
                 type: object
+                x-kubernetes-map-type: atomic
                 description: What the workers have reported.
                 properties:
                   attempt: {type: integer, description: The attempt that reported the step.}
@@ -357,6 +360,7 @@ spec:
                   checkpointTime: {type: string, format: date-time, description: When it was reported.}
               accounting:
                 type: object
+                x-kubernetes-map-type: atomic
                 description: Where the time and money went.
                 properties:
                   queuedSeconds: {type: number, description: Time spent waiting for admission.}
@@ -380,6 +384,7 @@ spec:
                   asOf: {type: string, format: date-time, description: The figures count up to this time.}
               record:
                 type: object
+                x-kubernetes-map-type: atomic
                 description: The controller's own notes, from which it resumes. Do not edit them.
                 properties:
                   stage: {type: string, description: 'Claimed, Started, Ending or Holding. Absent when it holds nothing.'}

@@ -197,7 +197,9 @@ struct checker {
     char *message;
     int64_t jobset_passed; /* the generation whose JobSet has passed, while its pods are still to be tried */
     size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
-    int64_t passed_ms;     /* UNSET until the next step, since outcomes carry no time */
+    bool counts_room;  /* that last one, against ResourceQuotas, which is worth a request only before others
+                          pay */
+    int64_t passed_ms; /* UNSET until the next step, since outcomes carry no time */
 
     /* Probes ask why an attempt's pods are missing. */
     struct probe {

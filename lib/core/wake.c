@@ -92,7 +92,8 @@ static struct job *job_of(struct heap_timer *timer)
 void wake_those_due(struct core *core)
 {
     struct rota *rota = &core->rota;
-    for (struct heap_timer *timer; (timer = heap_first(&rota->timers)) && timer->time_ms <= core->now_ms;) {
+    while (wake_next_ms(core) <= core->now_ms) {
+        struct heap_timer *timer = heap_first(&rota->timers);
         struct job *job = job_of(timer);
         heap_remove(&rota->timers, timer);
         (job->sleep.needs.due_ms <= core->now_ms ? wake_with_news : wake_job)(core, job);
@@ -100,8 +101,8 @@ void wake_those_due(struct core *core)
     for (enum urgency urgency = URGENCY_LABELS; urgency < URGENCY_COUNT; urgency++) {
         struct map cursor = rota->backlogs[urgency];
         size_t count = outbox_room(core, urgency) ? MAX(core_batch(core) / BATCH_PER_CALL, 1) : 0;
-        for (struct job *job; count-- > 0 && (job = map_next(&cursor));)
-            wake_job(core, job);
+        for (count = MIN(count, map_len(&cursor)); count > 0; count--)
+            wake_job(core, map_next(&cursor));
     }
     if (!rota->everything)
         return;

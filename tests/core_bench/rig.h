@@ -24,7 +24,7 @@ void rig_fini(struct rig *rig);
 /* Both give an object to fill in or edit, which rig_put() takes over, stores and will tell the core of. */
 void *rig_blank(struct rig *rig, enum kind kind, const char *namespace, const char *name) NEVER_NULL;
 void *rig_draft(const struct rig *rig, enum kind kind, const char *key) NEVER_NULL;
-void rig_put(struct rig *rig, void *object);
+void rig_put(struct rig *rig, void *draft);
 void rig_remove(struct rig *rig, enum kind kind, const char *key);
 
 /* Replaces the core by a new leader that has listed everything, but not stepped. */

@@ -107,9 +107,10 @@ static bool has_unconfirmed_victim(const struct plan *plan)
     return false;
 }
 
-static void carry_out(struct pass *pass, struct job *job, const struct plan *plan)
+static void carry_out(struct pass *pass, struct job *job, const struct plan *outline)
 {
     struct core *core = pass->core;
+    const struct plan whole = plan_with_slices(core, job, *outline), *plan = &whole;
 
     activate_slices(core, plan);
     bool touches_savings = core->options.skip_nothing || backfill_is_touched(core, job, plan);

@@ -116,9 +116,10 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
         for (size_t i = 0; needed <= slices->len && i < slices->len && option.slices.len < needed; i++)
             if (place_is_sound(core, job, slices->at[i]))
                 keep(core, &option.slices, slices->at[i]);
-        if (option.slices.len < needed)
+        const struct slice *last = vec_get(&option.slices, needed - 1);
+        if (!last)
             continue;
-        option.start_ms = ((struct slice *)option.slices.at[needed - 1])->free_at_ms;
+        option.start_ms = last->free_at_ms;
         int64_t quota_ms = option.start_ms < best.start_ms
                                ? quota_time_ms(core, option.account, job->record.chips)
                                : NEVER_MS;

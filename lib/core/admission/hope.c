@@ -136,7 +136,7 @@ static int64_t reach_in(struct core *core, const struct ticket *ticket, struct a
     if (!vacant && !own.slices && !borrowed.slices)
         return 0;
     int64_t size = MAX(ticket->demand->slice_chips, 1),
-            chips = quota_available(account, VIEW_DECIDED) + own.chips;
+            chips = quota_balance(account, VIEW_DECIDED) + own.chips;
     int64_t alone = MIN(chips / size, vacant + own.slices);
     chips += borrowed.chips;
     /* Otherwise a job takes from other queues only what it can use without borrowing from the top. */

@@ -33,13 +33,13 @@ bool place_is_ready(const struct job *job, const struct slice *slice)
     return slice->holder == job || (slice->survey.labelled && !parts_leaver(slice, job));
 }
 
-struct vec place_vacancies(struct core *core, const struct job *job, struct group *group)
+struct vec place_vacancies(struct core *core, const struct job *job, struct group *group, size_t most)
 {
     struct vec vacancies = {0};
     const struct vec *slices = job->record.slices.len ? &group->slices : demand_unheld(core, group);
-    VEC_EACH(struct slice, slice, slices)
-        if (!parts_holder(slice, job) && place_is_open(core, job, slice))
-            keep(core, &vacancies, slice);
+    for (size_t i = 0; i < slices->len && vacancies.len < most; i++)
+        if (!parts_holder(slices->at[i], job) && place_is_open(core, job, slices->at[i]))
+            keep(core, &vacancies, slices->at[i]);
     return vacancies;
 }
 

@@ -12,8 +12,8 @@ bool place_is_open(struct core *core, const struct job *job, const struct slice 
 /* Whether a slice that nobody holds can be claimed now, and not only after writes that are under way. */
 bool place_is_ready(const struct job *job, const struct slice *slice);
 
-/* The slices of the group that the job holds or could take, by name. */
-struct vec place_vacancies(struct core *core, const struct job *job, struct group *group);
+/* The slices of the group that the job holds or could take: the first `most` by name. */
+struct vec place_vacancies(struct core *core, const struct job *job, struct group *group, size_t most);
 
 /* Cuts the list down to the `count` that suit the job best. */
 void place_choose(struct core *core, const struct job *job, struct vec *slices, size_t count);

@@ -71,9 +71,9 @@ struct offer {
     struct pick best;
 };
 
-static struct pick pick_from(struct core *core, const struct job *job, struct group *group)
+static struct pick pick_from(struct core *core, const struct job *job, struct group *group, size_t most)
 {
-    struct pick pick = {.slices = place_vacancies(core, job, group)};
+    struct pick pick = {.slices = place_vacancies(core, job, group, most)};
     pick.vacancies = pick.slices.len;
     place_choose(core, job, &pick.slices, (size_t)job->spec->slices);
     VEC_EACH(struct slice, slice, &pick.slices) {
@@ -100,7 +100,8 @@ static bool may_complete_in(const struct job *job, const char *flavor, const str
     return record->stage == STAGE_IDLE || (str_eq(flavor, record->flavor) && in_zone);
 }
 
-static struct offer survey_offer(struct core *core, const struct job *job, const char *flavor)
+/* It looks at no more than `most` vacancies of each zone. */
+static struct offer survey_offer(struct core *core, const struct job *job, const char *flavor, size_t most)
 {
     struct offer offer = {.can_provision =
                               may_complete_in(job, flavor, NULL) && provision_flavor(core, job, flavor)};
@@ -113,7 +114,7 @@ static struct offer survey_offer(struct core *core, const struct job *job, const
             keep(core, &offer.groups, group);
         else if (!offer.can_provision)
             continue;
-        struct pick pick = pick_from(core, job, group);
+        struct pick pick = pick_from(core, job, group, most);
         bool is_full = (int64_t)pick.slices.len == job->spec->slices;
         if ((is_full || may_complete_in(job, flavor, group)) && is_better_pick(&pick, &offer.best))
             offer.best = pick;
@@ -162,7 +163,7 @@ static void try_displacing(struct core *core, struct job *job, const struct offe
 static struct plan grade_flavor(struct core *core, struct job *job, struct account *account, bool has_hope)
 {
     int64_t chips = job->record.chips;
-    struct offer offer = survey_offer(core, job, account->flavor);
+    struct offer offer = survey_offer(core, job, account->flavor, (size_t)job->spec->slices);
     struct plan plan = {.account = account,
                         .obstacle = {.wait = WAIT_NO_HARDWARE, .flavor = account->flavor}};
     if (offer.exists && chips > quota_ceiling(account))
@@ -186,7 +187,7 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
         plan.obstacle.wait = WAIT_TURN;
     } else {
         plan.grade = is_full ? GRADE_FIT : GRADE_PROVISION;
-        plan.slices = offer.best.slices;
+        plan.slices = is_full ? (struct vec){0} : offer.best.slices;
         return plan;
     }
     if (!has_asked)
@@ -236,4 +237,14 @@ struct plan plan_for(struct core *core, struct job *job, bool has_hope)
     }
     best.obstacle = nearest;
     return best;
+}
+
+struct plan plan_with_slices(struct core *core, const struct job *job, struct plan plan)
+{
+    if (plan.grade != GRADE_FIT || plan.slices.len)
+        return plan;
+    quota_charge(job->charged, -job->record.chips);
+    plan.slices = survey_offer(core, job, plan.account->flavor, SIZE_MAX).best.slices;
+    quota_charge(job->charged, job->record.chips);
+    return plan;
 }

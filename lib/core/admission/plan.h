@@ -27,5 +27,8 @@ struct plan {
 struct vec plan_accounts(struct core *core, const struct job *job);
 
 /* Changes nothing. The job's own charge, if it has one, does not count against it. Without hope it
- * looks for no victims. */
+ * looks for no victims. A plan that fits names no slices yet, since most never get their turn. */
 struct plan plan_for(struct core *core, struct job *job, bool has_hope);
+
+/* With the best slices, if it has none. The books must be as they were when it was made. */
+struct plan plan_with_slices(struct core *core, const struct job *job, struct plan plan);

@@ -315,7 +315,7 @@ struct plan preempt_search(struct core *core, struct job *job, struct account *a
     find_candidates(&trial, group);
     if (!trial.candidates.len)
         return plan;
-    struct vec vacancies = group ? place_vacancies(core, job, group) : (struct vec){0},
+    struct vec vacancies = group ? place_vacancies(core, job, group, SIZE_MAX) : (struct vec){0},
                everyone = trial.candidates;
     trial.slices_found = vacancies.len;
     trial.candidates = (struct vec){0};

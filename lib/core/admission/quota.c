@@ -203,19 +203,19 @@ static int64_t borrowing_limit(const struct account *account)
     return limited ? MIN(account->quota->borrowing_limit, UNLIMITED_CHIPS) : UNLIMITED_CHIPS;
 }
 
-static int64_t balance(const struct account *account, enum view view)
+int64_t quota_balance(const struct account *account, enum view view)
 {
     if (!account->parent)
         return account->total - account->used[view];
     int64_t own = MAX(account->kept - account->used[view], 0);
     int64_t allowed = account->total - account->kept - passed_up(account, view) + borrowing_limit(account);
-    int64_t shared = balance(account->parent, view);
+    int64_t shared = quota_balance(account->parent, view);
     return own + MIN(shared, allowed);
 }
 
 int64_t quota_available(const struct account *account, enum view view)
 {
-    int64_t chips = balance(account, view);
+    int64_t chips = quota_balance(account, view);
     return MAX(chips, 0);
 }
 

@@ -74,6 +74,9 @@ void quota_clear_usage(struct core *core);
 
 int64_t quota_available(const struct account *account, enum view view);
 
+/* The same, but negative while the account or a cohort above it is overdrawn. */
+int64_t quota_balance(const struct account *account, enum view view);
+
 /* What would be available with nothing running. */
 int64_t quota_ceiling(const struct account *account);
 

@@ -17,6 +17,7 @@ static void set_verdict(struct checker *checker, int64_t generation, const char 
     checker->reason = reason;
     checker->jobset_passed = 0;
     checker->passed_ms = 0;
+    checker->counts_room = false;
     str_set(&checker->message, message);
 }
 
@@ -43,7 +44,8 @@ void check_answered(struct job *job, enum kind kind, int64_t generation, bool pa
         checker->jobset_passed = generation;
         checker->pods_passed = 0;
     } else if (passed && kind == KIND_POD) {
-        checker->pods_passed++;
+        if (++checker->pods_passed > job->spec->companions.len && !checker->counts_room)
+            set_verdict(checker, generation, NULL, NULL);
     } else if (passed) {
         set_verdict(checker, generation, NULL, NULL);
         checker->passed_ms = UNSET;
@@ -100,6 +102,7 @@ void check_waiting(struct core *core, struct job *job)
         gate_reset(&checker->gate); /* an edit deserves a prompt answer */
         gate_reset(&job->errand);
     }
+    checker->counts_room |= has_verdict;
     if (!has_verdict || core_due(core, job->record.not_before_ms))
         run(core, job, URGENCY_LABELS);
     job->unchecked = !has_verdict && !checker->gate.failures;
@@ -107,9 +110,10 @@ void check_waiting(struct core *core, struct job *job)
 
 bool check_is_fresh(struct core *core, struct job *job)
 {
-    const struct checker *checker = &job->checker;
+    struct checker *checker = &job->checker;
     if (checker->generation == job->spec->object.generation && checker->passed_ms > core->now_ms - FRESH_MS)
         return true;
+    checker->counts_room = true;
     run(core, job, record_urgency(&job->record));
     return false;
 }
@@ -161,7 +165,7 @@ const char *check_probe(struct core *core, struct job *job, int64_t pods)
                     checker->gate.error);
         return check_verdict(core, job).message;
     }
-    if (core_due(core, job->record.jobset_ms + (FIRST_PROBE_MS << MIN(probe->passes, 30))) &&
+    if (core_due(core, job->record.jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
         !job->request.problem.reason) {
         const struct companion *sample = short_companion(job);
         enum kind kind = has_all_jobs(core, job, sample) ? KIND_POD : KIND_BATCH_JOB;
