@@ -74,7 +74,7 @@ static void add_queue(struct cluster *cluster, int64_t number)
     struct tpu_queue *queue = blank_queue(cluster, KIND_QUEUE, name, cohort);
     int64_t chips = cluster->hosts * HOST_CHIPS / (int64_t)ARRAY_LEN(models) / cluster->queues;
     const struct quota quotas[] = {
-        {"v5e", chips, UNSET, UNSET}, {"v6e", 2 * chips, UNSET, UNSET}, {"v5p", chips, UNSET, UNSET}};
+        {"v5e", chips, 0, UNSET}, {"v6e", 2 * chips, 0, UNSET}, {"v5p", chips, 0, UNSET}};
     queue->quotas.at = arena_copy(queue->object.arena, quotas, 1, sizeof quotas);
     queue->quotas.len = ARRAY_LEN(quotas);
     queue->within_queue = PREEMPT_LOWER;
@@ -100,6 +100,18 @@ void cluster_build(struct cluster *cluster)
     }
     for (int64_t number = 0; number < cluster->queues; number++)
         add_queue(cluster, number);
+}
+
+void cluster_allow_borrowing(struct cluster *cluster)
+{
+    for (int64_t number = 0; number < cluster->queues; number++) {
+        struct tpu_queue *queue = rig_draft(&cluster->rig, KIND_QUEUE, TEXT("team-%" PRId64, number));
+        queue->object.generation++;
+        struct quota *quotas = LIST_EDIT(queue->object.arena, queue->quotas);
+        for (size_t i = 0; i < queue->quotas.len; i++)
+            quotas[i].borrowing_limit = UNSET;
+        rig_put(&cluster->rig, queue);
+    }
 }
 
 const char *cluster_submit(struct cluster *cluster, enum class class, int64_t waited_ms)

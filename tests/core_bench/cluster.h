@@ -13,8 +13,10 @@ struct cluster {
     bool one_tree;
 };
 
-/* Nodes that are labelled already, namespaces, priority classes, cohorts and queues. */
+/* Nodes that are labelled already, namespaces, priority classes, cohorts, and queues that may not borrow yet.
+ */
 void cluster_build(struct cluster *cluster);
+void cluster_allow_borrowing(struct cluster *cluster);
 
 /* A job that has waited that long, with its dry runs behind it if it has waited at all. Returns its key. */
 const char *cluster_submit(struct cluster *cluster, enum class class, int64_t waited_ms);

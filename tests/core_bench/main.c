@@ -141,11 +141,13 @@ static bool fill(struct cluster *cluster)
     hasty.batch = 2048;
     cluster_build(cluster);
     rig_elect(rig, &hasty);
-    /* The most urgent come first, as they would have got ahead in time. The rest find the fleet nearly full.
+    /* The most urgent come first and borrowers last, which is where preemption would have put them in time.
      */
     submit_many(cluster, CLASS_HIGH, cluster->waiting_jobs / 50, SECOND_MS);
-    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 5, SECOND_MS);
-    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 2, 4 * HOUR_MS);
+    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 2, SECOND_MS);
+    cluster_allow_borrowing(cluster);
+    rig_run(rig, 3 * SECOND_MS);
+    submit_many(cluster, CLASS_NORMAL, cluster->waiting_jobs / 5, 4 * HOUR_MS);
     for (int64_t missing; (missing = cluster->waiting_jobs - count_jobs(cluster, PHASE_QUEUED)) > 0;) {
         submit_many(cluster, CLASS_LOW, missing, 4 * HOUR_MS);
         if (count_jobs(cluster, PHASE_QUEUED) + count_jobs(cluster, PHASE_RUNNING) != cluster->submitted)

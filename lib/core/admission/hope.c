@@ -25,12 +25,15 @@ static void add_spoils(struct core *core, struct spoils *spoils, const struct jo
     if (!str_eq(record_flavor(record), flavor))
         return;
     spoils->chips += record->chips;
-    if (group && core->divides_slices) {
-        LIST_EACH(struct holding, holding, record->slices)
-            spoils->slices += (int64_t)fleet_slice(core, holding->name)->kin.len;
-    } else if (group &&
-               str_eq(record->topology, ((struct slice *)group->slices.at[0])->survey.shape.topology)) {
+    if (!group || !preempt_may_hold_any(core, victim, group))
+        return;
+    if (!core->divides_slices && !victim->wanted) {
         spoils->slices += (int64_t)record->slices.len;
+        return;
+    }
+    LIST_EACH(struct holding, holding, record->slices) {
+        const struct slice *slice = fleet_slice(core, holding->name);
+        spoils->slices += slice->reserver && slice->kin.len == 1 ? 0 : (int64_t)slice->kin.len;
     }
 }
 

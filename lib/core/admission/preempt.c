@@ -169,10 +169,19 @@ static void add_prize(struct trial *trial, struct slice *slice)
             keep(trial->core, &kin->holder->candidate->prizes, prize);
 }
 
+bool preempt_may_hold_any(const struct core *core, const struct job *job, const struct group *group)
+{
+    const struct slice *sample = group->slices.at[0];
+    return str_eq(job->record.zone, group->zone) &&
+           (core->divides_slices || str_eq(job->record.topology, sample->survey.shape.topology));
+}
+
 static void add_prizes(struct trial *trial, const struct group *group)
 {
     struct vec slices = {0};
     VEC_EACH(struct candidate, candidate, &trial->candidates) {
+        if (!preempt_may_hold_any(trial->core, candidate->job, group))
+            continue;
         LIST_EACH(struct holding, holding, candidate->job->record.slices) {
             const struct slice *held = fleet_slice(trial->core, holding->name);
             VEC_EACH(struct slice, kin, &held->kin)

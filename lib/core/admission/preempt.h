@@ -15,3 +15,6 @@ bool preempt_is_leaving(const struct job *job);
 
 /* During the pass, for a holder that is awake: if it is leaving or has outstayed, searches will find it. */
 void preempt_note_leaver(struct core *core, struct job *job);
+
+/* False if its record alone tells that the job has no host of that group. */
+bool preempt_may_hold_any(const struct core *core, const struct job *job, const struct group *group);
