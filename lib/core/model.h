@@ -62,6 +62,7 @@ struct host {
     struct slice *slice;
     uint64_t identity; /* of its name, UID and boot ID */
     uint64_t traits;   /* of what templates can select */
+    uint64_t digest;   /* of all that matters */
     struct host_labels {
         uint64_t shared; /* a digest of those that all hosts of a slice must agree on */
         int64_t maintenance_ms;
@@ -125,7 +126,8 @@ struct slice {
     struct gate creation;    /* of that */
 
     /* Of a whole. */
-    bool dirty;
+    bool dirty;           /* it must be surveyed anew */
+    bool has_changed;     /* and the survey may differ */
     bool is_active;       /* steps look only at those */
     bool has_news;        /* for its holders */
     struct needs showing; /* of its marks and its TpuSlice */

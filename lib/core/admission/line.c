@@ -44,6 +44,15 @@ static void count_waiting(struct core *core, struct job *job, bool waits)
     count_pending(job, waits && !job->spec->suspend ? job->queue : NULL);
 }
 
+/* A job that comes or goes gives no other job hope, unless slices may be saved up for it. */
+static void note_new_terms(struct core *core, const struct ticket *old, const struct ticket *new)
+{
+    bool stays_barren =
+        core->barren_epoch == core->epoch && !old->overdue && !new->overdue && (new->attended || !new->job);
+    core->epoch++;
+    core->barren_epoch += stays_barren;
+}
+
 static void replace_ticket(struct core *core, struct job *job, struct ticket new)
 {
     struct ticket *old = &job->ticket;
@@ -52,7 +61,8 @@ static void replace_ticket(struct core *core, struct job *job, struct ticket new
                       old->stay_ms == new.stay_ms && old->overdue == new.overdue;
     if (same_terms && old->attended == new.attended)
         return;
-    core->epoch += !same_terms;
+    if (!same_terms)
+        note_new_terms(core, old, &new);
     core->overdue_jobs = core->overdue_jobs + new.overdue - old->overdue;
     if (same_place) {
         *tickets_find(&new.queue->line, old) = *tickets_find(&core->line, old) = new;

@@ -11,6 +11,7 @@
 #include "core/names.h"
 #include "core/outbox.h"
 #include "core/wake.h"
+#include "util/hash.h"
 
 void fleet_activate(struct core *core, struct slice *slice)
 {
@@ -27,7 +28,7 @@ void fleet_show_anew(struct core *core, struct slice *slice)
 
 void fleet_spoil_survey(struct core *core, struct slice *slice)
 {
-    slice->whole->dirty = true;
+    slice->whole->dirty = slice->whole->has_changed = true;
     fleet_activate(core, slice);
 }
 
@@ -75,6 +76,26 @@ static uint64_t traits_of(const struct node *node)
     return hash;
 }
 
+/* Of all that the core reads of a node. */
+static uint64_t digest_of(const struct host *host)
+{
+    const struct node *node = host->node;
+    const struct marks *marks = &node->marks;
+    const int64_t numbers[] = {
+        node->object.deleted_ms,    node->ready, node->shutting_down, node->cordoned, node->ready_changed_ms,
+        node->expires_ms,           node->chips, node->no_scale_down, marks->tainted, marks->guard,
+        marks->quarantined_until_ms};
+    const char *texts[] = {node->object.invalid, marks->state, marks->claim, marks->pin};
+    uint64_t digest = hash_fold(host->identity, host->traits);
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+        digest = hash_fold(digest, (uint64_t)numbers[i]);
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+        digest = str_hash(digest + !texts[i], texts[i]);
+    LIST_EACH(struct taint, taint, node->taints)
+        digest = str_hash(str_hash(digest + taint->effect, taint->key), taint->value);
+    return digest;
+}
+
 static void note_change(const struct host *host, const char *how)
 {
     struct slice *slice = host->slice;
@@ -108,7 +129,13 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
     host->seen_ready |= node->ready;
     if (node->ready)
         host->not_ready_ms = 0;
-    fleet_spoil_survey(core, host->slice);
+
+    /* Most versions only renew a heartbeat. That is no news, but the survey points into the old one. */
+    uint64_t digest = digest_of(host);
+    host->slice->has_changed |= digest != host->digest;
+    host->digest = digest;
+    host->slice->dirty = true;
+    fleet_activate(core, host->slice);
 }
 
 void fleet_host_gone(struct core *core, struct host *host)
@@ -174,7 +201,8 @@ void fleet_refresh(struct core *core)
         if (whole->dirty) {
             survey_slice(core, whole);
             parts_survey(core, whole);
-            wake_slice(core, whole);
+            (whole->has_changed ? wake_slice : fleet_show_anew)(core, whole);
+            whole->has_changed = false;
         }
         health_review(core, whole, &heartbeats);
 

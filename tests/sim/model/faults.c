@@ -192,6 +192,11 @@ static void regain_chip(struct world *world, struct host *host)
     }
 }
 
+static void renew_status(struct world *world, struct host *host)
+{
+    server_commit(world, host->node, server_draft(world, host->node));
+}
+
 static void toggle_cordon(struct world *world, struct host *host)
 {
     struct node *node = server_draft(world, host->node);
@@ -348,6 +353,7 @@ static const struct script {
     [FAULT_FOREIGN_POD] = {"a stranger's pod", {{squat, ONE, 0, 0}, {stop_squatting, ONE, 1, 600}}},
     [FAULT_FOREIGN_LABEL] = {"a stranger's label",
                              {{toggle_foreign_state, ONE, 0, 0}, {toggle_foreign_state, ONE, 1, 600}}},
+    [FAULT_RENEWAL] = {"a renewed status", {{renew_status, ALL, 0, 0}, {renew_status, ONE, 0, 60}}},
 };
 
 struct incident {

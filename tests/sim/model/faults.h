@@ -22,6 +22,7 @@ enum fault {
     FAULT_CORDON,
     FAULT_FOREIGN_POD,
     FAULT_FOREIGN_LABEL,
+    FAULT_RENEWAL,
     FAULT_COUNT
 };
 
