@@ -45,7 +45,7 @@ tests:
     eval_time: 60m
     exp_alerts:
     - exp_labels: {severity: warning}
-      exp_annotations: {summary: Slicegate takes over a second to reconsider its jobs.}
+      exp_annotations: {summary: Slicegate takes over a second to act on its news.}
 
 - name: one slice stays out through a change of leader, one is repaired, one is held on purpose
   interval: 1m

@@ -123,11 +123,32 @@ bool outbox_is_full(const struct core *core, enum urgency urgency)
     return core->outbox.lines[urgency].len >= outbox_room(core, urgency);
 }
 
+void outbox_wish(struct core *core, enum urgency urgency)
+{
+    core->needs->wishes |= 1U << urgency;
+}
+
+bool outbox_postpones(struct core *core, enum urgency urgency)
+{
+    if (!outbox_is_full(core, urgency))
+        return false;
+    outbox_wish(core, urgency);
+    return true;
+}
+
+bool outbox_has_room_for(const struct core *core, unsigned wishes)
+{
+    for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++)
+        if (wishes >> urgency & 1 && !outbox_is_full(core, urgency))
+            return true;
+    return false;
+}
+
 bool outbox_takes(struct core *core, enum urgency urgency, struct gate *gate)
 {
     if (!gate_is_open(core, gate))
         return false;
-    core->needs->wishes |= 1U << urgency;
+    outbox_wish(core, urgency);
     /* What would not fit in flight can wait: every outcome brings another step. */
     return !outbox_is_full(core, urgency);
 }

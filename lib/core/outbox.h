@@ -16,6 +16,11 @@ struct write write_to(const struct entry *entry, enum write_type type);
 size_t outbox_room(const struct core *core, enum urgency urgency);
 bool outbox_is_full(const struct core *core, enum urgency urgency);
 
+/* Has what is being visited looked at again when there is room: in any case, or if there is none now. */
+void outbox_wish(struct core *core, enum urgency urgency);
+bool outbox_postpones(struct core *core, enum urgency urgency);
+bool outbox_has_room_for(const struct core *core, unsigned wishes);
+
 /* Notes the wish for a write, and says whether it is worth preparing. */
 bool outbox_takes(struct core *core, enum urgency urgency, struct gate *gate);
 

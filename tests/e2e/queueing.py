@@ -4,7 +4,7 @@ from datetime import datetime
 
 from kit import held, pods, priority_class, template, wait_phase, wait_reason
 
-from sandbox import dig, is_true, name_of, stays, wait_until
+from sandbox import condition, dig, is_true, name_of, stays, wait_until
 
 TPU = "google.com/tpu"
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
@@ -31,7 +31,14 @@ def submit(api, manifest, reason, text="", kind="Admitted"):
 
 
 def edit(api, kind, name, **spec):
-    api.patch(kind, name, {"spec": spec})
+    """Queues and jobs have a watch each, so only a queue's status shows that its edit counts."""
+    generation = api.patch(kind, name, {"spec": spec})["metadata"]["generation"]
+
+    def is_heeded(found):
+        return condition(found, "Active").get("observedGeneration") == generation
+
+    if kind == "tq":
+        api.wait(kind, name, is_heeded, f"to be in generation {generation}")
 
 
 def label(api, kind, name, labels):

@@ -12,7 +12,6 @@ from kit import (
     causes,
     job,
     pods,
-    queue,
     report,
     resource,
     start,
@@ -23,6 +22,7 @@ from kit import (
     wait_reason,
     wait_running,
 )
+from queueing import edit
 
 from sandbox import stays, wait_until
 
@@ -182,12 +182,12 @@ def test_a_flood_of_checkpoints_makes_few_writes_and_the_last_is_kept(api, witne
 
 def test_accounting_tells_where_the_time_went(api, fleet, faults):
     began = time.monotonic()
-    api.apply(queue(stopPolicy="Hold"))
+    edit(api, "tq", "default", stopPolicy="Hold")
     api.create(job("train", slices=2))
     wait_reason(api, "train", "QueueStopped")
     stays_in(api, "train", "Queued", 0)
     slow = fleet.behave(start_seconds=1)
-    api.apply(queue(stopPolicy="None"))
+    edit(api, "tq", "default", stopPolicy="None")
     pod = worker(api, "train")
     slow.cancel()
     stays_in(api, "train", "Running", 1)

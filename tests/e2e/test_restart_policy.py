@@ -22,6 +22,7 @@ from kit import (
     wait_running,
     wait_state,
 )
+from queueing import edit
 
 from sandbox import condition, phase
 
@@ -209,7 +210,7 @@ def test_a_holder_keeps_its_healthy_slice_and_is_first_for_a_new_one(api, fleet,
 
 
 def test_after_hold_seconds_it_gives_everything_back_and_keeps_its_age(api, faults):
-    api.apply(queue(holdSeconds=2))
+    edit(api, "tq", "default", holdSeconds=2)
     start(api, job("train", slices=2))
     api.create(job("small"))
     api.create(job("younger", slices=2))

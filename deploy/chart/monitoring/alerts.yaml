@@ -25,7 +25,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: Slicegate takes over a second to reconsider its jobs.
+      summary: Slicegate takes over a second to act on its news.
 
   - alert: SlicegateSlicesAreOut
     expr: max by (flavor, topology, state) (slicegate_slices{state=~"unhealthy|quarantined"}) > 0

@@ -77,10 +77,8 @@ static void mark_hosts(struct core *core, struct slice *slice)
     enum urgency urgency = URGENCY_LABELS;
     if (holding)
         urgency = record_urgency(stored) == URGENCY_RECOVERY ? URGENCY_RECOVERY : URGENCY_PINS;
-    if (digest == slice->lacks && !is_divided && outbox_is_full(core, urgency)) {
-        core_stay_awake(core);
+    if (digest == slice->lacks && !is_divided && outbox_postpones(core, urgency))
         return;
-    }
     if (holding) {
         wanted.claim = names_claim(core->scratch, &job->spec->object, stored->attempt);
         wanted.pin = names_pin(core->scratch, job->spec, stored->jobset_name, holding->index);
@@ -96,7 +94,7 @@ static void mark_hosts(struct core *core, struct slice *slice)
         if ((carries(host->node, &write.marks) && !host->entry.gate.refused) || !marks_host(slice, host))
             continue;
         slice->marked_as = 0;
-        core_stay_awake(core);
+        outbox_wish(core, urgency); /* even behind a shut gate, which keeps the slice active */
         outbox_add(core, urgency, &host->entry, write);
     }
     slice->lacks = slice->marked_as || is_divided ? 0 : digest;
@@ -152,8 +150,8 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
     if (!entry) {
         if (slice->hosts.len || slice->quarantined_until_ms)
             outbox_add_slice_creation(core, slice);
-    } else if (outbox_is_full(core, URGENCY_LABELS)) {
-        core_stay_awake(core);
+    } else if (outbox_postpones(core, URGENCY_LABELS)) {
+        return;
     } else if (worth_showing) {
         struct slice_status status = status_of(core, slice, verdict);
         outbox_add_status(core, entry, &status);
@@ -225,7 +223,7 @@ void publish_fleet(struct core *core)
     vec_sort(&core->active_slices, serial_order);
     VEC_EACH(struct slice, whole, &core->active_slices) {
         struct needs *needs = &whole->showing, ignored;
-        if (needs->restless || needs->wishes || needs->due_ms <= core->now_ms ||
+        if (needs->restless || outbox_has_room_for(core, needs->wishes) || needs->due_ms <= core->now_ms ||
             whole->engagement != whole->shown_engagement)
             show(core, whole, needs);
         else if (core->options.skip_nothing)
