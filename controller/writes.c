@@ -5,7 +5,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { MOST_FLIGHTS = 16, BUSY_FLIGHTS = 8, BUSY_POLL_MS = 10 };
+enum { MOST_FLIGHTS = 32, BUSY_FLIGHTS = 8, POLL_MS_PER_FLIGHT = 1 };
 
 struct flight {
     struct arena *arena; /* holds this struct */
@@ -75,6 +75,7 @@ static void take_off(struct flight *flight, const struct write *write)
         .body = flight->request.body,
         .content_type = flight->request.content_type,
         .unread = flight->request.unread,
+        .ignores_body = !api_reads_body(&flight->request),
     };
     flight->call = kube_send(controller->client, &request, on_reply, flight);
 }
@@ -89,8 +90,9 @@ static bool has_room(const struct controller *controller)
 /* With many writes under way the server sets the pace, and news costs far less in batches. */
 static void pace_polls(struct controller *controller)
 {
-    bool busy = controller->flights.len >= BUSY_FLIGHTS;
-    ev_set_io_collect_interval(controller->loop, busy ? (double)BUSY_POLL_MS / SECOND_MS : 0);
+    size_t flights = controller->flights.len;
+    size_t pause_ms = flights >= BUSY_FLIGHTS ? flights * POLL_MS_PER_FLIGHT : 0;
+    ev_set_io_collect_interval(controller->loop, (double)pause_ms / SECOND_MS);
 }
 
 void writes_send(struct controller *controller)

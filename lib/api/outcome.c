@@ -68,12 +68,22 @@ static struct outcome count_pods(const cJSON *list)
     return (struct outcome){.result = RESULT_APPLIED};
 }
 
+static bool asks_for_room(const struct api_request *request)
+{
+    return request->type == WRITE_DRY_RUN && request->kind == KIND_NAMESPACE;
+}
+
+bool api_reads_body(const struct api_request *request)
+{
+    return request->type <= WRITE_CREATE_SLICE || request->type == WRITE_READ ||
+           request->type == WRITE_COUNT_PODS || asks_for_room(request);
+}
+
 struct outcome api_outcome(struct arena *arena, const struct api_request *request,
                            const struct api_reply *reply)
 {
     /* Without the right to list them, the dry run of one pod has to do. */
-    if (request->type == WRITE_DRY_RUN && request->kind == KIND_NAMESPACE &&
-        (reply->code == 200 || reply->code == 403)) {
+    if (asks_for_room(request) && (reply->code == 200 || reply->code == 403)) {
         const char *shortage = room_shortage(arena, &request->room, reply->body);
         return (struct outcome){.result = shortage ? RESULT_REFUSED : RESULT_APPLIED, .message = shortage};
     }
@@ -86,7 +96,7 @@ struct outcome api_outcome(struct arena *arena, const struct api_request *reques
         };
     if (request->type == WRITE_COUNT_PODS)
         return count_pods(reply->body);
-    if (request->type > WRITE_CREATE_SLICE && request->type != WRITE_READ)
+    if (!api_reads_body(request))
         return (struct outcome){.result = RESULT_APPLIED};
     if (!json_text_at(reply->body, "metadata.name"))
         return (struct outcome){.result = RESULT_UNKNOWN, .message = "the reply is not a Kubernetes object"};

@@ -88,13 +88,12 @@ static struct label copy_label(struct arena *arena, const cJSON *item)
 
 static struct label share_label(struct arena *arena, const cJSON *item)
 {
-    (void)arena;
     size_t key_bytes = strlen(item->string) + 1;
-    struct buf both = {0};
-    buf_add(&both, item->string, key_bytes);
-    buf_puts(&both, item->valuestring);
-    const char *key = shared_take(both.data, both.len + 1);
-    buf_fini(&both);
+    size_t bytes = key_bytes + strlen(item->valuestring) + 1;
+    char usual[USUAL_TEXT_BYTES], *both = bytes <= sizeof usual ? usual : arena_alloc(arena, bytes, 1);
+    memcpy(both, item->string, key_bytes);
+    memcpy(both + key_bytes, item->valuestring, bytes - key_bytes);
+    const char *key = shared_take(both, bytes);
     return (struct label){key, key + key_bytes};
 }
 

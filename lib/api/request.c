@@ -15,7 +15,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { MOST_EVENT_BYTES = 1024, MOST_EVENT_NAME_BYTES = 200 };
+enum { MOST_EVENT_BYTES = 1024, MOST_EVENT_NAME_BYTES = 200, USUAL_TREE_BYTES = 16 * 1024 };
 #define JOB_FINALIZER "batch.kubernetes.io/job-tracking"
 #define COMPONENT "slicegate"
 
@@ -186,7 +186,12 @@ static struct api_request render(struct arena *arena, const struct api_settings 
 struct api_request api_render(struct arena *arena, const struct api_settings *settings,
                               const struct write *write, int64_t now_ms)
 {
+    struct arena *trees = arena_new();
+    arena_expect(trees, USUAL_TREE_BYTES);
+    struct arena *before = json_allocate_in(trees);
     struct api_request made = render(arena, settings, write, now_ms);
+    json_allocate_in(before);
+    arena_free(trees);
     made.type = write->type;
     made.kind = write->type == WRITE_CREATE_JOBSET ? KIND_JOBSET : write->kind;
     made.unread = api_unread(made.kind);

@@ -42,3 +42,6 @@ struct api_reply {
 /* The outcome's message lives in `arena`, and the caller owns its object. */
 struct outcome api_outcome(struct arena *arena, const struct api_request *request,
                            const struct api_reply *reply);
+
+/* Whether api_outcome() looks at the body of a successful reply. */
+bool api_reads_body(const struct api_request *request);

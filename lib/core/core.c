@@ -22,6 +22,7 @@
 #include "core/job/fence.h"
 #include "core/job/life.h"
 #include "core/job/orders.h"
+#include "core/job/pace.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
@@ -157,11 +158,13 @@ static void draft_status(struct core *core, struct job *job)
 {
     explain_job(core, job);
     record_finish(core, job);
+    pace_review(core, job);
 }
 
 static void converge(struct core *core, struct job *job)
 {
     converge_job(core, job);
+    check_converge(core, job);
     orders_converge(core, job);
     record_end(core, job);
     model_tidy_brood(job->brood);
@@ -204,6 +207,8 @@ int64_t core_step(struct core *core, int64_t now_ms)
         resume(core);
     if (!core->pods_listed_ms)
         core->pods_listed_ms = now_ms;
+    if (core->pace.answered_ms == UNSET)
+        core->pace.answered_ms = now_ms;
 
     if (core->leading) {
         take_stock(core);

@@ -8,6 +8,7 @@
 #include "core/admission/quota.h"
 #include "core/fleet/fleet.h"
 #include "core/job/accept.h"
+#include "core/job/pace.h"
 #include "core/job/record.h"
 #include "core/outbox.h"
 #include "core/wake.h"
@@ -81,6 +82,8 @@ static void child_changed(struct core *core, struct entry *entry, bool is_new)
     vec_push(&brood->children, entry);
     if (child->object.kind == KIND_JOBSET)
         brood_saw_jobset(brood, child);
+    else if (core->tables[KIND_BATCH_JOB].listed)
+        core->pace.answered_ms = UNSET;
 }
 
 static const char *job_uid_of(const struct object *object)
@@ -161,6 +164,7 @@ static void job_gone(struct core *core, struct job *job)
     }
     wake_forget(core, job);
     line_leave(core, job);
+    pace_count(core, job, false);
     claims_forget(core, job);
     accept_forget(core, job);
     record_job_gone(job);

@@ -70,7 +70,8 @@ struct host {
     } labels;
     int64_t not_ready_ms;
     bool seen_ready;
-    uint64_t read_for; /* the last verification that read it past the watch */
+    bool may_lose_claim; /* a patch to that effect was sent under its present version */
+    uint64_t read_for;   /* the last verification that read it past the watch */
 };
 
 /* What a slice's hosts say, kept until one of them or of their pods changes. */
@@ -201,6 +202,7 @@ struct checker {
     size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
     bool counts_room;  /* that last one, against ResourceQuotas, which is worth a request only before others
                           pay */
+    bool is_due;       /* in this step */
     int64_t passed_ms; /* UNSET until the next step, since outcomes carry no time */
 
     /* Probes ask why an attempt's pods are missing. */
@@ -275,6 +277,7 @@ struct job {
     struct ticket ticket;      /* as it stands in line; zeroed if it does not */
     struct branch *pending_in; /* the queue that counts it as pending */
     bool counts_as_waiting;
+    bool is_pending; /* it counts in the pace of starts */
     /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
      * stored one it is copied into `draft`, which is written next. It stays readable while the job sleeps. */
     struct record record;
@@ -329,6 +332,11 @@ struct sweep {
     size_t messages_left; /* each step */
 };
 
+struct pace {
+    size_t pending;      /* JobSets that the JobSet controller has yet to act on */
+    int64_t answered_ms; /* when it last made a Job; UNSET until the next step, since facts carry no time */
+};
+
 struct outbox {
     struct vec lines[URGENCY_COUNT]; /* each step */
     size_t next[URGENCY_COUNT];
@@ -355,6 +363,7 @@ struct core {
     struct outbox outbox;
     struct rota rota;
     struct sweep sweep;
+    struct pace pace;
 
     struct arena *trees;        /* holds the branches; NULL when they must be built anew */
     struct map queues, cohorts; /* of struct branch */

@@ -9,7 +9,7 @@
 
 enum {
     MOST_IN_FLIGHT = 64,
-    MOST_BULK_IN_FLIGHT = 8,  /* so that labels and details never crowd out a restart */
+    MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     MOST_EVENTS = 1000,
 };
@@ -289,7 +289,8 @@ static bool send_wish(struct core *core, enum urgency urgency, struct write *out
         flight->status = layout_clone(out->layout, out->status, flight->arena);
     if (out->type == WRITE_STATUS && out->kind == KIND_JOB)
         record_sent((struct job *)wish->entry);
-
+    if (out->type == WRITE_MARKS && !str_eq(out->marks.claim, out->node->marks.claim))
+        ((struct host *)wish->entry)->may_lose_claim = out->node->marks.claim != NULL;
     return true;
 }
 

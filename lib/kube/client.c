@@ -93,10 +93,11 @@ static void on_finished(void *user)
         send_when_ready(call);
         return;
     }
-    const struct json_cut *unread = transfer->code / 100 == 2 ? call->request.unread : NULL;
-    const cJSON *body =
-        transfer->error ? NULL
-                        : json_parse_cut(call->arena, buf_text(&transfer->body), transfer->body.len, unread);
+    bool succeeded = transfer->code / 100 == 2;
+    const cJSON *body = NULL;
+    if (!transfer->error && !(succeeded && call->request.ignores_body))
+        body = json_parse_cut(call->arena, buf_text(&transfer->body), transfer->body.len,
+                              succeeded ? call->request.unread : NULL);
     finish(call, kube_http_response(call->arena, transfer, body));
 }
 
@@ -172,6 +173,7 @@ struct kube_call *kube_stream(struct kube_client *client, const struct kube_requ
         .accept = arena_strdup(arena, request->accept),
         .timeout_ms = request->timeout_ms > 0 ? request->timeout_ms : DEFAULT_TIMEOUT_MS,
         .unread = request->unread,
+        .ignores_body = request->ignores_body,
     };
     vec_push(&client->calls, call);
     kube_timer_init(&call->deadline, on_deadline, call);

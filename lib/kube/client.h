@@ -33,6 +33,7 @@ struct kube_request {
     const char *accept;            /* NULL: JSON */
     int64_t timeout_ms;            /* for the whole call; 0: 30 s */
     const struct json_cut *unread; /* parts of a successful reply to leave out; static, or NULL */
+    bool ignores_body;             /* of a successful reply */
 };
 
 /* Borrowed during the callback. */

@@ -12,6 +12,7 @@
 enum {
     CONNECT_TIMEOUT_MS = 10 * SECOND_MS,
     KEEPALIVE_SECONDS = 15,
+    TLS_RECORD_BYTES = 16 * 1024,
     UNACKNOWLEDGED_TIMEOUT_MS = 45 * SECOND_MS,
     MAX_RETRY_AFTER_SECONDS = 300,
     MAX_MESSAGE_BYTES = 4096,
@@ -31,6 +32,7 @@ static void set_connection(CURL *easy, const struct kube_config *config)
     /* libcurl cannot ping HTTP/2 here, and keeps a dead connection after a stream on it has timed out. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)TLS_RECORD_BYTES);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS);
@@ -70,9 +72,10 @@ static void add_header(struct kube_transfer *transfer, const char *name, const c
 {
     if (!value)
         return;
-    char *line = xasprintf("%s: %s", name, value);
-    transfer->headers = must(curl_slist_append(transfer->headers, line));
-    free(line);
+    struct buf line = {0};
+    buf_printf(&line, "%s: %s", name, value);
+    transfer->headers = must(curl_slist_append(transfer->headers, line.data));
+    buf_fini(&line);
 }
 
 void kube_http_prepare(struct kube_transfer *transfer, const struct kube_config *config,

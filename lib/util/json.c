@@ -12,6 +12,26 @@
 
 enum { TREE_BYTES_PER_BYTE = 5 };
 
+static struct arena *tree_arena; /* cJSON's hooks take no argument of ours */
+
+static void *take_from_arena(size_t bytes)
+{
+    return arena_alloc(tree_arena, 1, bytes);
+}
+
+static void leave_to_arena(void *allocation)
+{
+    (void)allocation;
+}
+
+struct arena *json_allocate_in(struct arena *arena)
+{
+    struct arena *before = tree_arena;
+    tree_arena = arena;
+    cJSON_InitHooks(arena ? &(cJSON_Hooks){take_from_arena, leave_to_arena} : NULL);
+    return before;
+}
+
 cJSON *json_object(void)
 {
     return must(cJSON_CreateObject());
@@ -98,7 +118,10 @@ cJSON *json_array_of(cJSON *const *items, size_t count)
 
 char *json_print(const cJSON *item)
 {
-    return must(cJSON_PrintUnformatted(item));
+    struct arena *before = json_allocate_in(NULL);
+    char *text = cJSON_PrintUnformatted(item);
+    json_allocate_in(before);
+    return must(text);
 }
 
 char *json_finish(cJSON *item)
@@ -119,26 +142,12 @@ cJSON *json_parse(const char *text, size_t length)
     return item;
 }
 
-static struct arena *parsing_into; /* cJSON's hooks take no argument of ours */
-
-static void *take_from_arena(size_t bytes)
-{
-    return arena_alloc(parsing_into, 1, bytes);
-}
-
-static void leave_to_arena(void *allocation)
-{
-    (void)allocation;
-}
-
 const cJSON *json_parse_in(struct arena *arena, const char *text, size_t length)
 {
-    parsing_into = arena;
     arena_expect(arena, length * TREE_BYTES_PER_BYTE);
-    cJSON_InitHooks(&(cJSON_Hooks){take_from_arena, leave_to_arena});
+    struct arena *before = json_allocate_in(arena);
     const cJSON *item = json_parse(text, length);
-    cJSON_InitHooks(NULL);
-    parsing_into = NULL;
+    json_allocate_in(before);
     return item;
 }
 

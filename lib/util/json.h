@@ -39,7 +39,12 @@ char *json_finish(cJSON *item) NEVER_NULL;
 /* NULL unless the bytes are exactly one JSON value. A NUL must follow them. The caller deletes the result. */
 cJSON *json_parse(const char *text, size_t length);
 
-/* The same, but faster, and the tree goes with the arena. Loop thread only. */
+/* From now on trees are made in the arena, and deleting them does nothing; NULL goes back to the heap.
+ * Returns the previous choice. A tree must be edited and deleted under the choice that it was made under.
+ * Loop thread only. */
+struct arena *json_allocate_in(struct arena *arena);
+
+/* Like json_parse(), but faster, and the tree goes with the arena. Loop thread only. */
 const cJSON *json_parse_in(struct arena *arena, const char *text, size_t length);
 
 /* Reading. All accept NULL and return NULL for what is absent or null. Results are borrowed from the tree.

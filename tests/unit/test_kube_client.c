@@ -288,6 +288,18 @@ START_TEST(unread_parts_are_cut_only_from_a_success)
 }
 END_TEST
 
+START_TEST(a_body_is_ignored_only_in_a_success)
+{
+    for (int code = 200; code <= 400; code += 200) {
+        struct mock_outcome *outcome = mock_call((struct kube_request){.path = "/a", .ignores_body = true});
+        mock_reply(mock_next(mock.server), code, mock_json("{'message':'m'}"));
+        const struct kube_response *response = mock_result(outcome);
+        ck_assert_int_eq(response->code, code);
+        ck_assert_str_eq(outcome->body, code == 200 ? "" : mock_json("{'message':'m'}"));
+    }
+}
+END_TEST
+
 START_TEST(compression_can_be_declined)
 {
     struct kube_config *config = mock_config(TEXT("server: 'http://127.0.0.1:%d'", mock.server->port), "");
@@ -321,5 +333,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_endless_reply_is_refused);
     tcase_add_test(tests, names_stay_inside_their_path_segment);
     tcase_add_test(tests, unread_parts_are_cut_only_from_a_success);
+    tcase_add_test(tests, a_body_is_ignored_only_in_a_success);
     tcase_add_test(tests, compression_can_be_declined);
 }

@@ -204,12 +204,26 @@ START_TEST(cutting_does_not_mend_text_that_stops_short_or_runs_on)
 }
 END_TEST
 
+START_TEST(a_tree_in_an_arena_goes_with_it_but_its_text_stays)
+{
+    struct arena *arena = arena_new();
+    ck_assert_ptr_null(json_allocate_in(arena));
+    cJSON *made = JSON_OBJECT({"a", json_copy(json_parse_in(unit_arena, "[1]", 3))});
+    json_set(made, "b", json_string("never deleted"));
+    char *text = json_print(made);
+    ck_assert_ptr_eq(json_allocate_in(NULL), arena);
+    arena_free(arena);
+    ck_assert_str_eq(mock_keep(text), mock_json("{'a':[1],'b':'never deleted'}"));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, delete_tree);
     tcase_add_test(tests, builders_leave_out_what_is_absent);
     tcase_add_test(tests, integers_are_printed_exactly);
     tcase_add_test(tests, parsing_takes_exactly_one_value);
+    tcase_add_test(tests, a_tree_in_an_arena_goes_with_it_but_its_text_stays);
     tcase_add_test(tests, look_ups_are_exact);
     tcase_add_test(tests, a_reader_gives_fallbacks_and_keeps_the_first_complaint);
     tcase_add_test(tests, a_clone_outlives_its_source_and_gives_the_same_json);

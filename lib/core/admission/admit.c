@@ -93,14 +93,15 @@ static void claim(struct core *core, struct job *job, const struct plan *plan)
     move_charge(job, plan->account);
 }
 
-/* A victim's claim must be stored before it is named. So must its ending, if it is named because it is
- * leaving anyway: it might yet stay, and the reservation would then evict it without any policy. */
+/* A victim's claim must be stored before it is named. So must its ending: it might yet stay, and the
+ * reservation would then evict it without any policy, or within its minRunSeconds. */
 static bool has_unconfirmed_victim(const struct plan *plan)
 {
     VEC_EACH(struct job, victim, &plan->victims) {
         const struct record *stored = record_stored(victim);
         if (!record_has_stake(stored) || stored->attempt != victim->record.attempt ||
             stored->provisioning.serial != victim->record.provisioning.serial ||
+            (record_is_live(stored) && !record_is_live(&victim->record)) ||
             (preempt_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
             return true;
     }

@@ -115,8 +115,7 @@ static int64_t unsaved_ms(const struct core *core, const struct job *job)
 
 static int64_t protected_until_ms(const struct job *job)
 {
-    bool runs = job->record.stage == STAGE_CLAIMED || job->record.stage == STAGE_STARTED;
-    return runs && job->queue && !preempt_is_leaving(job)
+    return record_is_live(&job->record) && job->queue && !preempt_is_leaving(job)
                ? job->record.since_ms + job->queue->spec->min_run_ms
                : 0;
 }

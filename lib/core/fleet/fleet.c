@@ -132,7 +132,8 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
 
     /* Most versions only renew a heartbeat. That is no news, but the survey points into the old one. */
     uint64_t digest = digest_of(host);
-    host->slice->has_changed |= digest != host->digest;
+    host->slice->has_changed |= digest != host->digest || host->may_lose_claim;
+    host->may_lose_claim = false;
     host->digest = digest;
     host->slice->dirty = true;
     fleet_activate(core, host->slice);

@@ -90,6 +90,10 @@ static void mark_hosts(struct core *core, struct slice *slice)
         struct write write = write_to(&host->entry, WRITE_MARKS);
         write.node = host->node;
         write.marks = marks_for_host(wanted, host->node);
+        /* A withdrawn claim may come back under the same label while its removal can still land. Only a newer
+         * version rules that out, and a patch that changes nothing makes none. */
+        if (host->may_lose_claim && str_eq(wanted.claim, host->node->marks.claim))
+            write.marks.claim = NULL;
         /* A host that refuses us is tried until it yields, or it would stay flawed for ever. */
         if ((carries(host->node, &write.marks) && !host->entry.gate.refused) || !marks_host(slice, host))
             continue;

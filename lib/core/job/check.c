@@ -103,9 +103,15 @@ void check_waiting(struct core *core, struct job *job)
         gate_reset(&job->errand);
     }
     checker->counts_room |= has_verdict;
-    if (!has_verdict || core_due(core, job->record.not_before_ms))
-        run(core, job, URGENCY_LABELS);
+    checker->is_due = !has_verdict || core_due(core, job->record.not_before_ms);
     job->unchecked = !has_verdict && !checker->gate.failures;
+}
+
+void check_converge(struct core *core, struct job *job)
+{
+    if (job->checker.is_due)
+        run(core, job, URGENCY_LABELS);
+    job->checker.is_due = false;
 }
 
 bool check_is_fresh(struct core *core, struct job *job)

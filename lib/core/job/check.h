@@ -6,8 +6,12 @@
 /* What the server has against this generation of the spec, if anything. */
 struct problem check_verdict(struct core *core, struct job *job);
 
-/* For a job that waits: runs the check if there is no verdict, or a refusal that may have been lifted. */
+/* For a job that waits: a check is due if there is no verdict, or a refusal that may have been lifted. */
 void check_waiting(struct core *core, struct job *job);
+
+/* Runs it. That is left to the phase that writes statuses, so that older jobs are told their verdict before
+ * newer ones are checked. */
+void check_converge(struct core *core, struct job *job);
 
 /* Whether it passed a moment ago. If not, it is run now. */
 bool check_is_fresh(struct core *core, struct job *job);

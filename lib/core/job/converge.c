@@ -5,6 +5,7 @@
 #include "core/fleet/publish.h"
 #include "core/job/launch.h"
 #include "core/job/orders.h"
+#include "core/job/pace.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/job/verify.h"
@@ -56,9 +57,16 @@ static bool may_launch(struct core *core, const struct job *job)
         return false;
     core_stay_awake(core);
     /* A claim that was withdrawn had the same label, and would draw workers to hosts that are not theirs. */
-    return !has_stranger(core, job) &&
+    return pace_allows(core, job) && !has_stranger(core, job) &&
            !publish_has_stale_claim(core,
                                     names_claim(core->scratch, &job->spec->object, job->record.attempt));
+}
+
+static void launch(struct core *core, struct job *job)
+{
+    enum urgency urgency = record_urgency(&job->record);
+    pace_count(core, job, gate_is_open(core, &job->errand));
+    outbox_add_errand(core, urgency, job, launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET, NULL));
 }
 
 static void wind_up(struct core *core, struct job *job)
@@ -86,8 +94,7 @@ void converge_job(struct core *core, struct job *job)
     else if (job->draft.record)
         write_status(core, job);
     else if (record->stage == STAGE_CLAIMED && may_launch(core, job))
-        outbox_add_errand(core, record_urgency(record), job,
-                          launch_write(core, job, WRITE_CREATE_JOBSET, KIND_JOBSET, NULL));
+        launch(core, job);
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
         wind_up(core, job);
 }

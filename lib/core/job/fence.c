@@ -10,8 +10,7 @@
 
 static bool is_over(const struct record *stored, int64_t attempt)
 {
-    bool in_use =
-        stored->stage == STAGE_CLAIMED || stored->stage == STAGE_STARTED || stored->phase == PHASE_SUCCEEDED;
+    bool in_use = record_is_live(stored) || stored->phase == PHASE_SUCCEEDED;
     return attempt < stored->attempt || (attempt == stored->attempt && !in_use);
 }
 

@@ -25,6 +25,12 @@ static inline bool record_is_finished(const struct record *record)
     return record->phase == PHASE_SUCCEEDED || record->phase == PHASE_FAILED;
 }
 
+/* Whether its current attempt starts or runs, and has not begun to end. */
+static inline bool record_is_live(const struct record *record)
+{
+    return record->stage == STAGE_CLAIMED || record->stage == STAGE_STARTED;
+}
+
 /* Whether pods of its current attempt may exist. */
 static inline bool record_is_open(const struct record *record)
 {

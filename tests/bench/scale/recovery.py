@@ -114,7 +114,7 @@ def measure_recovery(sandbox: Sandbox, hosts: int, jobs: int, samples: int) -> N
         probes = Probes(sandbox, samples)
 
         before = _patches(controller)
-        node.cast(range(hosts))
+        node.cast(range(hosts), watched=True)
         labelling = _restart_amid(controller, probes, before, before + hosts)
         gauges.wait_total(controller, slices, "slices", 'state="free"')
         gauges.wait_quiet(controller)

@@ -35,15 +35,22 @@ class Mould:
         self._stored = b64decode(found["kvs"][0]["value"])
         sandbox.api.delete(kind, original, grace=0)
 
-    def cast(self, serials: range, host_of: Callable[[int], int] = int) -> None:
-        """Returns once the API server's cache has them. `host_of` places a pod."""
+    def cast(
+        self, serials: range, host_of: Callable[[int], int] = int, *, watched: bool = False
+    ) -> None:
+        """Returns once the API server's cache has them. `host_of` places a pod.
+
+        The copies of one transaction share a version, so a watch that resumed among them would
+        miss the rest. Those that are `watched` get one each.
+        """
+        at_once = 1 if watched else _COPIES_AT_ONCE
 
         def put(first: int) -> None:
-            batch = serials[first : first + _COPIES_AT_ONCE]
+            batch = serials[first : first + at_once]
             self._ask("txn", {"success": [self._copy(serial, host_of(serial)) for serial in batch]})
 
         if serials:
-            *others, last = range(0, len(serials), _COPIES_AT_ONCE)
+            *others, last = range(0, len(serials), at_once)
             with ThreadPoolExecutor(2) as threads:
                 list(threads.map(put, others))
             put(last)
