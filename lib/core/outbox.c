@@ -284,13 +284,13 @@ static bool send_wish(struct core *core, enum urgency urgency, struct write *out
         flight->generation = object->generation;
         flight->uid = arena_strdup(flight->arena, object->uid);
         flight->version = arena_strdup(flight->arena, object->version);
+        if (out->type == WRITE_MARKS && !str_eq(out->marks.claim, out->node->marks.claim))
+            ((struct host *)wish->entry)->may_lose_claim = out->node->marks.claim != NULL;
     }
     if (out->type == WRITE_STATUS)
         flight->status = layout_clone(out->layout, out->status, flight->arena);
     if (out->type == WRITE_STATUS && out->kind == KIND_JOB)
         record_sent((struct job *)wish->entry);
-    if (out->type == WRITE_MARKS && !str_eq(out->marks.claim, out->node->marks.claim))
-        ((struct host *)wish->entry)->may_lose_claim = out->node->marks.claim != NULL;
     return true;
 }
 
