@@ -44,6 +44,10 @@ class Baseline:
                 if "deletionTimestamp" not in obj["metadata"]:
                     self._api.delete(kind, obj)
         wait_until(lambda: self._purge([*ours, *workloads, "nodes"]), "an empty cluster", _TIMEOUT)
+        # The plugin would take one that is still held, in any namespace, for a live controller's.
+        for lease in self._api.list("leases", fields="metadata.name=slicegate"):
+            with contextlib.suppress(ApiError):
+                self._api.delete("leases", lease)
 
     def _purge(self, kinds: list[str]) -> bool:
         """True if there was nothing left to remove."""
