@@ -93,6 +93,7 @@ def test_a_fatal_code_that_follows_another_failure_does_not_count(api, fleet):
     start(api, job("train", restart={"fatalExitCodes": {"operator": "In", "values": [42]}}))
     first, second = pods(api, "train")
     fleet.exit_pod(first, 1)
+    wait_phase(api, "train", "Restarting")  # hosts report side by side, in any order
     fleet.exit_pod(second, 42)
     assert_names(wait_running(api, "train", attempt=2)["status"]["history"][0]["message"], first)
 
