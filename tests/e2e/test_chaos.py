@@ -42,7 +42,9 @@ STRIKES = {
     "stall_connections": 3,
     "restart_api_server": 1,
 }
-TIME_TO_SETTLE = 240  # Kubernetes' own controllers back off for up to a minute without a server
+# Kubernetes' own controllers back off for up to a minute without a server, and the Job controller
+# may wait five minutes for news of a pod that its broken watch has missed.
+TIME_TO_SETTLE = 400
 
 
 class Chaos:
