@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "commands/commands.h"
+#include "core/job/record.h"
 #include "plan/rehearsal.h"
 #include "views/job.h"
 #include "views/quotas.h"
@@ -29,11 +30,6 @@ struct plan {
     bool has_quotas;
 };
 
-static bool is_launched(const struct record *status)
-{
-    return status->stage == STAGE_CLAIMED || status->stage == STAGE_STARTED;
-}
-
 static const char *reason_of(const struct tpu_job *job)
 {
     const struct condition *situation = job ? job_situation(job) : NULL;
@@ -44,7 +40,7 @@ static const char *reason_of(const struct tpu_job *job)
 static struct change change_of(const struct tpu_job *before, const struct tpu_job *after, bool applied)
 {
     const struct record *status = &after->status;
-    bool ran = before && is_launched(&before->status);
+    bool ran = before && record_is_live(&before->status);
     struct change change = {applied ? FATE_UNCHANGED : FATE_COUNT, after, NULL};
     LIST_EACH(struct attempt, attempt, status->history)
         if (ran && attempt->number == before->status.attempt && attempt->cause &&
@@ -52,7 +48,7 @@ static struct change change_of(const struct tpu_job *before, const struct tpu_jo
             change.ended = attempt;
     if (change.ended)
         change.fate = change.ended->cause == CAUSE_PREEMPTED ? FATE_PREEMPTED : FATE_STOPS;
-    else if (is_launched(status))
+    else if (record_is_live(status))
         change.fate = ran ? change.fate : FATE_STARTS;
     else if (!job_is_finished(after) && (applied || !str_eq(reason_of(before), reason_of(after))))
         change.fate = condition_is_true(status->conditions, "Accepted") ? FATE_WAITS : FATE_REFUSED;
@@ -86,7 +82,7 @@ static const char *prospect_of(struct cli *cli, const struct change *change)
 {
     const struct tpu_job *job = change->job;
     const struct condition *situation = job_situation(job);
-    if (is_launched(&job->status))
+    if (record_is_live(&job->status))
         return textf(cli, "on %s (%s, flavor %s)", words_slices(cli->arena, job_slices(cli->arena, job), 8),
                      job_shape_text(cli->arena, job), str_or(job->status.flavor, ""));
     return situation ? textf(cli, "%s: %s", situation->reason, str_or(situation->message, "")) : "";
@@ -95,7 +91,7 @@ static const char *prospect_of(struct cli *cli, const struct change *change)
 static cJSON *change_to_json(const struct change *change)
 {
     const struct tpu_job *job = change->job;
-    const struct condition *situation = is_launched(&job->status) ? NULL : job_situation(job);
+    const struct condition *situation = record_is_live(&job->status) ? NULL : job_situation(job);
     cJSON *slices = json_array();
     LIST_EACH(struct holding, holding, job->status.slices)
         json_push(slices, json_string(holding->name));
@@ -134,7 +130,7 @@ static void draw(struct cli *cli, struct plan *plan, struct page *page)
                  textf(cli, "%s%s", fates[change->fate].style, fates[change->fate].name),
                  change->ended ? change->ended->message : prospect);
         if (change->ended)
-            GRID_ROW(&grid, NULL, is_launched(&change->job->status) ? DIM "then starts" : DIM "then waits",
+            GRID_ROW(&grid, NULL, record_is_live(&change->job->status) ? DIM "then starts" : DIM "then waits",
                      prospect);
     }
     grid_draw(&grid, "");
