@@ -221,11 +221,27 @@ static void read_slice(struct json_reader *reader, const cJSON *json, struct obj
     read_status(reader, json, &slice_status_layout, &slice->status);
 }
 
+/* The Job controller writes the start time together with the count of the pods that it has just made. */
+static bool is_idle(struct json_reader *reader, const cJSON *job)
+{
+    static const char *const counts[] = {"status.active", "status.succeeded", "status.failed",
+                                         "status.terminating"};
+    static const char *const lists[] = {"status.conditions", "status.uncountedTerminatedPods.succeeded",
+                                        "status.uncountedTerminatedPods.failed"};
+    bool idle = json_text_at(job, "status.startTime") != NULL;
+    for (size_t i = 0; i < ARRAY_LEN(counts) && idle; i++)
+        idle = !json_read_int(reader, job, counts[i], 0);
+    for (size_t i = 0; i < ARRAY_LEN(lists) && idle; i++)
+        idle = !cJSON_GetArraySize(json_at(job, lists[i]));
+    return idle;
+}
+
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct child *child = (struct child *)object;
     child->lineage = read_lineage(reader, json);
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
+    child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
 }
 
 static void read_request(struct json_reader *reader, const cJSON *json, struct object *object)

@@ -76,6 +76,8 @@ static void child_changed(struct core *core, struct entry *entry, bool is_new)
 {
     const struct child *child = (const struct child *)entry->object;
     accept_name_changed(core, child->object.key);
+    if (child->object.kind == KIND_BATCH_JOB)
+        *(struct batch_job *)entry = (struct batch_job){.entry = *entry};
     if (!is_new || !child->lineage.job_uid || child->object.kind == KIND_SERVICE)
         return;
     struct brood *brood = model_brood(core, child->lineage.job_uid);
@@ -215,6 +217,8 @@ static size_t entry_size(enum kind kind)
         return sizeof(struct host);
     if (kind == KIND_FLAVOR)
         return sizeof(struct flavor_entry);
+    if (kind == KIND_BATCH_JOB)
+        return sizeof(struct batch_job);
     return kind == KIND_POD ? sizeof(struct worker) : sizeof(struct entry);
 }
 

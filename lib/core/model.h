@@ -156,6 +156,13 @@ struct worker {
     bool adopted, forced, read; /* those writes are confirmed */
 };
 
+/* What is known of a Job under its present version. See job/unstick.h. */
+struct batch_job {
+    struct entry entry;
+    int64_t due_ms; /* when to look at it, if it has no pod by then; 0 until that is set */
+    enum { FOUND_NOTHING, FOUND_SOUND, FOUND_IDLE, FOUND_AND_TOLD } finding;
+};
+
 /* What carries one job's UID. It exists whether or not the job does. */
 struct brood {
     char *job_uid;

@@ -149,6 +149,7 @@ struct child {
     struct object object;
     struct lineage lineage;
     bool failed; /* a JobSet that has given up */
+    bool idle;   /* a Job that has been started, and counts no pod; only a read shows that */
 };
 
 struct capacity_request {

@@ -5,6 +5,7 @@
 #include "core/fleet/fleet.h"
 #include "core/job/check.h"
 #include "core/job/record.h"
+#include "core/job/unstick.h"
 #include "core/wake.h"
 
 enum {
@@ -356,6 +357,8 @@ static void note_success(struct entry *entry, const struct flight *flight, const
         ((struct worker *)entry)->forced |= flight->force;
         ((struct worker *)entry)->read |= flight->type == WRITE_READ;
         ((struct worker *)entry)->adopted |= flight->type == WRITE_KEEP_POD;
+    } else if (flight->type == WRITE_READ && flight->kind == KIND_BATCH_JOB) {
+        unstick_read((struct batch_job *)entry, outcome->object);
     } else if (flight->type == WRITE_READ) {
         ((struct host *)entry)->read_for = flight->token;
     } else if (flight->type == WRITE_STATUS && flight->kind != KIND_JOB && flight->kind != KIND_SLICE) {
@@ -368,7 +371,7 @@ static void land(struct entry *entry, const struct flight *flight, const struct 
     enum result result = outcome->result;
     bool outdated = result == RESULT_CONFLICT || result == RESULT_GONE;
     entry->gate.busy = false;
-    /* Without the right to read a node, its watch has to do. */
+    /* Without the right to read an object, its watch has to do. */
     if (result == RESULT_APPLIED || (outdated && flight->type == WRITE_DELETE) ||
         (result == RESULT_REFUSED && flight->type == WRITE_READ)) {
         note_success(entry, flight, outcome);

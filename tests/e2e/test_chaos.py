@@ -42,9 +42,8 @@ STRIKES = {
     "stall_connections": 3,
     "restart_api_server": 1,
 }
-# Kubernetes' own controllers back off for up to a minute without a server, and the Job controller
-# may wait five minutes for news of a pod that its broken watch has missed.
-TIME_TO_SETTLE = 400
+# Kubernetes' own controllers back off for up to a minute without a server.
+TIME_TO_SETTLE = 240
 
 
 class Chaos:

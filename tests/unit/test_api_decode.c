@@ -187,6 +187,30 @@ START_TEST(a_nodes_marks_are_kept_apart)
 }
 END_TEST
 
+#define STARTED "'startTime':'2026-01-01T00:00:00Z',"
+static const struct {
+    const char *status;
+    bool idle;
+} batch_jobs[] = {
+    {STARTED "'ready':0,'terminating':0,'uncountedTerminatedPods':{}", true},
+    {"", false},
+    {STARTED "'active':1", false},
+    {STARTED "'succeeded':1", false},
+    {STARTED "'failed':1", false},
+    {STARTED "'terminating':1", false},
+    {STARTED "'uncountedTerminatedPods':{'succeeded':['u']}", false},
+    {STARTED "'uncountedTerminatedPods':{'failed':['u']}", false},
+    {STARTED "'conditions':[{'type':'Suspended','status':'True'}]", false},
+};
+
+START_TEST(a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing)
+{
+    const struct child *child = decode_fields(KIND_BATCH_JOB, TEXT("'status':{%s}", batch_jobs[_i].status));
+    ck_assert(!child->object.invalid);
+    ck_assert_int_eq(child->idle, batch_jobs[_i].idle);
+}
+END_TEST
+
 START_TEST(small_kinds_are_read)
 {
     const struct child *child = decode_text(
@@ -244,6 +268,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_queue_is_read_whole);
     tcase_add_test(tests, flavors_and_slices_are_read);
     tcase_add_test(tests, a_nodes_marks_are_kept_apart);
+    tcase_add_loop_test(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, 0,
+                        ARRAY_LEN(batch_jobs));
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);
     tcase_add_test(tests, a_glance_tells_the_pods_that_cannot_matter);

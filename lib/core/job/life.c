@@ -10,6 +10,7 @@
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/job/restart.h"
+#include "core/job/unstick.h"
 #include "core/job/verify.h"
 
 #define RIGHT_OF_WAY_MS (2 * SECOND_MS)
@@ -214,6 +215,8 @@ static void watch_started(struct core *core, struct job *job)
         return;
     }
     struct ending ending = reason_to_end(core, job, &census);
+    if (!ending.cause && census.pods < record->workers && !record->ready_ms)
+        unstick_jobs(core, job);
     if (ending.cause)
         attempt_end(core, job, ending);
     else if (record->ready_ms)

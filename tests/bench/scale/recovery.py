@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from sandbox import Controller, Object, Sandbox, dig, name_of, phase
 from sandbox.watch import Recording
+from sandbox.webhook import webhook
 
 from . import bulky, gauges, report, work
 from .store import Mould
-from .suspender import jobsets_suspended
 
 _ACCELERATOR, _TOPOLOGY, _WORKERS = "v5e", "4x4", 4
 _MOST_TIMES_QUIET = 3
+# The flood's JobSets get Jobs, but no pods.
+_SUSPEND = [{"op": "add", "path": "/spec/suspend", "value": True}]
 _FIRST_SHARE, _LAST_SHARE = 0.1, 0.7  # of the bulk work that is done when a job is crashed
 
 
@@ -106,7 +108,7 @@ def measure_recovery(sandbox: Sandbox, hosts: int, jobs: int, samples: int) -> N
     report.heading(f"Restarting a job beside {hosts:,} hosts and a flood of {jobs:,} jobs")
     slices = hosts // bulky.SLICE_HOSTS
     claimed = min(jobs, slices)
-    with jobsets_suspended(sandbox, "flood"), ThreadPoolExecutor(1) as aside:
+    with webhook(sandbox, "flood", "jobsets", lambda _: _SUSPEND), ThreadPoolExecutor(1) as aside:
         flood = sandbox.create_namespace("flood")
         node = Mould(sandbox, bulky.create_node(sandbox.api, {}))
         sandbox.api.create(work.QUEUE)

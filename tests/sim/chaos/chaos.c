@@ -13,6 +13,7 @@ static struct weather generate_weather(struct random *random)
     weather.mishap = RANDOM_OF(random, 0, 10, 80);
     weather.crash = RANDOM_OF(random, 0, 3, 20);
     weather.straggler = RANDOM_OF(random, 0, 200);
+    weather.stuck_job = weather.straggler / 4;
     weather.stock_out = RANDOM_OF(random, 0, 500, 950);
     return weather;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS };
+enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS, STUCK_AT_MOST_MS = 20 * MINUTE_MS };
 
 static struct lineage lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
 {
@@ -43,12 +43,34 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     server_add(world, pod, (struct stored){.owner = batch_job, .worker = worker});
 }
 
+static void judge_stuck_job(struct world *world, void *subject)
+{
+    const struct stored *batch_job = subject;
+    if (!batch_job->gone && !batch_job->run->pods_vetoed && !batch_job->run->finished)
+        world_fail(world, PROMISE_PROGRESS, "the Job %s is left without pods", batch_job->object->key);
+}
+
+/* Its status is the same whether its pods are refused or it has inherited a namesake's expectations. */
+static void leave_idle(struct world *world, struct stored *batch_job, bool is_stuck)
+{
+    struct child *started = server_draft(world, batch_job);
+    started->idle = true;
+    server_commit(world, batch_job, started);
+    batch_job->run->was_stuck |= is_stuck;
+    world_after(world, STUCK_AT_MOST_MS, judge_stuck_job, batch_job);
+}
+
 static void create_pods(struct world *world, void *subject)
 {
     struct stored *batch_job = subject;
     struct run *run = batch_job->run;
-    if (batch_job->gone || run->pods_vetoed)
+    if (batch_job->gone)
         return;
+    bool is_stuck = run->job->runs.len > 1 && random_chance(&world->random, world->weather.stuck_job);
+    if (is_stuck || run->pods_vetoed) {
+        leave_idle(world, batch_job, is_stuck);
+        return;
+    }
     for (int64_t index = 0; index < run_jobs(run); index++)
         for (int64_t i = 0;
              i < (companion_of(run, index) ? 1 : run->hosts) && run->batch_jobs[index] == batch_job; i++)
@@ -59,7 +81,8 @@ static void create_straggler(struct world *world, void *subject)
 {
     struct stored *batch_job = subject;
     for (int64_t index = 0; index < run_jobs(batch_job->run); index++)
-        if (batch_job->run->batch_jobs[index] == batch_job && !batch_job->run->pods_vetoed)
+        if (batch_job->run->batch_jobs[index] == batch_job && !batch_job->child->idle &&
+            !batch_job->run->pods_vetoed)
             add_pod(world, batch_job, index);
 }
 

@@ -39,7 +39,7 @@ struct run {
     int64_t attempt, hosts;
     int64_t knew_until_ms; /* the facts behind its claim and its JobSet were at least this fresh */
     const char *claim;
-    bool pinned, pods_vetoed;
+    bool pinned, pods_vetoed, was_stuck /* one of its Jobs got no pods */;
     struct stored *jobset, **batch_jobs;
     struct vec workers;
 

@@ -34,6 +34,7 @@ struct weather {
     int64_t crash;      /* that the controller dies right after sending a write */
     int64_t stock_out;  /* that the autoscaler has nothing this time; it then also fails and takes back */
     int64_t straggler;  /* that a deleted Job still creates a pod */
+    int64_t stuck_job;  /* that a Job whose name was used before gets none */
 };
 
 /* For whoever judges or measures a run. Any may be NULL. */

@@ -29,7 +29,7 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         truth.finished = truth.finished || run->finished;
         truth.evidence_lost = truth.evidence_lost || run->evidence_lost;
         truth.harmed = truth.harmed || run->struck || run->late;
-        truth.hindered = truth.hindered || run->pods_vetoed;
+        truth.hindered = truth.hindered || run->pods_vetoed || run->was_stuck;
         int64_t since_ms = run->knew_until_ms;
         LIST_EACH(const char *, name, attempt->slices) {
             const struct slice *slice = fleet_find_slice(world, *name)->whole;
