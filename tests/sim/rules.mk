@@ -1,4 +1,4 @@
-# The seeded simulation, its scripted quota cases, its mutants and the policy benchmark: docs/simulation.md.
+# The seeded simulation, its scripted quota cases and races, its mutants and the policy benchmark: docs/simulation.md.
 
 SEEDS ?= 2000
 FIRST_SEED ?= 1
@@ -6,13 +6,14 @@ SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
 
 .PHONY: test-sim test-sim-long test-sim-mutants bench-policy
 
-test-sim: ## Only the simulation: quota cases, then SEEDS=2000 seeds; SEED=7 replays one with a trace
+test-sim: ## Only the simulation: quota cases and races, then SEEDS=2000 seeds; SEED=7 replays one with a trace
 	@hack/setup build
-	@$(SUBMAKE) -s $(BUILD)/sim/quota-cases $(BUILD)/sim/simulate
+	@$(SUBMAKE) -s $(BUILD)/sim/quota-cases $(BUILD)/sim/races $(BUILD)/sim/simulate
 ifdef SEED
 	@$(BUILD)/sim/simulate --replay $(SEED)
 else
 	@$(BUILD)/sim/quota-cases tests/sim/quota-cases.yaml
+	@$(BUILD)/sim/races
 	@$(BUILD)/sim/simulate $(SEEDS) $(FIRST_SEED)
 endif
 
@@ -33,7 +34,8 @@ bench-policy: ## Replay a month of jobs under each queueing strategy; SEED=2 dra
 
 $(BUILD)/sim/simulate: $(call objects,sanitized,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/quota-cases: $(call objects,sanitized,tests/sim/quota_cases.c $(SIM_SOURCES))
-$(BUILD)/sim/simulate $(BUILD)/sim/quota-cases:
+$(BUILD)/sim/races: $(call objects,sanitized,tests/sim/races.c $(SIM_SOURCES))
+$(BUILD)/sim/simulate $(BUILD)/sim/quota-cases $(BUILD)/sim/races:
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
 

@@ -268,8 +268,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_queue_is_read_whole);
     tcase_add_test(tests, flavors_and_slices_are_read);
     tcase_add_test(tests, a_nodes_marks_are_kept_apart);
-    tcase_add_loop_test(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, 0,
-                        ARRAY_LEN(batch_jobs));
+    ADD_TABLE_TEST(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, batch_jobs);
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);
     tcase_add_test(tests, a_glance_tells_the_pods_that_cannot_matter);

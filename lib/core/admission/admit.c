@@ -61,11 +61,9 @@ static void defer(struct job *job, const struct plan *plan)
         move_charge(job, plan->account);
 }
 
-static bool can_claim_now(const struct job *job, const struct plan *plan)
+/* Whether its quota is there even if no release that is under way is ever stored. */
+static bool has_confirmed_quota(const struct job *job, const struct plan *plan)
 {
-    VEC_EACH(struct slice, slice, &plan->slices)
-        if (!place_is_ready(job, slice))
-            return false;
     if (job->record.stage == STAGE_HOLDING && job->charged == plan->account)
         return true;
     int64_t own = job->charged == plan->account ? job->record.chips : 0;
@@ -73,6 +71,14 @@ static bool can_claim_now(const struct job *job, const struct plan *plan)
     bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
     quota_charge(plan->account, own);
     return confirmed;
+}
+
+static bool can_claim_now(const struct job *job, const struct plan *plan)
+{
+    VEC_EACH(struct slice, slice, &plan->slices)
+        if (!place_is_ready(job, slice))
+            return false;
+    return has_confirmed_quota(job, plan);
 }
 
 static void claim(struct core *core, struct job *job, const struct plan *plan)
@@ -119,7 +125,8 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
     if (plan->grade == GRADE_FIT) {
         claim(core, job, plan);
     } else if (plan->grade == GRADE_PROVISION &&
-               (job->record.reservation.method || check_is_fresh(core, job))) {
+               (job->record.reservation.method ||
+                (check_is_fresh(core, job) && has_confirmed_quota(job, plan)))) {
         provision_reserve(core, job, plan);
         move_charge(job, plan->account);
         job->obstacle.wait = WAIT_PROVIDER;

@@ -129,6 +129,17 @@ static void befall(struct world *world, struct request *request, enum mishap mis
         world_after(world, world_latency(world), answer, request);
 }
 
+static void follow_script(struct world *world, struct request *request, enum fate fate)
+{
+    if (fate == FATE_TURNED_AWAY)
+        befall(world, request, MISHAP_TURNED_AWAY);
+    if (fate == FATE_TIMED_OUT) {
+        request->orphaned = request->garbled = true;
+        world_after(world, 0, answer, request);
+    }
+    world_after(world, LATEST_LANDING_MS, land, request);
+}
+
 /* The core keeps one write in flight for each job, so the next may have been decided while that one was
  * under way or failing. */
 static void date_decision(struct world *world, struct request *request)
@@ -165,6 +176,11 @@ void request_send(struct world *world, struct process *sender, const struct writ
         trace_write(world, request);
     if (world->observer.sent)
         world->observer.sent(world, request);
+    enum fate fate = world->fate_of ? world->fate_of(write) : FATE_USUAL;
+    if (fate != FATE_USUAL) {
+        follow_script(world, request, fate);
+        return;
+    }
     if (write->type != WRITE_USAGE && random_chance(&world->random, world->weather.mishap))
         befall(world, request, (enum mishap)random_index(&world->random, MISHAP_COUNT));
     world_after(world, world_latency(world), land, request);

@@ -37,6 +37,9 @@ struct weather {
     int64_t stuck_job;  /* that a Job whose name was used before gets none */
 };
 
+/* What a script has in store for a write. One that is slow or timed out lands after 30 s. */
+enum fate { FATE_USUAL, FATE_TURNED_AWAY, FATE_SLOW, FATE_TIMED_OUT };
+
 /* For whoever judges or measures a run. Any may be NULL. */
 struct observer {
     void (*sent)(struct world *world, const struct request *request);
@@ -52,6 +55,7 @@ struct world {
     struct agenda agenda;
     int64_t now_ms;
     struct weather weather;
+    enum fate (*fate_of)(const struct write *write); /* may be NULL */
     struct core_options options;
     struct observer observer;
 

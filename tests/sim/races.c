@@ -1,0 +1,171 @@
+/* races [NAME]: plays interleavings that only one seed in thousands meets, or one of them with a trace. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/str.h"
+
+#include "model/manifests.h"
+#include "model/request.h"
+#include "oracle/oracle.h"
+
+#define MOMENT_MS (2 * SECOND_MS)
+#define EXPECT(world, condition) ((condition) ? (void)0 : world_fail(world, "the script", "not " #condition))
+
+static const struct shape shape = {"v5e", "tpu-v5-lite-podslice", "2x4", 2, 4};
+
+static const struct pool fixed = {.name = "pool", .zone = "zone", .shape = &shape};
+
+/* With quota for one slice. */
+static struct tpu_queue *blank_queue(struct world *world, const char *flavor)
+{
+    struct tpu_queue *queue = manifest_queue(world, KIND_QUEUE, "default");
+    APPEND(world, struct quota, queue->quotas) = (struct quota){flavor, shape_size(&shape), UNSET, UNSET};
+    return queue;
+}
+
+static void open_cluster(struct world *world, struct tpu_queue *queue)
+{
+    manifest_add_namespace(world, "ml");
+    manifest_add_priority_class(world, "high", 1);
+    server_add(world, queue, (struct stored){0});
+    oracle_attach(world);
+    process_elect(world, NULL);
+}
+
+static void let_pass(struct world *world, int64_t time_ms)
+{
+    world_run_until(world, world->now_ms + time_ms);
+}
+
+static struct job *submit(struct world *world, const char *name, const char *priority_class)
+{
+    struct tpu_job *spec = manifest_job(world, "ml", name, &shape);
+    spec->priority_class = priority_class;
+    struct job *job = manifest_submit(
+        world, spec, (struct job){.shape = &shape, .program = {.work_ms = NEVER_MS, .save_ms = SECOND_MS}});
+    let_pass(world, MOMENT_MS);
+    return job;
+}
+
+static void set_suspend(struct world *world, struct job *job, bool suspend)
+{
+    struct tpu_job *draft = server_draft(world, job->stored);
+    draft->suspend = suspend;
+    manifest_edit(world, job, draft);
+    let_pass(world, MOMENT_MS);
+}
+
+static void request_restart(struct world *world, struct job *job, const char *request)
+{
+    struct tpu_job *draft = server_draft(world, job->stored);
+    draft->restart_request = request;
+    manifest_edit(world, job, draft);
+    let_pass(world, MOMENT_MS);
+}
+
+static const struct record *status(const struct job *job)
+{
+    return &job->stored->job->status;
+}
+
+static enum fate slow_status_of_first(const struct write *write)
+{
+    return write->type == WRITE_STATUS && str_eq(write->name, "first") ? FATE_SLOW : FATE_USUAL;
+}
+
+static void provisioning_waits_for_a_release_of_quota(struct world *world)
+{
+    struct pool scaled = fixed;
+    scaled.scalable = true;
+    scaled.reservation = "scaled";
+    manifest_add_reservation(world, &scaled);
+    open_cluster(world, blank_queue(world, "scaled"));
+    struct job *first = submit(world, "first", NULL), *second = submit(world, "second", NULL);
+    world->fate_of = slow_status_of_first;
+    set_suspend(world, first, true);
+    EXPECT(world, status(first)->reservation.flavor && !status(second)->reservation.flavor);
+
+    world->fate_of = NULL;
+    let_pass(world, 15 * MOMENT_MS);
+    EXPECT(world, !status(first)->reservation.flavor && status(second)->reservation.flavor);
+    set_suspend(world, second, true);
+}
+
+/* A reservation that named it would evict it within its minRunSeconds. */
+static void a_victim_whose_ending_is_never_stored_runs_on(struct world *world)
+{
+    struct tpu_queue *queue = blank_queue(world, "v5e");
+    queue->within_queue = PREEMPT_LOWER;
+    queue->min_run_ms = HOUR_MS;
+    fleet_add_slice(world, fixed);
+    open_cluster(world, queue);
+    struct job *first = submit(world, "first", NULL), *urgent = submit(world, "urgent", "high");
+    world->fate_of = slow_status_of_first;
+    request_restart(world, first, "again");
+    EXPECT(world, !status(urgent)->reservation.victims.len);
+
+    world->fate_of = NULL;
+    request_restart(world, first, NULL);
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
+}
+
+static enum fate no_jobset_and_late_removals(const struct write *write)
+{
+    if (write->type == WRITE_CREATE_JOBSET)
+        return FATE_TURNED_AWAY;
+    return write->type == WRITE_MARKS && !write->marks.claim ? FATE_TIMED_OUT : FATE_USUAL;
+}
+
+static void a_renewed_claim_outlasts_its_late_removal(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e"));
+    let_pass(world, MOMENT_MS);
+    world->fate_of = no_jobset_and_late_removals;
+    struct job *job = submit(world, "first", NULL);
+    set_suspend(world, job, true);
+    world->fate_of = NULL;
+    set_suspend(world, job, false);
+    let_pass(world, 5 * MOMENT_MS);
+    EXPECT(world, status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);
+
+    const struct host *host = fleet_find_slice(world, "pool")->hosts;
+    int64_t marked_ms = host->marked_ms;
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, host->marked_ms == marked_ms);
+}
+
+#define RACE(function) {#function, function}
+static const struct race {
+    const char *name;
+    void (*play)(struct world *world);
+} races[] = {
+    RACE(provisioning_waits_for_a_release_of_quota),
+    RACE(a_victim_whose_ending_is_never_stored_runs_on),
+    RACE(a_renewed_claim_outlasts_its_late_removal),
+};
+
+static bool passes(const struct race *race, bool tracing)
+{
+    struct world *world = world_new(1);
+    world->tracing = tracing;
+    race->play(world);
+    oracle_settle(world);
+    bool passed = !world->broken;
+    if (!passed)
+        printf("%s broke \"%s\": %s\n", race->name, world->broken, world->failure);
+    world_free(world);
+    return passed;
+}
+
+int main(int argc, char **argv)
+{
+    const char *only = argc > 1 ? argv[1] : NULL;
+    int passed = 0, failed = 0;
+    for (const struct race *race = races; race < races + ARRAY_LEN(races); race++)
+        if (!only || str_eq(race->name, only))
+            *(passes(race, only != NULL) ? &passed : &failed) += 1;
+    printf("%d passed, %d failed\n", passed, failed);
+    return passed && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
