@@ -1,11 +1,15 @@
 """Fixtures for the end-to-end tests. docs/sandbox.md describes them."""
 
+import json
+
 import chart
 import pytest
 
-from sandbox import Sandbox
+from sandbox import Sandbox, SandboxError, name_of
 
 LOG_LINES_SHOWN = 150
+OBJECTS_SHOWN = 12
+STATUS_BYTES_SHOWN = 300
 CONTROLLERS = pytest.StashKey[list]()
 
 
@@ -86,6 +90,18 @@ def controller(request, start_controller):
     return start_controller(*(flag for mark in marks for flag in mark.args))
 
 
+def workloads(api):
+    """What Kubernetes made of the jobs, for when their own status does not explain a failure."""
+    try:
+        return "\n".join(
+            f"{kind}/{name_of(found)} {json.dumps(found.get('status'))[:STATUS_BYTES_SHOWN]}"
+            for kind in ("jobsets", "jobs", "pods")
+            for found in api.list(kind)[:OBJECTS_SHOWN]
+        )
+    except SandboxError as error:
+        return f"they cannot be listed: {error}"
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -94,4 +110,6 @@ def pytest_runtest_makereport(item):
             if replica.log_path.exists():
                 tail = replica.log().splitlines()[-LOG_LINES_SHOWN:]
                 report.sections.append((f"log of controller {number}", "\n".join(tail)))
+        if report.when == "call" and "api" in item.funcargs:
+            report.sections.append(("workloads", workloads(item.funcargs["api"])))
     return report
