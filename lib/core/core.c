@@ -95,7 +95,7 @@ static void note_features(struct core *core)
 static void prepare_job(struct core *core, struct job *job)
 {
     record_begin(core, job);
-    progress_flush(core, job);
+    core->epoch += progress_flush(core, job); /* a checkpoint changes whom others would evict */
     accept_job(core, job);
 }
 

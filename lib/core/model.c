@@ -99,8 +99,19 @@ static bool is_order(const struct object *object)
     return job_uid_of(object) && object_lineage(object)->request;
 }
 
+/* An admission or a reservation may wait for room in the outbox, and must not outlive the policy behind it.
+ */
+static void forget_unsent_grants(struct core *core)
+{
+    VEC_EACH(struct job, job, &core->unsettled)
+        if (record_stored(job)->stage == STAGE_IDLE && !job->sent.len)
+            record_drop_draft(job);
+}
+
 static void forget_trees(struct core *core)
 {
+    if (core->trees)
+        forget_unsent_grants(core);
     line_dissolve(core);
     claims_dissolve(core);
     quota_fini(core);

@@ -15,11 +15,11 @@ static const struct shape shape = {"v5e", "tpu-v5-lite-podslice", "2x4", 2, 4};
 
 static const struct pool fixed = {.name = "pool", .zone = "zone", .shape = &shape};
 
-/* With quota for one slice. */
-static struct tpu_queue *blank_queue(struct world *world, const char *flavor)
+static struct tpu_queue *blank_queue(struct world *world, const char *flavor, int64_t slices)
 {
     struct tpu_queue *queue = manifest_queue(world, KIND_QUEUE, "default");
-    APPEND(world, struct quota, queue->quotas) = (struct quota){flavor, shape_size(&shape), UNSET, UNSET};
+    APPEND(world, struct quota, queue->quotas) =
+        (struct quota){flavor, slices * shape_size(&shape), UNSET, UNSET};
     return queue;
 }
 
@@ -37,14 +37,21 @@ static void let_pass(struct world *world, int64_t time_ms)
     world_run_until(world, world->now_ms + time_ms);
 }
 
-static struct job *submit(struct world *world, const char *name, const char *priority_class)
+static struct job *submit_sized(struct world *world, const char *name, const char *priority_class,
+                                int64_t slices)
 {
     struct tpu_job *spec = manifest_job(world, "ml", name, &shape);
     spec->priority_class = priority_class;
+    spec->slices = slices;
     struct job *job = manifest_submit(
         world, spec, (struct job){.shape = &shape, .program = {.work_ms = NEVER_MS, .save_ms = SECOND_MS}});
     let_pass(world, MOMENT_MS);
     return job;
+}
+
+static struct job *submit(struct world *world, const char *name, const char *priority_class)
+{
+    return submit_sized(world, name, priority_class, 1);
 }
 
 static void set_suspend(struct world *world, struct job *job, bool suspend)
@@ -79,7 +86,7 @@ static void provisioning_waits_for_a_release_of_quota(struct world *world)
     scaled.scalable = true;
     scaled.reservation = "scaled";
     manifest_add_reservation(world, &scaled);
-    open_cluster(world, blank_queue(world, "scaled"));
+    open_cluster(world, blank_queue(world, "scaled", 1));
     struct job *first = submit(world, "first", NULL), *second = submit(world, "second", NULL);
     world->fate_of = slow_status_of_first;
     set_suspend(world, first, true);
@@ -94,7 +101,7 @@ static void provisioning_waits_for_a_release_of_quota(struct world *world)
 /* A reservation that named it would evict it within its minRunSeconds. */
 static void a_victim_whose_ending_is_never_stored_runs_on(struct world *world)
 {
-    struct tpu_queue *queue = blank_queue(world, "v5e");
+    struct tpu_queue *queue = blank_queue(world, "v5e", 1);
     queue->within_queue = PREEMPT_LOWER;
     queue->min_run_ms = HOUR_MS;
     fleet_add_slice(world, fixed);
@@ -110,6 +117,46 @@ static void a_victim_whose_ending_is_never_stored_runs_on(struct world *world)
     EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
 }
 
+static enum fate slow_release_of_first(const struct write *write)
+{
+    bool is_slow = slow_status_of_first(write) && ((const struct record *)write->status)->stage == STAGE_IDLE;
+    return is_slow ? FATE_SLOW : FATE_USUAL;
+}
+
+static void preemption_waits_for_a_release_of_quota(struct world *world)
+{
+    struct tpu_queue *queue = blank_queue(world, "v5e", 2);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, fixed);
+    fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &shape});
+    open_cluster(world, queue);
+    struct job *first = submit(world, "first", NULL), *second = submit(world, "second", NULL);
+    world->fate_of = slow_release_of_first;
+    set_suspend(world, first, true);
+    struct job *urgent = submit_sized(world, "urgent", "high", 2);
+    EXPECT(world, status(first)->flavor && status(second)->phase == PHASE_RUNNING);
+
+    world->fate_of = NULL;
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, status(urgent)->phase == PHASE_RUNNING);
+}
+
+static enum fate slow_finalizers(const struct write *write)
+{
+    return write->type == WRITE_FINALIZER ? FATE_SLOW : FATE_USUAL;
+}
+
+static void an_unsent_admission_goes_with_its_queue(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    world->fate_of = slow_finalizers;
+    struct job *job = submit(world, "first", NULL);
+    server_delete(world, server_find(world, KIND_QUEUE, NULL, "default"), false);
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, !status(job)->attempt);
+}
+
 static enum fate no_jobset_and_late_removals(const struct write *write)
 {
     if (write->type == WRITE_CREATE_JOBSET)
@@ -120,7 +167,7 @@ static enum fate no_jobset_and_late_removals(const struct write *write)
 static void a_renewed_claim_outlasts_its_late_removal(struct world *world)
 {
     fleet_add_slice(world, fixed);
-    open_cluster(world, blank_queue(world, "v5e"));
+    open_cluster(world, blank_queue(world, "v5e", 1));
     let_pass(world, MOMENT_MS);
     world->fate_of = no_jobset_and_late_removals;
     struct job *job = submit(world, "first", NULL);
@@ -141,8 +188,8 @@ static const struct race {
     const char *name;
     void (*play)(struct world *world);
 } races[] = {
-    RACE(provisioning_waits_for_a_release_of_quota),
-    RACE(a_victim_whose_ending_is_never_stored_runs_on),
+    RACE(provisioning_waits_for_a_release_of_quota), RACE(preemption_waits_for_a_release_of_quota),
+    RACE(an_unsent_admission_goes_with_its_queue),   RACE(a_victim_whose_ending_is_never_stored_runs_on),
     RACE(a_renewed_claim_outlasts_its_late_removal),
 };
 

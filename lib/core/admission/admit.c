@@ -61,14 +61,23 @@ static void defer(struct job *job, const struct plan *plan)
         move_charge(job, plan->account);
 }
 
-/* Whether its quota is there even if no release that is under way is ever stored. */
+static void charge_victims(const struct plan *plan, int sign)
+{
+    VEC_EACH(struct job, victim, &plan->victims)
+        quota_charge(victim->charged, sign * victim->record.chips);
+}
+
+/* Whether its quota is there once its victims have left, even if no release that is under way is ever stored.
+ */
 static bool has_confirmed_quota(const struct job *job, const struct plan *plan)
 {
     if (job->record.stage == STAGE_HOLDING && job->charged == plan->account)
         return true;
     int64_t own = job->charged == plan->account ? job->record.chips : 0;
     quota_charge(plan->account, -own);
+    charge_victims(plan, -1);
     bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
+    charge_victims(plan, 1);
     quota_charge(plan->account, own);
     return confirmed;
 }
@@ -130,7 +139,8 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
         provision_reserve(core, job, plan);
         move_charge(job, plan->account);
         job->obstacle.wait = WAIT_PROVIDER;
-    } else if (plan->victims.len && check_is_fresh(core, job) && !has_unconfirmed_victim(plan)) {
+    } else if (plan->victims.len && check_is_fresh(core, job) && !has_unconfirmed_victim(plan) &&
+               has_confirmed_quota(job, plan)) {
         if (!job->charged)
             job->record.borrowed_until_ms = backfill_deadline_ms(core, job, plan);
         reservation_make(core, job, plan);

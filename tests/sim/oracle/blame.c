@@ -19,6 +19,17 @@ struct truth {
     bool own_fault, finished, evidence_lost, harmed, hindered;
 };
 
+/* By a job on another of its parts. The TpuSlice shows that only a moment later. */
+static bool may_be_quarantined(const struct world *world, const struct slice *slice, int64_t since_ms)
+{
+    const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
+    if (!shown)
+        return false;
+    const struct slice_status *status = &shown->slice->status;
+    return status->quarantined_until_ms ||
+           (status->losses.len >= 2 && slice->harmed_ms >= since_ms - HOUR_MS);
+}
+
 static struct truth truth_of(const struct world *world, const struct job *job, const struct attempt *attempt)
 {
     struct truth truth = {0};
@@ -35,10 +46,7 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
             const struct slice *slice = fleet_find_slice(world, *name)->whole;
             truth.harmed |= slice->harmed_ms >= since_ms;
             truth.hindered |= slice->disturbed_ms >= since_ms;
-            /* A job on another part of the slice may have got it quarantined. */
-            const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
-            truth.hindered |=
-                !str_eq(*name, slice->name) && shown && shown->slice->status.quarantined_until_ms;
+            truth.hindered |= !str_eq(*name, slice->name) && may_be_quarantined(world, slice, since_ms);
         }
         truth.harmed = truth.harmed || oracle_of(world)->surprised_ms >= since_ms;
     }
