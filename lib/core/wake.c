@@ -1,6 +1,7 @@
 #include "core/wake.h"
 
 #include "core/fleet/fleet.h"
+#include "core/job/record.h"
 #include "core/outbox.h"
 
 enum { BATCH_PER_CALL = 4 }; /* few writes of a backlog are in flight at once */
@@ -127,16 +128,11 @@ int wake_order(const void *a, const void *b)
     return COMPARE((*(struct job *const *)a)->serial, (*(struct job *const *)b)->serial);
 }
 
-/* A full pass would otherwise spend most of its time waiting for memory. */
 static void fetch_ahead(const struct core *core, size_t index)
 {
-    enum { JOBS_AHEAD = 4, CACHE_LINE = 64 };
-    const char *job = vec_get(&core->rota.awake, index + JOBS_AHEAD);
-    const struct job *nearer = vec_get(&core->rota.awake, index + JOBS_AHEAD / 2);
-    for (size_t offset = 0; job && offset < sizeof(struct job); offset += CACHE_LINE)
-        __builtin_prefetch(job + offset);
-    for (size_t offset = 0; nearer && offset < sizeof(struct tpu_job); offset += CACHE_LINE)
-        __builtin_prefetch((const char *)nearer->spec + offset);
+    const struct vec *awake = &core->rota.awake;
+    if (index + JOBS_AHEAD < awake->len)
+        job_prefetch(awake->at[index + JOBS_AHEAD], awake->at[index + JOBS_AHEAD / 2]);
 }
 
 void wake_begin(struct core *core, visit_fn *prepare)

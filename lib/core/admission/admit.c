@@ -427,6 +427,12 @@ static void serve_all(struct pass *pass)
     }
 }
 
+static bool has_nothing_new(const struct pass *pass, const struct branch *queue)
+{
+    return pass->is_rerun && !pass->decisions && !queue->attended_jobs &&
+           queue->spec->strategy != STRATEGY_STRICT_FIFO && !pass->core->options.skip_nothing;
+}
+
 bool admit_pass(struct core *core)
 {
     struct pass pass = {.core = core, .is_rerun = core->barren_epoch == core->epoch};
@@ -438,7 +444,7 @@ bool admit_pass(struct core *core)
             preempt_note_leaver(core, job);
     backfill_save(core);
     VEC_EACH(struct branch, queue, &core->branches) {
-        if (!queue->line.len)
+        if (!queue->line.len || has_nothing_new(&pass, queue))
             continue;
         queue->head = arena_alloc(core->scratch, 1, sizeof *queue->head);
         keep(core, &pass.queues, queue);

@@ -113,7 +113,10 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
         if (!vec_has(&accounts, option.account))
             continue;
         const struct vec *slices = &forecast_of(schedule, group)->slices;
-        for (size_t i = 0; needed <= slices->len && i < slices->len && option.slices.len < needed; i++)
+        const struct slice *soonest = vec_get(slices, needed - 1);
+        if (!soonest || soonest->free_at_ms >= best.start_ms)
+            continue;
+        for (size_t i = 0; i < slices->len && option.slices.len < needed; i++)
             if (place_is_sound(core, job, slices->at[i]))
                 keep(core, &option.slices, slices->at[i]);
         const struct slice *last = vec_get(&option.slices, needed - 1);
@@ -172,20 +175,22 @@ static int64_t schedule_job(struct schedule *schedule, const struct job *job)
     return whole_seconds(option.start_ms + SECOND_MS - 1);
 }
 
-/* Returns whether any holder has a time limit. */
-static bool open_schedule(struct schedule *schedule)
+static int64_t own_end_ms(const struct slice *slice)
 {
-    struct core *core = schedule->core;
+    if (slice->reserver || !slice->holder)
+        return slice->reserver ? NEVER_MS : 0;
+    return slice->holder == slice->settler ? slice->settler_end_ms : backfill_end_ms(slice->holder);
+}
+
+/* Returns whether any holder has a time limit. */
+static bool open_schedule(struct core *core)
+{
     bool any = false;
-    MAP_EACH(struct slice, slice, &core->slices)
-        slice->free_at_ms = 0;
     MAP_EACH(struct slice, slice, &core->slices) {
-        int64_t end_ms = slice->reserver                   ? NEVER_MS
-                         : !slice->holder                  ? 0
-                         : slice->holder == slice->settler ? slice->settler_end_ms
-                                                           : backfill_end_ms(slice->holder);
-        any |= end_ms && end_ms != NEVER_MS;
-        occupy(schedule, slice, end_ms);
+        slice->free_at_ms = own_end_ms(slice);
+        any |= slice->free_at_ms && slice->free_at_ms != NEVER_MS;
+        for (size_t i = 1; i < slice->kin.len; i++)
+            slice->free_at_ms = MAX(slice->free_at_ms, own_end_ms(slice->kin.at[i]));
     }
     return any;
 }
@@ -218,12 +223,14 @@ void estimate_starts(struct core *core)
     core->estimated_epoch = core->epoch;
     core->estimated_ms = core->now_ms;
     struct schedule schedule = {.core = core};
-    bool has_limits = open_schedule(&schedule);
+    bool has_limits = open_schedule(core);
     if (has_limits || core->has_estimates)
         sweep_again(core);
     core->has_estimates = has_limits;
     for (size_t i = 0; has_limits && i < MIN(core->line.len, MOST_ESTIMATES); i++) {
         struct job *job = core->line.at[i].job;
+        if (i + JOBS_AHEAD < core->line.len)
+            job_prefetch(core->line.at[i + JOBS_AHEAD].job, core->line.at[i + JOBS_AHEAD / 2].job);
         job->estimate_ms = job->charged || job->deferred ? 0 : schedule_job(&schedule, job);
         job->estimated_epoch = core->epoch;
     }

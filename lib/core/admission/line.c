@@ -64,6 +64,10 @@ static void replace_ticket(struct core *core, struct job *job, struct ticket new
     if (!same_terms)
         note_new_terms(core, old, &new);
     core->overdue_jobs = core->overdue_jobs + new.overdue - old->overdue;
+    if (old->attended)
+        old->queue->attended_jobs--;
+    if (new.attended)
+        new.queue->attended_jobs++;
     if (same_place) {
         *tickets_find(&new.queue->line, old) = *tickets_find(&core->line, old) = new;
     } else if (old->job) {

@@ -13,7 +13,8 @@ struct branch {
     int height; /* the longest path down to a queue */
     struct vec children, accounts;
 
-    struct tickets line; /* of a queue: the jobs that may be admitted */
+    struct tickets line;  /* of a queue: the jobs that may be admitted */
+    size_t attended_jobs; /* in that line */
     int64_t pending_jobs;
     uint64_t shown_as; /* a digest of what its status shows, or 0 */
 

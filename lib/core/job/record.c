@@ -233,6 +233,15 @@ int64_t job_time_left_ms(const struct job *job)
     return job->spec->max_run_ms ? MAX(job->spec->max_run_ms - job->record.admitted_ms, 0) : NEVER_MS;
 }
 
+void job_prefetch(const struct job *far, const struct job *near)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t offset = 0; offset < sizeof *far; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)far + offset);
+    for (size_t offset = 0; offset < sizeof *near->spec; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)near->spec + offset);
+}
+
 const char *job_name_for(struct core *core, const struct job *job, const struct job *reader)
 {
     if (str_eq(job->spec->object.namespace, reader->spec->object.namespace))

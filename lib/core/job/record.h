@@ -112,5 +112,10 @@ int64_t job_grace_ms(const struct job *job);
 /* What is left of maxRunSeconds, not counting an open attempt; NEVER_MS without a limit. */
 int64_t job_time_left_ms(const struct job *job);
 
+/* A walk over thousands of jobs would spend most of its time waiting for memory. This fetches the job that is
+ * JOBS_AHEAD, and the spec of one that is half as far. */
+enum { JOBS_AHEAD = 4 };
+void job_prefetch(const struct job *far, const struct job *near);
+
 /* How `reader`'s status may speak of `job`: names do not cross namespaces. */
 const char *job_name_for(struct core *core, const struct job *job, const struct job *reader);
