@@ -53,6 +53,14 @@ static void note_new_terms(struct core *core, const struct ticket *old, const st
     core->barren_epoch += stays_barren;
 }
 
+static void count_attended(const struct ticket *old, const struct ticket *new)
+{
+    if (old->queue)
+        old->queue->attended_jobs -= old->attended;
+    if (new->queue)
+        new->queue->attended_jobs += new->attended;
+}
+
 static void replace_ticket(struct core *core, struct job *job, struct ticket new)
 {
     struct ticket *old = &job->ticket;
@@ -64,10 +72,7 @@ static void replace_ticket(struct core *core, struct job *job, struct ticket new
     if (!same_terms)
         note_new_terms(core, old, &new);
     core->overdue_jobs = core->overdue_jobs + new.overdue - old->overdue;
-    if (old->attended)
-        old->queue->attended_jobs--;
-    if (new.attended)
-        new.queue->attended_jobs++;
+    count_attended(old, &new);
     if (same_place) {
         *tickets_find(&new.queue->line, old) = *tickets_find(&core->line, old) = new;
     } else if (old->job) {
