@@ -177,7 +177,8 @@ def test_a_flood_of_checkpoints_makes_few_writes_and_the_last_is_kept(api, witne
         codes = pool.map(lambda n: report(pod, step=n, checkpoint=f"at/{n}"), range(1, 1001))
     assert set(codes) == {204}
     api.wait("tsj", "train", lambda found: found["status"]["progress"]["checkpoint"] == "at/1000")
-    assert len(witness.seen("tsj")) - before <= 10 + 2 * (time.monotonic() - began)
+    # A second allows one awaited checkpoint, two others (their times are rounded) and a step.
+    assert len(witness.seen("tsj")) - before <= 10 + 4 * (time.monotonic() - began)
 
 
 def test_accounting_tells_where_the_time_went(api, fleet, faults):
