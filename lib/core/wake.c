@@ -65,6 +65,13 @@ void wake_slice(struct core *core, struct slice *slice)
     fleet_show_anew(core, slice);
 }
 
+void wake_holders(struct core *core, const struct slice *slice)
+{
+    VEC_EACH(struct slice, kin, &slice->kin)
+        if (kin->holder)
+            wake_with_news(core, kin->holder);
+}
+
 static void set_backlog(struct core *core, struct job *job, unsigned wishes)
 {
     for (enum urgency urgency = URGENCY_LABELS; urgency < URGENCY_COUNT; urgency++) {

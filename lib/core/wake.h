@@ -20,6 +20,9 @@ void wake_everything(struct core *core);
 /* The slice is shown anew, and its holders are visited. */
 void wake_slice(struct core *core, struct slice *slice);
 
+/* At once, whoever holds any of its hosts. */
+void wake_holders(struct core *core, const struct slice *slice);
+
 void wake_forget(struct core *core, struct job *job);
 
 /* A step calls these in order, and wake_each() once for each of its phases. `prepare` starts every visit,

@@ -183,8 +183,7 @@ def test_the_invariants_hold_and_every_job_finishes(
             return {phase(found) for found in api.list("tsj")} == {"Succeeded"}
 
         def explain():
-            kinds = "tpu,jobsets,jobs,pods"
-            return sandbox.kubectl("get", kinds, "-n", api.namespace, "-o", "wide").stdout
+            return sandbox.kubectl("get", "tpu", "-n", api.namespace, "-o", "wide").stdout
 
         wait_until(all_succeeded, "every job to succeed", TIME_TO_SETTLE, explain)
         ended = {name: status(api, name) for name in chaos.jobs}

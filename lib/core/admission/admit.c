@@ -61,12 +61,6 @@ static void defer(struct job *job, const struct plan *plan)
         move_charge(job, plan->account);
 }
 
-static void charge_victims(const struct plan *plan, int sign)
-{
-    VEC_EACH(struct job, victim, &plan->victims)
-        quota_charge(victim->charged, sign * victim->record.chips);
-}
-
 /* Whether its quota is there once its victims have left, even if no release that is under way is ever stored.
  */
 static bool has_confirmed_quota(const struct job *job, const struct plan *plan)
@@ -75,9 +69,9 @@ static bool has_confirmed_quota(const struct job *job, const struct plan *plan)
         return true;
     int64_t own = job->charged == plan->account ? job->record.chips : 0;
     quota_charge(plan->account, -own);
-    charge_victims(plan, -1);
+    quota_charge_jobs(&plan->victims, -1);
     bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
-    charge_victims(plan, 1);
+    quota_charge_jobs(&plan->victims, 1);
     quota_charge(plan->account, own);
     return confirmed;
 }

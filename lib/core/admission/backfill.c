@@ -29,13 +29,6 @@ static int end_order(const void *left, const void *right)
     return order ? order : job_age_rank(a, b);
 }
 
-static void charge_all(const struct vec *jobs, int sign)
-{
-    VEC_EACH(struct job, job, jobs)
-        if (!job->charged_off)
-            quota_charge(job->charged, sign * job->record.chips);
-}
-
 static bool has_quota(const struct saving *saving)
 {
     return saving->job->record.chips <= quota_available(saving->account, VIEW_DECIDED);
@@ -65,7 +58,7 @@ static bool await_quota(struct core *core, struct saving *saving)
         else
             quota_charge(tenant->charged, -tenant->record.chips);
     }
-    charge_all(&saving->awaited, 1);
+    quota_charge_jobs(&saving->awaited, 1);
     return enough;
 }
 
@@ -377,11 +370,11 @@ static bool needs_saved_quota(struct core *core, const struct saving *saving, co
     if (!account || account->branch->root != saving->account->branch->root ||
         !str_eq(account->flavor, saving->account->flavor) || !binds(core, saving, job))
         return false;
-    charge_all(&saving->awaited, -1);
+    quota_charge_jobs(&saving->awaited, -1);
     quota_charge(account, job->record.chips);
     bool short_of_quota = !has_quota(saving);
     quota_charge(account, -job->record.chips);
-    charge_all(&saving->awaited, 1);
+    quota_charge_jobs(&saving->awaited, 1);
     return short_of_quota;
 }
 

@@ -197,6 +197,13 @@ void quota_charge(struct account *account, int64_t chips)
     quota_charge_view(account, chips, VIEW_CONFIRMED);
 }
 
+void quota_charge_jobs(const struct vec *jobs, int sign)
+{
+    VEC_EACH(struct job, job, jobs)
+        if (!job->charged_off)
+            quota_charge(job->charged, sign * job->record.chips);
+}
+
 static int64_t borrowing_limit(const struct account *account)
 {
     bool limited = account->quota && account->quota->borrowing_limit != UNSET;

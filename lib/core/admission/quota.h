@@ -73,6 +73,10 @@ void quota_charge(struct account *account, int64_t chips);
 void quota_charge_view(struct account *account, int64_t chips, enum view view);
 void quota_clear_usage(struct core *core);
 
+/* Takes them out of the books with -1, and puts them back with 1, unless a search for victims has them out.
+ */
+void quota_charge_jobs(const struct vec *jobs, int sign);
+
 int64_t quota_available(const struct account *account, enum view view);
 
 /* The same, but negative while the account or a cohort above it is overdrawn. */

@@ -101,13 +101,11 @@ static bool has_quota(struct core *core, const struct job *job, bool in_the_end)
     for (size_t i = 0; in_the_end && i < root->bound_tenants; i++)
         if (root->tenants.at[i] != job && preempt_is_leaving(root->tenants.at[i]))
             keep(core, &leaving, root->tenants.at[i]);
-    VEC_EACH(struct job, holder, &leaving)
-        quota_charge(holder->charged, -holder->record.chips);
+    quota_charge_jobs(&leaving, -1);
     quota_charge(job->charged, -job->record.chips);
     bool fits = job->record.chips <= quota_available(job->charged, VIEW_DECIDED);
     quota_charge(job->charged, job->record.chips);
-    VEC_EACH(struct job, holder, &leaving)
-        quota_charge(holder->charged, holder->record.chips);
+    quota_charge_jobs(&leaving, 1);
     return fits;
 }
 

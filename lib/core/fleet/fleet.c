@@ -207,11 +207,10 @@ void fleet_refresh(struct core *core)
         }
         health_review(core, whole, &heartbeats);
 
-        VEC_EACH(struct slice, kin, &whole->kin) {
+        VEC_EACH(struct slice, kin, &whole->kin)
             kin->taker = NULL;
-            if (whole->has_news && kin->holder)
-                wake_with_news(core, kin->holder);
-        }
+        if (whole->has_news)
+            wake_holders(core, whole);
         whole->has_news = false;
     }
     health_review_heartbeats(core, heartbeats);

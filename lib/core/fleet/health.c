@@ -75,9 +75,7 @@ void health_quarantine(struct core *core, struct slice *slice, const char *reaso
     str_set(&slice->quarantine_reason, reason);
     wake_slice(core, slice);
     /* Jobs on its other parts hear of it in this step, before any of them starts there. */
-    VEC_EACH(struct slice, kin, &slice->kin)
-        if (kin->holder)
-            wake_with_news(core, kin->holder);
+    wake_holders(core, slice);
     if (slice->published)
         outbox_notify(core, slice->published->object, (struct event){true, "Quarantined", reason});
 }

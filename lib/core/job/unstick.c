@@ -3,8 +3,8 @@
 #include "core/job/verify.h"
 #include "core/outbox.h"
 
-/* In between, the wait is the attempt's age, so a Job that stays idle for some other reason is left alone for
- * ever longer. */
+/* In between, the wait is the attempt's age, so a Job that is idle for some other reason is made again less
+ * and less often. */
 #define SHORTEST_WAIT_MS (3 * SECOND_MS)
 #define LONGEST_WAIT_MS MINUTE_MS
 
