@@ -1,5 +1,6 @@
 """What a cluster needs beside its control plane: CRDs, upstream JobSet and GKE's Warden."""
 
+import os
 from pathlib import Path
 
 import yaml
@@ -43,9 +44,15 @@ def remove_crds(api: Client, manifest: Manifest) -> None:
     wait_until(lambda: names.isdisjoint(_served(api)), f"discovery to forget {sorted(names)}")
 
 
+def jobset_program() -> str:
+    """SANDBOX_JOBSET=oldest picks the oldest version that Slicegate supports."""
+    version = os.environ.get("SANDBOX_JOBSET")
+    return f"jobset-{version}" if version else "jobset"
+
+
 def jobset_crd() -> Path:
-    program("jobset")
-    return cache_folder() / "jobset" / "crd.yaml"
+    program(jobset_program())
+    return cache_folder() / jobset_program() / "crd.yaml"
 
 
 def start_jobset(plane: ControlPlane) -> None:
@@ -68,7 +75,10 @@ def start_jobset(plane: ControlPlane) -> None:
     config = plane.kubeconfig.with_name("jobset.yaml")
     config.write_text(yaml.safe_dump(settings))
     process = plane.run(
-        "jobset", f"--config={config}", f"--kubeconfig={plane.kubeconfig}", "--zap-log-level=info"
+        jobset_program(),
+        f"--config={config}",
+        f"--kubeconfig={plane.kubeconfig}",
+        "--zap-log-level=info",
     )
     for configuration in load(jobset_crd().with_name("webhooks.yaml")):
         configuration["metadata"]["name"] = "jobset"

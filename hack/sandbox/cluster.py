@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from . import addons
+from . import addons, gke_admission, webhook
 from .autoscaler import Autoscaler
 from .cleanup import Baseline
 from .client import Client, load
@@ -48,6 +48,8 @@ class Sandbox:
             plane.start_api_server()
             if warden:
                 self.api.apply(addons.WARDEN)
+                concerns, complete = gke_admission.CONCERNS, gke_admission.complete
+                teardown.enter_context(webhook.serve(plane, "gke", "pods", concerns, complete))
             # The garbage collector looks for new kinds only twice a minute, so these come first.
             files = sorted(REPOSITORY.glob("crds/*.yaml")) if crds else []
             files += [addons.jobset_crd()] if jobset else []

@@ -1,6 +1,8 @@
 """Real etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback."""
 
 import secrets
+import shutil
+import signal
 from pathlib import Path
 
 from .client import Client
@@ -29,7 +31,9 @@ class ControlPlane:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
+        self._etcd_data = workspace.folder / "etcd"
         self.processes: dict[str, Process] = {}
+        self._flags: dict[str, tuple[str | Path, ...]] = {}
         self.authority = Authority(workspace.new_folder("pki"))
         self.admin = Access(free_port(), self.authority.certificate, secrets.token_hex(16))
         self.kubeconfig = self.admin.write_kubeconfig(workspace.folder / "kubeconfig")
@@ -42,7 +46,7 @@ class ControlPlane:
         peer_url = f"http://{LOOPBACK}:{free_port()}"
         self.run(
             "etcd",
-            f"--data-dir={self._workspace.folder / 'etcd'}",
+            f"--data-dir={self._etcd_data}",
             f"--listen-client-urls={self._etcd_url}",
             f"--advertise-client-urls={self._etcd_url}",
             f"--listen-peer-urls={peer_url}",
@@ -92,6 +96,26 @@ class ControlPlane:
         self.stop_api_server()
         self.start_api_server()
 
+    def save_snapshot(self) -> Path:
+        snapshot = self._workspace.new_folder("snapshot")
+        self.processes["etcd"].signal(signal.SIGSTOP)
+        try:
+            shutil.copytree(self._etcd_data, snapshot, dirs_exist_ok=True)
+        finally:
+            self.processes["etcd"].signal(signal.SIGCONT)
+        return snapshot
+
+    def restore_snapshot(self, snapshot: Path) -> None:
+        """Revisions go back with the data. Every program of the control plane starts afresh."""
+        for process in self.processes.values():
+            process.kill()
+        shutil.rmtree(self._etcd_data)
+        shutil.copytree(snapshot, self._etcd_data)
+        for name, flags in list(self._flags.items()):
+            process = self.run(name, *flags)
+            if name == "kube-apiserver":
+                process.wait_ready(self._api_server_ready, name)
+
     def start_controllers(self) -> None:
         common = [
             f"--kubeconfig={self.kubeconfig}",
@@ -107,6 +131,7 @@ class ControlPlane:
         log = self._workspace.folder / f"{name}.log"
         # A bare environment keeps the user's proxy and ETCD_* settings out.
         env = {"HOME": str(self._workspace.folder), "TMPDIR": str(self._workspace.folder)}
+        self._flags[name] = flags
         self.processes[name] = self._workspace.spawn([program(name), *flags], log, env=env)
         return self.processes[name]
 

@@ -8,7 +8,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from .cluster import Sandbox
+from .control_plane import ControlPlane
 from .credentials import encoded
 from .objects import Object
 from .workspace import LOOPBACK
@@ -45,9 +45,11 @@ def _handler(review: Review) -> type[BaseHTTPRequestHandler]:
 
 
 @contextlib.contextmanager
-def webhook(sandbox: Sandbox, namespace: str, resource: str, review: Review) -> Iterator[None]:
-    """Passes each such object that is created in the namespace, dry runs apart, to `review`."""
-    authority = sandbox.control_plane.authority
+def serve(
+    plane: ControlPlane, name: str, resource: str, condition: str, review: Review
+) -> Iterator[None]:
+    """Passes each such object that is created, and meets the CEL condition, to `review`."""
+    authority = plane.authority
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(authority.server.certificate, authority.server.key)
     with ThreadingHTTPServer((LOOPBACK, 0), _handler(review)) as server:
@@ -64,17 +66,24 @@ def webhook(sandbox: Sandbox, namespace: str, resource: str, review: Review) -> 
                 "caBundle": encoded(authority.certificate),
             },
             "rules": [rule | {"operations": ["CREATE"]}],
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-            "matchConditions": [{"name": "for-real", "expression": "!request.dryRun"}],
+            "matchConditions": [{"name": "chosen", "expression": condition}],
         }
         configuration = {
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": "MutatingWebhookConfiguration",
-            "metadata": {"name": f"{namespace}-{resource}"},
+            "metadata": {"name": name},
             "webhooks": [hook],
         }
         try:
-            sandbox.api.create(configuration)
+            plane.api.create(configuration)
             yield
         finally:
             server.shutdown()
+
+
+def webhook(
+    plane: ControlPlane, namespace: str, resource: str, review: Review
+) -> contextlib.AbstractContextManager[None]:
+    """For the objects of one namespace, dry runs apart."""
+    condition = f"request.namespace == '{namespace}' && !request.dryRun"
+    return serve(plane, f"{namespace}-{resource}", resource, condition, review)

@@ -32,7 +32,7 @@ def program(name: str) -> Path:
     """A program that hack/setup provides."""
     path = cache_folder() / "bin" / name
     if not path.exists():
-        raise SandboxError(f"{path} is missing: run hack/setup sandbox")
+        raise SandboxError(f"{path} is missing: run hack/setup sandbox e2e")
     return path
 
 

@@ -11,6 +11,7 @@ from sandbox.cli.commands import execute
 GKE = "cloud.google.com/"
 POOL = f"{GKE}gke-nodepool"
 V5E_2X4 = {f"{GKE}gke-tpu-accelerator": "tpu-v5-lite-podslice", f"{GKE}gke-tpu-topology": "2x4"}
+BOOKING = "autoscaling.gke.io/provisioning-request"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -64,9 +65,12 @@ def wait_condition(api, request, kind, reason):
 
 
 def provisioned(api, name="r", **parameters):
-    return wait_condition(
-        api, create_request(api, name, **parameters), "Provisioned", "Provisioned"
-    )
+    """Returns once its nodes have come too."""
+    request = create_request(api, name, **parameters)
+    request = wait_condition(api, request, "Provisioned", "Provisioned")
+    booking = request["status"]["provisioningClassDetails"]["ResizeRequestName"]
+    api.wait_count("nodes", 2, labels={BOOKING: booking})
+    return request
 
 
 def node_names(api):
@@ -127,14 +131,40 @@ def test_a_request_waits_for_stock_and_then_brings_marked_nodes(sandbox, api, fl
     details = details["provisioningClassDetails"]
     assert (details["NodePoolName"], details["SelectedZone"]) == ("a", "us-central1-a")
     marks = {
-        "autoscaling.gke.io/provisioning-request": details["ResizeRequestName"],
+        BOOKING: details["ResizeRequestName"],
         f"{GKE}gke-max-run-duration-seconds": "3600",
         f"{GKE}gke-queued": "true",
     }
-    first, _ = api.list("nodes", marks)
+    first, _ = api.wait_count("nodes", 2, labels=marks)
     assert "node.gke.io/machine-termination-datetime" in first["metadata"]["annotations"]
     with pytest.raises(ApiError, match="immutable"):
         api.patch("provreq", request, {"spec": {"parameters": {"maxRunDurationSeconds": "1"}}})
+
+
+def test_a_pool_is_remembered_with_the_taints_of_its_last_node(api, fleet, faults):
+    fleet.add_scalable_pool("a", "v5e", "2x4")
+    usual = [{"key": "google.com/tpu", "operator": "Exists"}]
+    create_pod(api, "first", tolerations=usual)
+    api.wait_count("nodes", 2)
+    faults.taint("a", "example.com/mine:NoSchedule")
+    create_pod(api, "second", tolerations=usual)
+    create_pod(api, "third", tolerations=usual)
+    stays(lambda: not bound(api.get("pods", "third")), "the taint keeps it off", 0.5)
+    faults.delete("a")
+    stays(lambda: not node_names(api), "the pool does not grow", 0.5)
+    create_pod(api, "tolerant")
+    api.wait_count("nodes", 2)
+
+
+def test_a_pod_that_consumes_a_request_runs_only_on_its_nodes(api, fleet):
+    fleet.add_pool("other", "v5e", "2x4")
+    fleet.add_scalable_pool("a", "v5e", "2x4", method="request")
+    consumes = {"autoscaling.x-k8s.io/consume-provisioning-request": "r"}
+    metadata = {"name": "p", "annotations": consumes}
+    api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec()})
+    api.wait("pods", "p", lambda pod: condition(pod, "PodScheduled")["status"] == "False")
+    provisioned(api)
+    assert api.wait("pods", "p", bound)["spec"]["nodeName"].startswith("a-")
 
 
 def test_impossible_requests_fail(sandbox, api, fleet, monkeypatch):
@@ -175,7 +205,7 @@ def test_an_expired_booking_spares_used_nodes_and_a_revocation_does_not(sandbox,
     assert is_true(api.get("provreq", used), "CapacityRevoked")
     assert not node_names(api)
 
-    brief = provisioned(api, "brief", maxRunDurationSeconds="1")
+    brief = create_request(api, "brief", maxRunDurationSeconds="1")
     wait_condition(api, brief, "CapacityRevoked", "CapacityRevoked")
     assert not node_names(api)
 

@@ -23,7 +23,7 @@ def first_pods_held(sandbox, api, manifest):
             released.wait()
         return []
 
-    with webhook(sandbox, api.namespace, "pods", hold):
+    with webhook(sandbox.control_plane, api.namespace, "pods", hold):
         api.create(manifest)
         try:
             wait_until(creating.is_set, "the Job controller to ask for a pod")

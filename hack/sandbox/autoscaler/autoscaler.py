@@ -14,6 +14,7 @@ from ..objects import Object, dig, is_true, name_of
 from . import requests
 from .fit import Seat, fits
 from .requests import UnsatisfiableError
+from .templates import Templates
 from .view import View, unfinished, wants_a_node
 
 _TICK_SECONDS = 0.05
@@ -33,6 +34,7 @@ class Autoscaler:
         self._lock = threading.Lock()
         self._view: View | None = None
         self._first_seen: dict[str, float] = {}
+        self._templates = Templates()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -47,6 +49,7 @@ class Autoscaler:
         with self._lock:
             self._fleet.supplies.clear()
             self._first_seen.clear()
+            self._templates = Templates()
             if self._view:
                 self._view.close()
             self._view = None
@@ -61,7 +64,7 @@ class Autoscaler:
         with self._lock:
             for supply in self._supplies_of(pools):
                 supply.in_stock = False
-                if not supply.present:
+                if not supply.present and not supply.has_vms:
                     supply.due = None
 
     def fail_request(
@@ -107,23 +110,21 @@ class Autoscaler:
 
     def _tick(self) -> None:
         self._view = self._view or View(self._api)
+        self._templates.learn(self._fleet.supplies, self._view.nodes)
         self._order_for_pods(self._view)
-        unanswered = [
-            request
-            for request in requests.list_all(self._api)
-            if not is_true(request, "Provisioned") and not is_true(request, "Failed")
-        ]
+        standing = [r for r in requests.list_all(self._api) if not is_true(r, "Failed")]
+        unanswered = [request for request in standing if not is_true(request, "Provisioned")]
         for request in unanswered:
             try:
                 self._answer(request)
             except UnsatisfiableError as error:
                 self._set(request, "Failed", True, error.reason, str(error))
-        wanted = set(map(_uid, unanswered))
+        wanted = set(map(_uid, standing))
         for supply in self._fleet.supplies:
             if supply.request and supply.due is not None and _uid(supply.request) not in wanted:
                 self._remove([supply])
             elif supply.due is not None and supply.due <= time.monotonic():
-                self._deliver_a_host(supply)
+                (self._deliver_a_host if supply.has_vms else self._create_vms)(supply)
             elif supply.request and supply.expires <= time.time():
                 self._revoke(supply.request, [supply])
 
@@ -146,7 +147,7 @@ class Autoscaler:
                     if (
                         supply.method == "pods"
                         and supply.orderable
-                        and suits(supply.blank_nodes[0])
+                        and suits(self._templates.of(supply))
                     ):
                         self._order(supply)
                         nodes |= {host.name: host.manifest for host in supply.hosts}
@@ -189,7 +190,7 @@ class Autoscaler:
             for supply in self._fleet.supplies
             if supply.method == "request"
             and pod_set["count"] <= len(supply.hosts)
-            and fits(template["template"], supply.blank_nodes[0])
+            and fits(template["template"], self._templates.of(supply))
         ]
         if not suitable:
             message = f"no pool with queued provisioning fits {pod_set['count']} pods of {name!r}"
@@ -198,21 +199,23 @@ class Autoscaler:
 
     def _order(self, supply: Supply, request: Object | None = None) -> None:
         supply.due, supply.request = time.monotonic() + supply.delay, request
-        supply.expires = math.inf
+        supply.has_vms, supply.expires = False, math.inf
         if request:
             supply.expires = time.time() + supply.delay + requests.run_seconds(request)
             for host, blank in zip(supply.hosts, supply.blank_nodes, strict=True):
                 host.manifest = requests.marked_node(blank, request, supply)
 
+    def _create_vms(self, supply: Supply) -> None:
+        if request := supply.request:
+            details = requests.details(request, supply)
+            self._set(request, "Provisioned", True, "Provisioned", "the VMs exist", details)
+        supply.has_vms, supply.due = True, time.monotonic() + supply.node_delay
+
     def _deliver_a_host(self, supply: Supply) -> None:
         if missing := [host for host in supply.hosts if not host.registered]:
             self._faults.restore(missing[0])
-        if len(missing) > 1:
-            return
-        if request := supply.request:
-            details = requests.details(request, supply)
-            self._set(request, "Provisioned", True, "Provisioned", "the nodes are there", details)
-        supply.due = None
+        if len(missing) <= 1:
+            supply.due = None
 
     def _idle(self, supply: Supply) -> bool:
         def unneeded(host: Host) -> bool:

@@ -16,6 +16,7 @@ RESOURCE = Resource(
 )
 KIND = f"{RESOURCE.plural}.{RESOURCE.group}"
 CONSUMES = "autoscaling.x-k8s.io/consume-provisioning-request"
+BOOKING = "autoscaling.gke.io/provisioning-request"
 
 _LONGEST_RUN_SECONDS = 7 * 24 * 3600
 
@@ -47,12 +48,15 @@ def run_seconds(request: Object) -> int:
     return int(text)
 
 
+def booking_of(namespace: str, name: str) -> str:
+    """The label value of a request's nodes. It follows from the request's name alone."""
+    digest = hashlib.sha256(f"{namespace}/{name}".encode()).hexdigest()
+    return f"gke-{namespace[:20]}-{name[:20]}-{digest[:16]}"
+
+
 def details(request: Object, supply: Supply) -> dict[str, str]:
-    metadata = request["metadata"]
-    readable = f"gke-{metadata['namespace']}-{name_of(request)}"[:46].rstrip("-.")
-    digest = hashlib.sha256(metadata["uid"].encode()).hexdigest()[:16]
     return {
-        "ResizeRequestName": f"{readable}-{digest}",
+        "ResizeRequestName": booking_of(request["metadata"]["namespace"], name_of(request)),
         "NodePoolName": supply.pool,
         "SelectedZone": supply.blank_nodes[0]["metadata"]["labels"]["topology.kubernetes.io/zone"],
     }
@@ -61,7 +65,7 @@ def details(request: Object, supply: Supply) -> dict[str, str]:
 def marked_node(blank: Object, request: Object, supply: Supply) -> Object:
     node = copy.deepcopy(blank)
     node["metadata"]["labels"] |= {
-        "autoscaling.gke.io/provisioning-request": details(request, supply)["ResizeRequestName"],
+        BOOKING: details(request, supply)["ResizeRequestName"],
         f"{GKE}gke-max-run-duration-seconds": str(run_seconds(request)),
     }
     end = datetime.fromtimestamp(supply.expires, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -59,6 +59,11 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("-n", "--namespace", default="default")
     sub.add_argument("--code", type=int, default=1, help="default: 1")
     sub.add_argument("--message", default="", help="the termination message")
+    sub = command("evict-pod", "have the kubelet evict a pod, as its host runs low", _evict_pod)
+    sub.add_argument("pod")
+    sub.add_argument("-n", "--namespace", default="default")
+    sub.add_argument("--resource", default="memory", help="default: memory")
+    sub.add_argument("--using", default="", help="what the pod used, if more than it requested")
     _define_faults(command)
     _define_autoscaler(command)
     command(
@@ -117,13 +122,16 @@ def _define_add_pool(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--subslice", action="append", default=[], metavar="SHAPE", help="add its id labels"
     )
+    sub.add_argument("--compute-class", default="", metavar="NAME", help="add its label and taint")
+    sub.add_argument("--dra", action="store_true", help="the chips come through DRA")
     scaling = sub.add_argument_group("scale from zero")
     scaling.add_argument(
         "--scale-for",
         choices=get_args(Method),
         help="start empty, and grow for unschedulable pods or for a ProvisioningRequest",
     )
-    scaling.add_argument("--delay", type=_seconds, default=0, help="until the hosts arrive")
+    scaling.add_argument("--delay", type=_seconds, default=0, help="until the VMs exist")
+    scaling.add_argument("--node-delay", type=_seconds, default=0, help="and then their Nodes")
     scaling.add_argument("--sold-out", action="store_true", help="start out of stock")
 
 
@@ -237,14 +245,19 @@ def _fixed_or_present(sandbox: Sandbox) -> list[Host]:
 
 def _add_pool(sandbox: Sandbox, args: Args) -> str:
     options = PoolOptions(
-        zone=args.zone, labels=dict(args.label), taints=args.taint, subslices=args.subslice
+        zone=args.zone,
+        labels=dict(args.label),
+        taints=args.taint,
+        subslices=args.subslice,
+        compute_class=args.compute_class,
+        dra=args.dra,
     )
     if args.capacity:
         options["capacity"] = args.capacity
     if args.scale_for:
         return _add_scalable_pool(sandbox, args, options)
-    if args.delay or args.sold_out:
-        raise SandboxError("--delay and --sold-out need --scale-for")
+    if args.delay or args.node_delay or args.sold_out:
+        raise SandboxError("--delay, --node-delay and --sold-out need --scale-for")
     if args.accelerator == "cpu":
         hosts = 1 if args.hosts is None else args.hosts
         pool = sandbox.fleet.add_cpu_pool(args.pool, hosts, **options)
@@ -269,6 +282,7 @@ def _add_scalable_pool(sandbox: Sandbox, args: Args, options: PoolOptions) -> st
         args.topology,
         method=args.scale_for,
         delay=args.delay,
+        node_delay=args.node_delay,
         in_stock=not args.sold_out,
         hosts=args.hosts,
         chips_per_host=args.chips_per_host,
@@ -280,6 +294,11 @@ def _add_scalable_pool(sandbox: Sandbox, args: Args, options: PoolOptions) -> st
 def _exit_pod(sandbox: Sandbox, args: Args) -> None:
     pod = sandbox.api.within(args.namespace).get("pods", args.pod)
     sandbox.fleet.exit_pod(pod, args.code, args.message)
+
+
+def _evict_pod(sandbox: Sandbox, args: Args) -> None:
+    pod = sandbox.api.within(args.namespace).get("pods", args.pod)
+    sandbox.fleet.evict_under_pressure(pod, args.resource, args.using)
 
 
 def _label(text: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from typing import Unpack, get_args
 from ..client import Client
 from ..credentials import Authority
 from ..errors import SandboxError
-from ..objects import Object, name_of, phase
+from ..objects import Object, dig, name_of, phase
 from ..waiting import wait_until
 from ..workspace import Workspace
 from .behavior import ORDINARY, Behavior, Rule
@@ -17,6 +17,7 @@ from .host import Host, Pool
 from .kubelet import Kubelet
 from .logs import LogServer
 from .nodes import CPU_MACHINE, Machine, PoolOptions, node_manifest, ready_condition, tpu_machine
+from .pod import Pod
 from .runs import Exit
 from .runtime import Runtime
 from .supply import Method, Supply
@@ -70,12 +71,14 @@ class Fleet:
         *,
         method: Method = "pods",
         delay: float = 0,
+        node_delay: float = 0,
         in_stock: bool = True,
         hosts: int | None = None,
         chips_per_host: int | None = None,
         **options: Unpack[PoolOptions],
     ) -> Pool:
-        """A pool without nodes. The autoscaler adds a slice `delay` seconds after it is wanted.
+        """A pool without nodes. A slice's VMs exist `delay` seconds after it is wanted, and their
+        Nodes `node_delay` seconds after that.
 
         A single-host pool grows by one host at a time, up to `hosts`.
         """
@@ -90,7 +93,9 @@ class Fleet:
         for first in range(0, len(pool.hosts), size):
             members = pool.hosts[first : first + size]
             blank_nodes = [host.manifest for host in members]
-            self.supplies.append(Supply(name, members, blank_nodes, method, delay, in_stock))
+            self.supplies.append(
+                Supply(name, members, blank_nodes, method, delay, node_delay, in_stock)
+            )
         return pool
 
     def add_cpu_pool(self, name: str, hosts: int = 1, **options: Unpack[PoolOptions]) -> Pool:
@@ -144,21 +149,36 @@ class Fleet:
         def chosen(candidate: Container) -> bool:
             return candidate.name == container if container else candidate.role == "main"
 
-        name = name_of(pod)
-        if phase(pod) in ("Succeeded", "Failed"):
-            raise SandboxError(f"pod {name} has ended already")
-        found = wait_until(lambda: self.kubelet.by_uid(pod["metadata"]["uid"]), f"{name} on a host")
+        name, found = name_of(pod), self._on_host(pod)
         containers = list(filter(chosen, found.containers))
         if not containers:
             raise SandboxError(f"pod {name} has no container called {container!r}")
         wait_until(lambda: all(c.run for c in containers), f"the containers of {name} to start")
         found.end_containers(Exit(code, message, reason), chosen)
 
+    def evict_under_pressure(self, pod: Object, resource: str = "memory", using: str = "") -> None:
+        """The kubelet's eviction when its host runs low. `using` is more than the pod requested."""
+        found = self._on_host(pod)
+        message = f"The node was low on resource: {resource}. "
+        message += "Threshold quantity: 100Mi, available: 12Mi. "
+        if using:
+            container = pod["spec"]["containers"][0]
+            request = dig(container, "resources", "requests", resource, default="0")
+            message += f"Container {container['name']} was using {using}, request is {request}, "
+            message += f"has larger consumption of {resource}. "
+        found.evict(message)
+
     def forget_pools(self) -> None:
         """Ends all processes, rules and volumes. The Nodes and Pods are left to the caller."""
         self.pools.clear()
         self.kubelet.forget_everything()
         self.runtime.erase_volumes()
+
+    def _on_host(self, pod: Object) -> Pod:
+        name = name_of(pod)
+        if phase(pod) in ("Succeeded", "Failed"):
+            raise SandboxError(f"pod {name} has ended already")
+        return wait_until(lambda: self.kubelet.by_uid(pod["metadata"]["uid"]), f"{name} on a host")
 
     def _declare(self, name: str, machine: Machine, count: int, options: PoolOptions) -> Pool:
         _refuse_unknown(options, PoolOptions.__annotations__)

@@ -13,6 +13,7 @@ from .tiles import tile_labels
 
 GKE = "cloud.google.com/"
 TPU = "google.com/tpu"
+COMPUTE_CLASS = f"{GKE}compute-class"
 
 Capacity = Literal["standard", "spot", "flex", "queued"]
 
@@ -25,6 +26,8 @@ class PoolOptions(TypedDict, total=False):
     subslices: Sequence[str]  # shapes that get GKE's id labels
     annotations: Mapping[str, str]
     taints: Sequence[str]  # as for kubectl: key=value:Effect
+    compute_class: str
+    dra: bool  # its chips come through DRA, and are no resource of the Node
     cpu: str
     memory: str
 
@@ -146,6 +149,12 @@ def node_manifest(
         labels[f"{GKE}gke-tpu-topology"] = machine.topology
         labels[f"{GKE}gke-accelerator-count"] = resources[TPU] = str(machine.chips)
         taints.insert(0, f"{TPU}=present:NoSchedule")
+    if options.get("dra"):
+        labels[f"{GKE}gke-tpu-dra-driver"] = "true"
+        resources.pop(TPU, None)
+    if compute_class := options.get("compute_class"):
+        labels[COMPUTE_CLASS] = compute_class
+        taints.append(f"{COMPUTE_CLASS}={compute_class}:NoSchedule")
     for shape in options.get("subslices", []):
         labels.update(tile_labels(pool, index, machine.accelerator, machine.topology, shape))
     labels.update(options.get("labels", {}))

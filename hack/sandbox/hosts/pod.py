@@ -14,7 +14,7 @@ from .environment import ConfigError
 from .host import Host
 from .runs import Exit, Run, ScriptedRun
 from .runtime import Runtime
-from .status import StatusWriter
+from .status import SHUTDOWN, KubeletStop, StatusWriter
 
 _SHORTEST_GRACE = 2.0  # as in the kubelet
 _RETRY_SECONDS = 1.0
@@ -39,7 +39,7 @@ class Pod:
         self._published: Object | None = None
         self._arrived = time.monotonic()
         self._kill_at = math.inf
-        self._shut_down = False
+        self._stopped_by: KubeletStop | None = None
         self._confirmed_deletion = False
 
     @property
@@ -71,6 +71,13 @@ class Pod:
                 if container.run:
                     container.run.end(result)
         self.wake()
+
+    def evict(self, message: str) -> None:
+        """As at a hard eviction threshold, which grants no grace period."""
+        with self._lock:
+            self._stopped_by = KubeletStop("Evicted", message)
+            self._kill_at = time.monotonic()
+        self.end_containers(Exit(137))
 
     def set_frozen(self, frozen: bool) -> None:
         """Once it returns, no report that began earlier is still on its way."""
@@ -110,7 +117,7 @@ class Pod:
         if self._work_is_done():
             graces.append(own_grace)
         elif self.host.shutdown_grace is not None and (self.running or not self.stopping):
-            self._shut_down = True
+            self._stopped_by = self._stopped_by or SHUTDOWN
             graces.append(min(own_grace, self.host.shutdown_grace))
         if graces:
             self._kill_at = min(self._kill_at, now + max(min(graces), _SHORTEST_GRACE))
@@ -173,7 +180,7 @@ class Pod:
             self.containers,
             ended=ended,
             may_be_ready=not behavior["never_ready"],
-            shut_down=self._shut_down,
+            stopped_by=self._stopped_by,
         )
         if status != self._published:
             patch_status(self._api, self.obj, status)

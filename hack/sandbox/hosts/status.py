@@ -1,10 +1,20 @@
 """The status that a kubelet reports for a pod."""
 
+from typing import NamedTuple
+
 from ..objects import Object, timestamp
 from ..workspace import LOOPBACK
 from .container import Container
 
-_SHUTDOWN_MESSAGE = "Pod was terminated in response to imminent node shutdown."
+
+class KubeletStop(NamedTuple):
+    """Why the kubelet itself stopped a pod."""
+
+    reason: str
+    message: str
+
+
+SHUTDOWN = KubeletStop("Terminated", "Pod was terminated in response to imminent node shutdown.")
 _REJECTED_MESSAGE = "Pod was rejected: Pod was rejected as the node is shutting down."
 
 
@@ -17,12 +27,17 @@ class StatusWriter:
         self._transitions: dict[str, tuple[bool, str]] = {}
 
     def render(
-        self, containers: list[Container], *, ended: bool, may_be_ready: bool, shut_down: bool
+        self,
+        containers: list[Container],
+        *,
+        ended: bool,
+        may_be_ready: bool,
+        stopped_by: KubeletStop | None,
     ) -> Object:
         mains = [c for c in containers if c.role == "main"]
         inits = [c for c in containers if c.role != "main"]
         if ended:
-            succeeded = not shut_down and all(c.exit_code == 0 for c in mains)
+            succeeded = not stopped_by and all(c.exit_code == 0 for c in mains)
             phase = "Succeeded" if succeeded else "Failed"
         else:
             phase = "Running" if all(c.run for c in mains) else "Pending"
@@ -46,10 +61,10 @@ class StatusWriter:
         for key, group in (("initContainerStatuses", inits), ("containerStatuses", mains)):
             status[key] = [c.status(pod_ended=ended, may_be_ready=may_be_ready) for c in group]
         # A kubelet holds all of this back until the containers have stopped.
-        if ended and shut_down:
-            if any(c.run for c in containers):
-                status |= {"reason": "Terminated", "message": _SHUTDOWN_MESSAGE}
-                disruption = {"reason": "TerminationByKubelet", "message": _SHUTDOWN_MESSAGE}
+        if ended and stopped_by:
+            if stopped_by != SHUTDOWN or any(c.run for c in containers):
+                status |= stopped_by._asdict()
+                disruption = {"reason": "TerminationByKubelet", "message": stopped_by.message}
                 status["conditions"].append(self._condition("DisruptionTarget", True) | disruption)
             else:
                 status |= {"reason": "NodeShutdown", "message": _REJECTED_MESSAGE}

@@ -18,9 +18,11 @@ class Supply:
     hosts: list[Host]
     blank_nodes: list[Object]  # what the hosts register, but for the marks of a request
     method: Method
-    delay: float
+    delay: float  # until its VMs exist
+    node_delay: float  # from then until their Nodes register
     in_stock: bool
     due: float | None = None  # while it is on its way: when, on the monotonic clock
+    has_vms: bool = False
     request: Object | None = None  # the ProvisioningRequest that it was last ordered for
     expires: float = math.inf  # Unix time
 

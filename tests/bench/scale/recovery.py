@@ -108,7 +108,10 @@ def measure_recovery(sandbox: Sandbox, hosts: int, jobs: int, samples: int) -> N
     report.heading(f"Restarting a job beside {hosts:,} hosts and a flood of {jobs:,} jobs")
     slices = hosts // bulky.SLICE_HOSTS
     claimed = min(jobs, slices)
-    with webhook(sandbox, "flood", "jobsets", lambda _: _SUSPEND), ThreadPoolExecutor(1) as aside:
+    with (
+        webhook(sandbox.control_plane, "flood", "jobsets", lambda _: _SUSPEND),
+        ThreadPoolExecutor(1) as aside,
+    ):
         flood = sandbox.create_namespace("flood")
         node = Mould(sandbox, bulky.create_node(sandbox.api, {}))
         sandbox.api.create(work.QUEUE)
