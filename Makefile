@@ -27,7 +27,7 @@ CLI_SOURCES := $(call sources,cli)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit))
 
-.PHONY: all help demo sandbox test test-unit test-e2e lint format tidy clean
+.PHONY: all help demo sandbox test test-unit e2e-programs test-e2e test-oldest-jobset lint format tidy clean
 .SECONDARY:
 
 all: ## Build the controller and the kubectl plugin
@@ -35,7 +35,7 @@ all: ## Build the controller and the kubectl plugin
 	@$(SUBMAKE) -s $(BUILD)/slicegate $(BUILD)/kubectl-tpu
 
 help:
-	@grep -h '^[a-z0-9-]*:.*##' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 16
+	@grep -h '^[a-z0-9-]*:.*##' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 20
 
 demo: all ## Watch a job lose a slice and recover, on a real control plane
 	@hack/setup sandbox
@@ -49,17 +49,26 @@ test: ## Unit tests, the simulation and end-to-end tests, all under sanitizers
 	@$(MAKE) --no-print-directory test-unit
 	@$(MAKE) --no-print-directory test-sim test-bench-core
 	@$(MAKE) --no-print-directory test-e2e
+	@$(MAKE) --no-print-directory test-oldest-jobset
 
 test-unit: ## Only the unit tests
 	@hack/setup build
 	@$(SUBMAKE) -s $(UNIT_TESTS)
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 
-test-e2e: all ## Only the end-to-end tests; PYTEST='-k restart' picks some
-	@hack/setup sandbox
+E2E = SLICEGATE_BIN=$(BUILD)/slicegate-sanitized KUBECTL_TPU_BIN=$(BUILD)/kubectl-tpu-sanitized \
+	$(PYTHON) -m pytest -n $(SANDBOXES) --dist worksteal $(PYTEST)
+MAIN_SCENARIOS := $(patsubst %,tests/e2e/test_%.py,jobs faults companions subslices idle_jobs)
+
+e2e-programs: all
+	@hack/setup sandbox e2e
 	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized $(BUILD)/kubectl-tpu-sanitized
-	SLICEGATE_BIN=$(BUILD)/slicegate-sanitized KUBECTL_TPU_BIN=$(BUILD)/kubectl-tpu-sanitized \
-		$(PYTHON) -m pytest tests/e2e -n $(SANDBOXES) --dist worksteal $(PYTEST)
+
+test-e2e: e2e-programs ## Only the end-to-end tests; PYTEST='-k restart' picks some
+	$(E2E) tests/e2e
+
+test-oldest-jobset: e2e-programs ## Only the main scenarios, against the oldest JobSet that is supported
+	SANDBOX_JOBSET=oldest $(E2E) $(MAIN_SCENARIOS)
 
 C_FILES = $(sort $(shell find lib controller cli tests -name '*.[ch]'))
 

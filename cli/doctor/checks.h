@@ -19,6 +19,11 @@ struct examination {
 void finding_add(struct examination *exam, enum level level, const char *topic, const char *message,
                  const char *remedy);
 
+/* Whether the discovery document of an API lists that resource. */
+bool discovery_lists(const cJSON *discovery, const char *resource);
+
+void check_jobset(struct examination *exam);
+
 /* Returns whether the cluster answers and has our resources, without which nothing else can be checked. */
 bool check_installation(struct examination *exam);
 

@@ -1,3 +1,4 @@
+#include "core/fleet/match.h"
 #include "core/keys.h"
 #include "doctor/checks.h"
 #include "util/clock.h"
@@ -82,11 +83,21 @@ static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice)
         return "Wait for that pod to end, or delete it.";
     if (str_contains(reason, "is labelled " LABEL_STATE))
         return "Whoever set that label must remove it, or set it to free.";
+    if (str_contains(reason, USES_DRA) || str_contains(reason, "dynamic-slicing"))
+        return textf(
+            cli,
+            "Nothing is broken, but no TpuSliceJob can run there. To leave such pools to others, give the "
+            "controller --node-selector='%s'.",
+            str_contains(reason, USES_DRA) ? LABEL_DRA "!=true" : LABEL_TOPOLOGY_MODE "!=PROVISION_ONLY");
+    if (str_contains(reason, "is pinned for a JobSet"))
+        return "It is free again once that JobSet's label and taint are taken off its hosts.";
+    if (str_contains(reason, "cannot be labelled"))
+        return "Let the controller patch that node: its log has the whole refusal.";
     if (str_contains(reason, "cordoned"))
         return "When the work on the host is done, run 'kubectl uncordon HOST'.";
     if (str_contains(reason, "maintenance"))
         return "It is free again after the maintenance. A pool that expires needs replacing.";
-    return "See 'kubectl describe node HOST'. If no repair is under way, recreate the node pool.";
+    return "See 'kubectl describe node HOST', and whether GKE is creating or repairing the pool.";
 }
 
 static void check_slices(struct examination *exam)

@@ -23,7 +23,7 @@ static bool check_cluster(struct examination *exam)
     return true;
 }
 
-static bool serves(const cJSON *discovery, const char *resource)
+bool discovery_lists(const cJSON *discovery, const char *resource)
 {
     const cJSON *item;
     cJSON_ArrayForEach(item, json_get(discovery, "resources"))
@@ -38,7 +38,7 @@ static bool check_resources(struct examination *exam)
     const cJSON *discovery = cluster_get(cli, "/apis/" OUR_API).body;
     text_list missing = {0};
     for (const struct api_kind *api = api_kinds; api < api_kinds + KIND_COUNT; api++)
-        if (str_eq(api->api_version, OUR_API) && !serves(discovery, api->resource))
+        if (str_eq(api->api_version, OUR_API) && !discovery_lists(discovery, api->resource))
             words_add(cli->arena, &missing, api->resource);
     if (missing.len)
         finding_add(
@@ -48,29 +48,6 @@ static bool check_resources(struct examination *exam)
     else
         finding_add(exam, LEVEL_OK, "resources", OUR_API " is installed", NULL);
     return !missing.len;
-}
-
-/* JobSet's webhooks run in its controller, so a dry run shows whether that is up. */
-static void check_jobset(struct examination *exam)
-{
-    struct cli *cli = exam->cli;
-    if (!serves(cluster_get(cli, "/apis/" JOBSET_API).body, api_kinds[KIND_JOBSET].resource)) {
-        finding_add(exam, LEVEL_PROBLEM, "jobset", "the cluster has no " JOBSET_API,
-                    "Install JobSet: https://jobset.sigs.k8s.io/docs/installation/");
-        return;
-    }
-    cJSON *probe =
-        api_object(KIND_JOBSET, JSON_OBJECT({"generateName", json_string("doctor-")}), json_object());
-    const char *path =
-        textf(cli, "%s?dryRun=All", api_path(cli->arena, KIND_JOBSET, cluster_namespace(cli), NULL));
-    struct reply reply = cluster_send(cli, cluster_request(cli, "POST", path, probe));
-    if (str_contains(reply.message, "failed calling webhook"))
-        finding_add(exam, LEVEL_PROBLEM, "jobset", textf(cli, "no JobSet can be created: %s", reply.message),
-                    "See why its controller is down: 'kubectl get pods -n jobset-system'.");
-    else
-        finding_add(exam, LEVEL_OK, "jobset",
-                    reply_is_ok(reply) ? "JobSet is installed, and accepts a dry run" : "JobSet is installed",
-                    NULL);
 }
 
 static void check_controller(struct examination *exam)

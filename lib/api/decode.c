@@ -10,6 +10,7 @@
 #include "util/str.h"
 
 enum { MOST_PROBLEM_BYTES = 500 };
+#define MULTI_TIER_DRIVER "multitier-checkpoint.csi.storage.gke.io"
 #define LARGEST_AMOUNT 1e9 /* of chips, weight or money: keeps sums and products in range */
 
 static const char *const stop_policies[] = {"None", "Hold", "HoldAndDrain"};
@@ -57,6 +58,21 @@ static void read_restart(struct json_reader *reader, const cJSON *json, struct t
         *LIST_ADD(int64_t, codes->values) = json_read_int(reader, value, "", 0);
 }
 
+/* Its driver derives each host's rank from the JobSet, and gives up on one with several replicatedJobs. */
+static const char *multi_tier_problem(struct arena *arena, const cJSON *template)
+{
+    const cJSON *volume;
+    cJSON_ArrayForEach(volume, json_at(template, "spec.volumes"))
+        if (str_eq(json_text_at(volume, "csi.driver"), MULTI_TIER_DRIVER))
+            return arena_printf(
+                arena,
+                "spec.companions: the volume \"%s\" uses multi-tier checkpointing, which needs a JobSet with "
+                "exactly one replicatedJob, and each companion is another; leave out the companions or "
+                "that volume",
+                str_tidy(arena, json_text_at(volume, "name"), 63));
+    return NULL;
+}
+
 static void read_companions(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
 {
     const cJSON *companions = json_read_array(reader, json, "spec.companions"), *item;
@@ -74,6 +90,8 @@ static void read_companions(struct json_reader *reader, const cJSON *json, struc
                 reader->arena,
                 "%s requests " RESOURCE_TPU ", but only the workers of spec.template can have chips", path);
     }
+    if (job->companions.len && !job->template.problem)
+        job->template.problem = multi_tier_problem(reader->arena, json_at(json, "spec.template"));
 }
 
 static void read_job(struct json_reader *reader, const cJSON *json, struct object *object)

@@ -18,14 +18,11 @@ static cJSON *taint_json(const struct taint *taint)
 }
 
 /* A merge patch replaces a list whole. */
-static cJSON *all_taints(const struct node *node, bool pinned)
+static cJSON *other_taints(const struct node *node)
 {
     cJSON *taints = json_array();
     LIST_EACH(struct taint, taint, node->taints)
         json_push(taints, taint_json(taint));
-    if (pinned)
-        json_push(taints, taint_json(&(struct taint){
-                              .key = TAINT_PIN, .value = "true", .effect = EFFECT_NO_SCHEDULE}));
     return taints;
 }
 
@@ -46,7 +43,7 @@ cJSON *marks_patch(const struct node *node, const struct marks *marks)
                     {ANNOTATION_SCALE_DOWN_OWNER, or_remove(json_string(guard_names[marks->guard]))},
                     {ANNOTATION_QUARANTINE, or_remove(json_time(marks->quarantined_until_ms))});
     cJSON *patch = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})});
-    if (marks->tainted != node->marks.tainted)
-        json_set(patch, "spec", JSON_OBJECT({"taints", all_taints(node, marks->tainted)}));
+    if (node->marks.tainted && !marks->tainted)
+        json_set(patch, "spec", JSON_OBJECT({"taints", other_taints(node)}));
     return patch;
 }

@@ -82,6 +82,8 @@ static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
     cJSON_Delete(template);
 
     worker_select_hardware(launch, spec);
+    /* The autoscaler may remember a pool by a node that carried this taint. */
+    worker_tolerate(spec, TAINT_PIN);
     cJSON *selector = edit_map(spec, "nodeSelector");
     LIST_EACH(struct label, label, launch->flavor->node_labels)
         json_set(selector, label->key, json_string(label->value));
@@ -121,8 +123,9 @@ static cJSON *placeholder(struct arena *arena, const struct api_settings *settin
         worker_consume(metadata, order->request, launch->flavor);
     else
         select_capacity(spec, launch->capacity);
-    if (order->older_pools.len)
-        require_of_node(spec, requirement(slice_label, "NotIn", order->older_pools));
+    if (order->avoided.len)
+        require_of_node(spec, requirement(slice_label, "NotIn", order->avoided));
+    json_set(edit_map(metadata, "labels"), LABEL_AVOIDS, json_string(order->avoids));
     shun_other_jobs(spec, &launch->job->object, slice_label);
     json_set(edit_map(metadata, "annotations"), "cluster-autoscaler.kubernetes.io/safe-to-evict",
              json_string("false"));

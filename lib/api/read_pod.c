@@ -113,6 +113,7 @@ static void read_worker(struct json_reader *reader, const cJSON *json, struct po
     const cJSON *scheduled = find_condition(json, "PodScheduled");
     pod->ready = condition_says(find_condition(json, "Ready"), "True");
     pod->replicated_job = arena_strdup(reader->arena, find_label(json, LABEL_REPLICATED_JOB));
+    pod->avoids = arena_strdup(reader->arena, find_label(json, LABEL_AVOIDS));
     pod->leads = find_label(json, LABEL_LEADER) != NULL;
     pod->done = is_done(json);
     pod->abandoned_ms = abandoned_ms(reader, json);

@@ -78,6 +78,16 @@ void worker_select_hardware(const struct launch *launch, cJSON *spec)
     for (const char *const *key = capacity_taints(launch->capacity); *key; key++)
         worker_tolerate(spec, *key);
 
+    /* GKE adds this toleration to pods, but the autoscaler also reads PodTemplates. */
+    const char *class =
+        suitor_compute_class(&(struct suitor){&launch->job->template, .flavor = launch->flavor});
+    if (class)
+        add_toleration(spec,
+                       JSON_OBJECT({"key", json_string(LABEL_COMPUTE_CLASS)}, {"value", json_string(class)},
+                                   {"effect", json_string("NoSchedule")}));
+    if (launch->flavor && label_value(launch->flavor->node_labels, LABEL_COMPUTE_CLASS))
+        add_if_absent(selector, LABEL_COMPUTE_CLASS, class);
+
     cJSON *flavor_tolerations = parse(launch->flavor ? launch->flavor->tolerations_text : NULL), *toleration;
     cJSON_ArrayForEach(toleration, flavor_tolerations)
         add_toleration(spec, json_copy(toleration));
@@ -96,8 +106,6 @@ static void add_placement(const struct launch *launch, cJSON *metadata, cJSON *s
 {
     worker_select_hardware(launch, spec);
     json_set(edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
-    if (!launch->pinned) /* otherwise JobSet adds it */
-        worker_tolerate(spec, TAINT_PIN);
     if (launch->whole_topology)
         add_if_absent(edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
     if (launch->consumes && launch->flavor && launch->flavor->provisioning.class_name)

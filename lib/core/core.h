@@ -76,10 +76,11 @@ struct launch {
 struct order {
     const struct launch *launch; /* with the flavor that provisions */
     int64_t serial;
-    const char *request;   /* the name of the ProvisioningRequest and its PodTemplate, or NULL */
-    const char *zone;      /* NULL: any */
-    text_list older_pools; /* or hosts, for a one-host shape, that placeholders must keep off */
-    int64_t duration_ms;   /* 0: the provider's default */
+    const char *request; /* the name of the ProvisioningRequest and its PodTemplate, or NULL */
+    const char *zone;    /* NULL: any */
+    text_list avoided;   /* the pools, or for a one-host shape the hosts, that placeholders must keep off */
+    const char *avoids;  /* a digest of those */
+    int64_t duration_ms; /* 0: the provider's default */
 };
 
 struct event {

@@ -9,6 +9,7 @@
 #define LABEL_ATTEMPT OUR_PREFIX "attempt"
 #define LABEL_LEADER OUR_PREFIX "leader"
 #define LABEL_REQUEST OUR_PREFIX "request"
+#define LABEL_AVOIDS OUR_PREFIX "avoids"
 #define ANNOTATION_DEFAULT_QUEUE OUR_PREFIX "default-queue"
 #define ANNOTATION_SCALE_DOWN_OWNER OUR_PREFIX "scale-down-disabled-by"
 #define ANNOTATION_QUARANTINE OUR_PREFIX "quarantined-until"
@@ -29,6 +30,8 @@
 #define LABEL_POOL GKE_PREFIX "gke-nodepool"
 #define LABEL_CHIP_COUNT GKE_PREFIX "gke-accelerator-count"
 #define LABEL_TOPOLOGY_MODE GKE_PREFIX "gke-accelerator-topology-mode"
+#define LABEL_DRA GKE_PREFIX "gke-tpu-dra-driver"
+#define LABEL_COMPUTE_CLASS GKE_PREFIX "compute-class" /* also the key of a taint */
 #define LABEL_SUBSLICE_PREFIX GKE_PREFIX "gke-tpu-slice-"
 #define LABEL_PARTITION_PREFIX GKE_PREFIX "gke-tpu-partition-"
 #define ANNOTATION_SUBSLICE GKE_PREFIX "gke-tpu-slice-topology"

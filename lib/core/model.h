@@ -47,6 +47,7 @@ struct entry {
     struct gate gate;
     unsigned listing; /* the last list during which it was seen */
     bool doomed;      /* its deletion is confirmed */
+    bool delivered;   /* of a ProvisioningRequest: its hosts have been seen */
 };
 
 struct table {
@@ -296,6 +297,8 @@ struct job {
     struct inbox inbox;
     struct gate errand;                 /* creating the JobSet and reading past the watches */
     int64_t orders_made, orders_wanted; /* under the current serial; any more are replacements */
+    uint64_t avoids;                    /* a digest of what its placeholders should keep off */
+    int64_t avoids_ms;                  /* when that was worked out */
     int64_t untried_attempt;            /* no JobSet can exist under this number, so it may be used again */
     int64_t read_attempt;               /* a read showed whether this attempt has a JobSet */
     int64_t counted_attempt;            /* a read showed that this attempt's pods have stopped */

@@ -89,7 +89,7 @@ enum guard { GUARD_NONE, GUARD_OURS, GUARD_THEIRS };
 /* All that we write on a node. */
 struct marks {
     const char *state, *claim, *pin;
-    bool tainted;
+    bool tainted; /* with JobSet's taint, which we take off but never set: see docs/architecture.md */
     enum guard guard;
     int64_t quarantined_until_ms;
 };
@@ -133,6 +133,7 @@ struct pod {
     int64_t slice_index;
     enum pod_phase phase;
     const char *replicated_job;
+    const char *avoids; /* of a placeholder: a digest of the pools that it keeps off */
     bool wants_chips, ready;
     bool leads;             /* it belongs to the companion that decides success */
     bool done;              /* all its containers but sidecars have ended with 0 */

@@ -42,7 +42,6 @@ static void check(const struct object *object)
         render(&(struct write){.type = WRITE_MARKS,
                                .kind = KIND_NODE,
                                .name = object->name,
-                               .marks = {.tainted = true},
                                .node = (const struct node *)object});
     } else if (object->kind == KIND_POD) {
         const struct pod *pod = (const struct pod *)object;

@@ -154,7 +154,7 @@ START_TEST(orders_for_slices_are_golden)
     launch.flavor =
         decode_fields(KIND_FLAVOR, "'spec':{'nodeLabels':{'tier':'b'},'provisioning':{'className':'queued','"
                                    "parameters':{'maxRunDurationSeconds':'1','p':'v'}}}");
-    struct order order = {&launch, 2, "llama-2-0", "zone-a", {(const char *[]){"old"}, 1}, 3600500};
+    struct order order = {&launch, 2, "llama-2-0", "zone-a", {(const char *[]){"old"}, 1}, "5e7", 3600500};
     struct write write = {
         .type = WRITE_CREATE_ORDER, .namespace = "ml", .name = order.request, .order = &order};
     write.kind = KIND_REQUEST;
@@ -239,10 +239,11 @@ START_TEST(marks_keep_what_is_not_ours)
 {
     static const struct taint other = {"k", "v", EFFECT_NO_EXECUTE, "then"};
     struct node node = {.taints = {&other, 1}};
-    struct marks claimed = {"claimed", "c", "p", true, GUARD_OURS, 0};
+    struct marks claimed = {"claimed", "c", "p", false, GUARD_OURS, 0};
     struct write write = {.type = WRITE_MARKS, TARGET(KIND_NODE), .marks = claimed, .node = &node};
     assert_golden("marks_claim", write);
     node.marks = claimed;
+    node.marks.tainted = true;
     write.marks = (struct marks){.state = "quarantined", .quarantined_until_ms = NOW_MS};
     assert_golden("marks_release", write);
 

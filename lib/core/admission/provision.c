@@ -10,13 +10,12 @@
 #include "core/job/record.h"
 #include "core/job/restart.h"
 #include "core/keys.h"
-#include "core/names.h"
 #include "core/outbox.h"
 
 #define FIRST_RETRY_MS (10 * SECOND_MS)
 #define LONGEST_RETRY_MS (5 * MINUTE_MS)
 #define NEWS_LAG_MS (30 * SECOND_MS) /* between hosts being ready and their request saying so, either way */
-#define BOOKING_MS (10 * MINUTE_MS)  /* for hosts that exist to become ready */
+#define BOOKING_MS (10 * MINUTE_MS)  /* for VMs that exist to become ready Nodes */
 
 const char *provision_impediment(const struct core *core, const struct tpu_flavor *flavor)
 {
@@ -147,12 +146,15 @@ static bool is_arriving(struct core *core, const struct job *job)
  */
 static bool has_fallen_short(struct core *core, struct job *job, const struct order_news *news)
 {
+    bool awaits_nodes = orders_await_nodes(core, job);
     if (count_missing(job) <= job->record.reservation.requests - news->fulfilled) {
         job->short_since_ms = 0;
         return false;
     }
     job->short_since_ms = job->short_since_ms ? job->short_since_ms : core->now_ms;
-    int64_t patience_ms = news->expired ? SECOND_MS : is_arriving(core, job) ? BOOKING_MS : NEWS_LAG_MS;
+    int64_t patience_ms = news->expired                            ? SECOND_MS
+                          : awaits_nodes || is_arriving(core, job) ? BOOKING_MS
+                                                                   : NEWS_LAG_MS;
     return core_due(core, MAX(job->short_since_ms, core->synced_ms) + patience_ms);
 }
 
@@ -249,20 +251,18 @@ void provision_note_claim(struct core *core, struct job *job, const struct plan 
     const struct reservation *reservation = &job->record.reservation;
     struct provisioning *notes = &job->record.provisioning;
     struct provisioning next = {.serial = notes->serial};
-    VEC_EACH(struct slice, slice, &plan->slices) {
-        if (slice->holder == job) {
+    VEC_EACH(struct slice, slice, &plan->slices)
+        if (slice->holder == job)
             next.kept_from = notes->kept_from;
-            next.consumes = notes->consumes;
-        }
-    }
     VEC_EACH(struct slice, slice, &plan->slices) {
         bool is_own = reservation->method == PROVISION_BY_REQUEST &&
                       str_eq(reservation->flavor, slice->survey.flavor) && provision_came_for(job, slice);
         if (is_own && !next.kept_from)
             next.kept_from = notes->serial;
-        if (is_own && job->spec->slices == 1 && orders_news(core, job).fulfilled)
-            next.consumes = names_request(core->scratch, &job->spec->object, notes->serial, 0);
     }
+    /* GKE keeps a pod that consumes a request off all nodes but that request's. */
+    if (job->spec->slices == 1 && next.kept_from)
+        next.consumes = arena_strdup(core->scratch, orders_source(job, plan->slices.at[0], next.kept_from));
     *notes = next;
 }
 
@@ -274,6 +274,8 @@ const char *provision_explain(struct core *core, const struct job *job)
         return say(core, "%s; it asks again at %s", notes->message,
                    time_text(whole_seconds(notes->retry_ms)).text);
     const char *news = orders_news(core, job).delay;
+    if (!news && orders_await_nodes(core, job))
+        news = "the VMs exist, and their nodes have yet to register";
     return say(core,
                "has %" PRId64 " of %" PRId64 " %s slices, and has asked flavor %s for the rest by %s%s%s%s%s",
                job->spec->slices - count_missing(job), job->spec->slices,

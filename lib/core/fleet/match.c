@@ -81,6 +81,23 @@ static bool tolerated(toleration_list tolerations, const struct taint *taint)
     return false;
 }
 
+const char *suitor_compute_class(const struct suitor *suitor)
+{
+    const char *class = suitor->flavor ? label_value(suitor->flavor->node_labels, LABEL_COMPUTE_CLASS) : NULL;
+    class = class ? class : label_value(suitor->template->node_selector, LABEL_COMPUTE_CLASS);
+    LIST_EACH(struct node_term, term, suitor->template->node_terms)
+        LIST_EACH(struct requirement, wanted, term->labels)
+            if (!class && str_eq(wanted->key, LABEL_COMPUTE_CLASS) && wanted->op == OP_IN &&
+                wanted->values.len == 1)
+                class = wanted->values.at[0];
+    return class;
+}
+
+bool node_uses_dra(const struct node *node)
+{
+    return !node->chip_capacity && str_eq(label_value(node->labels, LABEL_DRA), "true");
+}
+
 bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint)
 {
     if (taint->effect == EFFECT_PREFER_NO_SCHEDULE)
@@ -88,6 +105,9 @@ bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint)
     for (const char *const *key = capacity_taints(suitor->capacity); *key; key++)
         if (taint->effect == EFFECT_NO_SCHEDULE && str_eq(*key, taint->key))
             return true;
+    if (taint->effect == EFFECT_NO_SCHEDULE && str_eq(taint->key, LABEL_COMPUTE_CLASS) && taint->value &&
+        str_eq(taint->value, suitor_compute_class(suitor)))
+        return true;
     return tolerated(suitor->template->tolerations, taint) ||
            (suitor->flavor && tolerated(suitor->flavor->tolerations, taint));
 }
@@ -117,9 +137,17 @@ struct mismatch suitor_mismatch(const struct suitor *suitor, const struct node *
         return (struct mismatch){.what = "does not match the template's required node affinity",
                                  .detail = ""};
 
-    LIST_EACH(struct taint, taint, node->taints)
-        if (!taint_is_health(taint) && !suitor_tolerates(suitor, taint))
-            return (struct mismatch){.what = "has the untolerated taint ", .detail = taint->key};
+    if (node_uses_dra(node))
+        return (struct mismatch){.what = USES_DRA, .detail = ""};
+    LIST_EACH(struct taint, taint, node->taints) {
+        if (taint_is_health(taint) || suitor_tolerates(suitor, taint))
+            continue;
+        if (str_eq(taint->key, LABEL_COMPUTE_CLASS))
+            return (struct mismatch){.what = "is only for templates whose nodeSelector has ",
+                                     .detail = taint->key,
+                                     .value = taint->value};
+        return (struct mismatch){.what = "has the untolerated taint ", .detail = taint->key};
+    }
     if (template->cpu_milli > node->cpu_milli)
         return (struct mismatch){
             .what = "has too little ", .detail = "cpu", .has = node->cpu_milli, .wants = template->cpu_milli};

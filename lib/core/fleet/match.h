@@ -16,12 +16,19 @@ bool taint_is_health(const struct taint *taint);
 /* The keys of GKE's taints for that capacity, which all workers on it tolerate; ends with NULL. */
 const char *const *capacity_taints(enum capacity capacity);
 
+/* Whether its chips are no resource of the node, so that no worker could request them. */
+bool node_uses_dra(const struct node *node);
+#define USES_DRA "gets its chips through DRA, which Slicegate does not schedule"
+
 /* A template as it would run on some slice. */
 struct suitor {
     const struct template *template;
     enum capacity capacity;
     const struct tpu_flavor *flavor;
 };
+
+/* The custom compute class that its flavor or its template selects, or NULL. */
+const char *suitor_compute_class(const struct suitor *suitor);
 
 bool suitor_tolerates(const struct suitor *suitor, const struct taint *taint);
 

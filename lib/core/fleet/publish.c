@@ -82,7 +82,6 @@ static void mark_hosts(struct core *core, struct slice *slice)
     if (holding) {
         wanted.claim = names_claim(core->scratch, &job->spec->object, stored->attempt);
         wanted.pin = names_pin(core->scratch, job->spec, stored->jobset_name, holding->index);
-        wanted.tainted = true;
     }
 
     slice->marked_as = is_divided ? 0 : digest;

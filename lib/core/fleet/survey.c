@@ -125,7 +125,7 @@ static struct fault fault_of(struct survey *survey, const struct host *host)
     }
     if (node->object.deleted_ms)
         return (struct fault){CAUSE_SLICE_LOST, name, "is being deleted"};
-    if (node->chips < survey->shape.host_chips)
+    if (node->chips < survey->shape.host_chips && !node_uses_dra(node))
         return (struct fault){CAUSE_SLICE_LOST, name,
                               arena_printf(survey->arena, "has %" PRId64 " of %" PRId64 " chips allocatable",
                                            node->chips, survey->shape.host_chips)};
@@ -135,7 +135,6 @@ static struct fault fault_of(struct survey *survey, const struct host *host)
 /* What is wrong with a host that has no fault. */
 static const char *flaw_of(struct survey *survey, const struct host *host, const struct host *first)
 {
-
     const struct node *node = host->node;
     struct arena *arena = survey->arena;
     if (!node->ready)
@@ -149,6 +148,8 @@ static const char *flaw_of(struct survey *survey, const struct host *host, const
                     label_value(first->node->labels, shared_labels[i])))
             return arena_printf(arena, "differs from %s in the label %s", first->node->object.name,
                                 shared_labels[i]);
+    if (node_uses_dra(node))
+        return USES_DRA;
     if (host->labels.provision_only)
         return "is in a dynamic-slicing pool (PROVISION_ONLY), whose interconnect is off until it is "
                "activated";

@@ -4,7 +4,7 @@
 
 #include "core/admission/provision.h"
 #include "core/fleet/fleet.h"
-#include "core/fleet/parts.h"
+#include "core/job/avoid.h"
 #include "core/job/launch.h"
 #include "core/job/record.h"
 #include "core/job/verify.h"
@@ -67,6 +67,42 @@ bool orders_booked(const struct job *job, const char *booking)
     return false;
 }
 
+/* Only GKE's requests name the label that their hosts get. */
+static bool has_delivered(const struct core *core, const struct job *job,
+                          const struct capacity_request *request)
+{
+    MAP_EACH(struct slice, slice, &core->slices)
+        if (request->booking
+                ? str_eq(slice->survey.booking, request->booking)
+                : provision_came_for(job, slice) && shape_equal(&slice->survey.shape, &job->request.shape))
+            return true;
+    return false;
+}
+
+bool orders_await_nodes(const struct core *core, const struct job *job)
+{
+    bool awaits = false;
+    VEC_EACH(struct entry, entry, &job->brood->orders) {
+        const struct capacity_request *request = is_current(&job->record, entry) ? as_request(entry) : NULL;
+        if (!request || !request->provisioned || entry->delivered)
+            continue;
+        entry->delivered = has_delivered(core, job, request);
+        awaits |= !entry->delivered;
+    }
+    return awaits;
+}
+
+const char *orders_source(const struct job *job, const struct slice *slice, int64_t first_serial)
+{
+    VEC_EACH(struct entry, entry, &job->brood->orders) {
+        const struct capacity_request *request = as_request(entry);
+        if (request && request->provisioned && request->child.lineage.request >= first_serial &&
+            request->booking && str_eq(request->booking, slice->survey.booking) && !entry_is_leaving(entry))
+            return entry->object->name;
+    }
+    return NULL;
+}
+
 bool orders_have_placeholder(const struct job *job)
 {
     VEC_EACH(struct entry, entry, &job->brood->orders)
@@ -84,22 +120,6 @@ static bool is_needed(const struct record *stored, const struct entry *entry)
         return entry->object->kind != KIND_POD || !((const struct pod *)entry->object)->disruption;
     return serial > stored->provisioning.serial ||
            (as_request(entry) && as_request(entry)->provisioned && kept_from && serial >= kept_from);
-}
-
-/* Placeholders would settle on any idle slice of their shape, and then nothing new would come. */
-static text_list older_pools(struct core *core, const struct job *job)
-{
-    const char **names = arena_alloc(core->scratch, map_len(&core->slices), sizeof *names);
-    size_t count = 0;
-    MAP_EACH(struct slice, slice, &core->slices) {
-        const struct survey *survey = &slice->survey;
-        bool is_older = !provision_came_for(job, slice) || slice->reserver == job;
-        if (is_older && !slice_is_part(slice) && survey->shape.topology &&
-            shape_equal(&survey->shape, &job->request.shape))
-            names[count++] =
-                shape_hosts(&survey->shape) > 1 ? str_or(survey->pool, slice->name) : slice->name;
-    }
-    return (text_list){names, count};
 }
 
 /* Hosts that expired within the lead would be too near their end from the start. */
@@ -125,9 +145,10 @@ static bool ensure(struct core *core, struct job *job, enum kind kind, const cha
         .serial = record->provisioning.serial,
         .request = request,
         .zone = zone,
-        .older_pools = older_pools(core, job),
         .duration_ms = duration_ms(core, job),
     };
+    if (kind == KIND_POD)
+        avoid_fill(core, job, &order);
     outbox_add_errand(core, URGENCY_LABELS, job,
                       (struct write){.type = WRITE_CREATE_ORDER,
                                      .kind = kind,
@@ -160,7 +181,10 @@ void orders_converge(struct core *core, struct job *job)
         /* Nothing runs in a placeholder that needs time to stop. */
         struct write write = write_to(entry, WRITE_DELETE);
         write.force = entry->object->kind == KIND_POD;
-        if (!entry_is_leaving(entry) && !is_needed(stored, entry))
+        if (entry_is_leaving(entry))
+            continue;
+        if (!is_needed(stored, entry) || (write.force && is_current(record, entry) &&
+                                          avoid_is_outdated(core, job, (const struct pod *)entry->object)))
             outbox_add(core, stored->stage == STAGE_CLAIMED ? record_urgency(stored) : URGENCY_LABELS, entry,
                        write);
     }

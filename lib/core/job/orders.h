@@ -16,6 +16,12 @@ struct order_news orders_news(struct core *core, const struct job *job);
 /* Whether one of those requests has that booking. */
 bool orders_booked(const struct job *job, const char *booking);
 
+/* Whether one of them is Provisioned, which says that its VMs exist, and no Node of it has been seen yet. */
+bool orders_await_nodes(const struct core *core, const struct job *job);
+
+/* The name of the request that brought the slice, if it is the job's and no older than that serial. */
+const char *orders_source(const struct job *job, const struct slice *slice, int64_t first_serial);
+
 /* Creates what the stored record asks for, and deletes what it no longer does. */
 void orders_converge(struct core *core, struct job *job);
 

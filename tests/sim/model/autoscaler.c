@@ -74,7 +74,7 @@ static void serve_request(struct world *world, struct stored *stored)
 
 static bool admits_placeholder(const struct slice *slice, const struct wish *wish)
 {
-    text_list older = wish->order->older_pools;
+    text_list older = wish->order->avoided;
     HOST_EACH(host, slice)
         if (is_live_pod(host->squatter) && host->squatter->wish && host->squatter->wish->job != wish->job)
             return false;
@@ -88,7 +88,7 @@ static bool bind_placeholder(struct world *world, struct stored *stored)
         if (!admits_placeholder(slice, stored->wish))
             continue;
         HOST_EACH(host, slice) {
-            if (!scheduler_has_room(host) || host->node->node->marks.tainted)
+            if (!scheduler_has_room(host))
                 continue;
             struct pod *pod = server_draft(world, stored);
             pod->node = host->name;
@@ -166,6 +166,7 @@ enum result autoscaler_take_order(struct world *world, struct request *request, 
     if (write->kind == KIND_POD) {
         ((struct pod *)blank)->lineage = lineage;
         ((struct pod *)blank)->wants_chips = true;
+        ((struct pod *)blank)->avoids = write->order->avoids;
     } else {
         ((struct child *)blank)->lineage = lineage;
     }

@@ -40,6 +40,7 @@ static void own_pod(struct arena *arena, struct pod *pod)
 {
     own_lineage(arena, &pod->lineage);
     own(arena, &pod->node);
+    own(arena, &pod->avoids);
     own(arena, &pod->disruption);
     own(arena, &pod->obstacle);
 }

@@ -274,7 +274,7 @@ static void lift_hold(struct world *world, struct host *host)
 
 static void squat(struct world *world, struct host *host)
 {
-    if (host->node->node->marks.tainted || !scheduler_has_room(host))
+    if (!scheduler_has_room(host))
         return;
     struct pod *pod = server_blank(world, KIND_POD, "strangers", host->name);
     pod->node = host->name;

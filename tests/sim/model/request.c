@@ -35,9 +35,10 @@ static const struct order *copy_order(struct arena *arena, const struct order *o
     struct order *copy = arena_copy(arena, order, 1, sizeof *order);
     copy->launch = copy_launch(arena, order->launch);
     copy->request = arena_strdup(arena, order->request);
+    copy->avoids = arena_strdup(arena, order->avoids);
     copy->zone = arena_strdup(arena, order->zone);
-    const char **pools = LIST_EDIT(arena, copy->older_pools);
-    for (size_t i = 0; i < copy->older_pools.len; i++)
+    const char **pools = LIST_EDIT(arena, copy->avoided);
+    for (size_t i = 0; i < copy->avoided.len; i++)
         pools[i] = arena_strdup(arena, pools[i]);
     return copy;
 }
