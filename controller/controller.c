@@ -21,7 +21,6 @@ static void drop_core(struct controller *controller)
 {
     watches_stop(controller);
     writes_cancel(controller);
-    handbacks_cancel(controller);
     ev_timer_stop(controller->loop, &controller->deadline);
     if (controller->core)
         core_free(controller->core);
@@ -149,6 +148,15 @@ static void note_sync(struct controller *controller)
     controller->synced = synced;
 }
 
+static void start_over(struct controller *controller)
+{
+    log_line(LOG_WARNING, "the cluster has gone back to an earlier state; starting over", NULL);
+    bool was_leading = controller->leading;
+    stand_by(controller);
+    if (was_leading)
+        lead(controller);
+}
+
 /* Runs just before the loop waits, so that one step covers all that a turn has brought. */
 static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
 {
@@ -157,6 +165,8 @@ static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
     if (!controller->core || !controller->stale)
         return;
     controller->stale = false;
+    if (core_is_rewound(controller->core))
+        start_over(controller);
     ev_tstamp began = ev_time();
     int64_t deadline_ms = core_step(controller->core, clock_now_ms());
     note_sync(controller);

@@ -51,8 +51,7 @@ struct controller {
     ev_prepare stepper;
     ev_timer deadline;
     struct watch watches[KIND_COUNT];
-    struct vec flights; /* writes under way */
-    struct vec handbacks;
+    struct vec flights;      /* writes under way */
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
 
@@ -89,11 +88,6 @@ void watches_stop(struct controller *controller);
 /* writes.c */
 void writes_send(struct controller *controller); /* what the last step wants, as far as there is room */
 void writes_cancel(struct controller *controller);
-
-/* handback.c */
-void handback_start(struct controller *controller,
-                    const struct object *node); /* for one that the watch lost */
-void handbacks_cancel(struct controller *controller);
 
 /* routes.c */
 void routes_init(struct controller *controller);

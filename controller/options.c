@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/selector.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum flag_type { FLAG_TEXT, FLAG_URL, FLAG_NAME, FLAG_SWITCH, FLAG_DURATION, FLAG_TPU_ENV };
+enum flag_type { FLAG_TEXT, FLAG_URL, FLAG_NAME, FLAG_SWITCH, FLAG_DURATION, FLAG_TPU_ENV, FLAG_SELECTOR };
 
 static const struct {
     const char *placeholder, *expected;
@@ -17,6 +18,7 @@ static const struct {
     [FLAG_SWITCH] = {"BOOL", "true or false"},
     [FLAG_DURATION] = {"TIME", "a duration such as 90s, 5m or 1h30m"},
     [FLAG_TPU_ENV] = {"WHEN", "auto, always or never"},
+    [FLAG_SELECTOR] = {"TEXT", "a label selector such as team=ml or 'zone in (a,b)'"},
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -35,7 +37,7 @@ static const struct flag {
     {"namespace", FLAG_NAME, AT(namespace), NULL,
      "Where its Lease and Secret live (default: its own, else default)"},
     {"leader-elect", FLAG_SWITCH, AT(leader_elect), "true", "Act only while holding the Lease"},
-    {"node-selector", FLAG_TEXT, AT(node_selector), NULL,
+    {"node-selector", FLAG_SELECTOR, AT(core.node_selector), NULL,
      "Manage only the TPU nodes that match this label selector"},
     {"host-grace", FLAG_DURATION, AT(core.host_grace_ms), "30s",
      "How long a host may be NotReady while its workers seem well"},
@@ -67,7 +69,7 @@ static bool is_name(const char *text)
 }
 
 /* An empty text means the default, so that a chart can pass a value that is not set. */
-static bool assign(const struct flag *flag, const char *value, struct options *options)
+static bool assign(struct arena *arena, const struct flag *flag, const char *value, struct options *options)
 {
     static const char *const switches[] = {"false", "true"}, *const moments[] = {"auto", "always", "never"};
     void *slot = (char *)options + flag->offset;
@@ -83,6 +85,8 @@ static bool assign(const struct flag *flag, const char *value, struct options *o
         return index >= 0;
     case FLAG_DURATION:
         return duration_parse(value, slot) == 0;
+    case FLAG_SELECTOR:
+        return selector_parse(arena, value, slot);
     default:
         *(const char **)slot = str_or(value, flag->preset);
         return !*value || flag->type == FLAG_TEXT ||
@@ -112,7 +116,7 @@ static const char *parse_one(struct arena *arena, const char *argument, struct o
         return arena_printf(arena, "--%s needs a value, written as --%s=%s", flag->name, flag->name,
                             types[flag->type].placeholder);
     const char *value = equals ? equals + 1 : "true";
-    if (assign(flag, value, options))
+    if (assign(arena, flag, value, options))
         return NULL;
     return arena_printf(arena, "--%s: \"%s\" is not %s", flag->name, str_tidy(arena, value, 100),
                         types[flag->type].expected);
@@ -123,7 +127,7 @@ const char *options_parse(struct arena *arena, int argc, char *const *argv, stru
     *options = (struct options){0};
     for (const struct flag *flag = flags; flag < flags + ARRAY_LEN(flags); flag++)
         if (flag->preset)
-            assign(flag, flag->preset, options);
+            assign(arena, flag, flag->preset, options);
     const char *problem = NULL;
     for (int i = 1; i < argc && !problem; i++)
         problem = parse_one(arena, argv[i], options);

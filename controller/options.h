@@ -7,7 +7,7 @@ enum tpu_env { TPU_ENV_AUTO, TPU_ENV_ALWAYS, TPU_ENV_NEVER };
 
 /* Strings are borrowed from argv, and NULL where the default depends on the cluster. */
 struct options {
-    const char *kubeconfig, *context, *listen, *progress_url, *namespace, *node_selector, *placeholder_image;
+    const char *kubeconfig, *context, *listen, *progress_url, *namespace, *placeholder_image;
     bool leader_elect, help, version;
     enum tpu_env tpu_env;
     struct core_options core;

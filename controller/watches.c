@@ -30,8 +30,6 @@ static void on_object(void *user, const cJSON *json, bool deleted)
                    JSON_OBJECT({"kind", json_string(api_kinds[watch->kind].name)},
                                {"object", json_string(object->key)},
                                {"error", json_string(object->invalid)}));
-    if (deleted && watch->kind == KIND_NODE)
-        handback_start(watch->controller, object);
     tell(watch, (struct fact){.type = deleted ? FACT_GONE : FACT_SEEN, .object = object});
 }
 
@@ -49,12 +47,10 @@ static void on_interrupted(void *user, const struct kube_response *why)
         tell(watch, (struct fact){.type = FACT_ABSENT}); /* the flavors that need it will say so */
         return;
     }
-    bool selected = watch->kind == KIND_NODE && watch->controller->options.node_selector && why->code == 400;
     if (why->code != 410) { /* only a call to list again */
         free(watch->trouble);
         watch->trouble =
-            complain(&watch->controller->complaints, "list and watch",
-                     selected ? "nodes by this --node-selector" : api->resource, api->api_version, why);
+            complain(&watch->controller->complaints, "list and watch", api->resource, api->api_version, why);
     }
     tell(watch, (struct fact){.type = FACT_INTERRUPTED});
 }
@@ -69,12 +65,9 @@ static void start(struct controller *controller, enum kind kind)
 {
     struct arena *arena = arena_new();
     struct watch *watch = &controller->watches[kind];
-    const char *selector = api_kinds[kind].selector;
-    if (kind == KIND_NODE && controller->options.node_selector)
-        selector = arena_printf(arena, "%s,%s", selector, controller->options.node_selector);
     struct kube_reflector_options options = {
         .path = api_path(arena, kind, NULL, NULL),
-        .label_selector = selector,
+        .label_selector = api_kinds[kind].selector,
         .metadata_only = api_kinds[kind].metadata_only,
         .unread = api_unread(kind),
         .user = watch,

@@ -142,6 +142,13 @@ spec:
                 description: >-
                   A limit on admitted time over all attempts. It lets the job run on slices that are
                   being saved up for a larger one.
+              helperTimeoutSeconds:
+                type: integer
+                minimum: 0
+                default: 300
+                description: >-
+                  How long the workers' other containers may run on once every container with chips
+                  has exited with 0. They are then stopped, and the job succeeds.
               ttlSecondsAfterFinished:
                 type: integer
                 minimum: 0
@@ -396,6 +403,13 @@ spec:
                   jobSetUID: {type: string, description: 'The current attempt''s JobSet, or the one that a success keeps.'}
                   jobSetTime: {type: string, format: date-time, description: When that JobSet was first seen.}
                   readyTime: {type: string, format: date-time, description: When its workers were all ready.}
+                  finished:
+                    type: object
+                    description: The pods of the current attempt that have finished, and so may be deleted.
+                    properties:
+                      pods: {type: integer, description: How many.}
+                      deciders: {type: integer, description: Those of them that decide success.}
+                      through: {type: string, format: date-time, description: When the last of them finished.}
                   ending:
                     type: object
                     description: Why the current attempt is ending, so far.

@@ -8,6 +8,7 @@
 #include "core/keys.h"
 #include "util/layout_json.h"
 #include "util/str.h"
+#include "util/timefmt.h"
 
 enum { MOST_PROBLEM_BYTES = 500 };
 #define MULTI_TIER_DRIVER "multitier-checkpoint.csi.storage.gke.io"
@@ -120,6 +121,8 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
     job->queue_timeout_ms = read_seconds_as_ms(reader, json, "spec.queueTimeoutSeconds", 0);
     job->max_run_ms = read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0);
     job->ttl_ms = read_seconds_as_ms(reader, json, "spec.ttlSecondsAfterFinished", UNSET);
+    job->helper_timeout_ms =
+        read_seconds_as_ms(reader, json, "spec.helperTimeoutSeconds", MOST_SECONDS * SECOND_MS);
     read_restart(reader, json, job);
     read_template(reader->arena, json_at(json, "spec.template"), "spec.template", &job->template);
     read_companions(reader, json, job);
@@ -258,6 +261,7 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
 {
     struct child *child = (struct child *)object;
     child->lineage = read_lineage(reader, json);
+    child->lineage.jobset = arena_strdup(reader->arena, find_label(json, LABEL_JOBSET_NAME));
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
 }

@@ -5,8 +5,6 @@
 #include "core/names.h"
 #include "util/str.h"
 
-#define LABEL_JOBSET_NAME "jobset.sigs.k8s.io/jobset-name"
-
 static void add_exclusivity(const struct launch *launch, cJSON *annotations)
 {
     json_set(annotations, ANNOTATION_EXCLUSIVE,
@@ -20,6 +18,8 @@ static cJSON *job_template(const struct rendering *rendering, int64_t pods, cJSO
 {
     cJSON *labels = json_object();
     worker_add_lineage(rendering, labels);
+    json_set(labels, LABEL_LEADER,
+             json_copy(json_get(json_at(pod_template, "metadata.labels"), LABEL_LEADER)));
     cJSON *spec = JSON_OBJECT({"completionMode", json_string("Indexed")}, {"completions", json_int(pods)},
                               {"parallelism", json_int(pods)}, {"backoffLimit", json_int(0)},
                               {"template", pod_template});

@@ -57,13 +57,14 @@ static bool has_stopped(const cJSON *json)
     return stopped;
 }
 
-static struct outcome count_pods(const cJSON *list)
+static struct outcome count_pods(const cJSON *list, text_list lookalikes)
 {
     const cJSON *pods = json_get(list, "items"), *pod;
     if (!json_at(list, "metadata.resourceVersion"))
         return (struct outcome){.result = RESULT_RETRY, .message = "the reply is not a list of pods"};
     cJSON_ArrayForEach(pod, pods)
-        if (!has_stopped(pod))
+        if (!has_stopped(pod) &&
+            str_index(json_text_at(pod, "metadata.uid"), lookalikes.at, lookalikes.len) < 0)
             return (struct outcome){.result = RESULT_CONFLICT, .message = "a pod has not stopped"};
     return (struct outcome){.result = RESULT_APPLIED};
 }
@@ -95,7 +96,7 @@ struct outcome api_outcome(struct arena *arena, const struct api_request *reques
             .retry_after_ms = reply->retry_after_ms,
         };
     if (request->type == WRITE_COUNT_PODS)
-        return count_pods(reply->body);
+        return count_pods(reply->body, request->lookalikes);
     if (!api_reads_body(request))
         return (struct outcome){.result = RESULT_APPLIED};
     if (!json_text_at(reply->body, "metadata.name"))

@@ -185,6 +185,7 @@ struct lineage read_lineage(struct json_reader *reader, const cJSON *json)
     struct lineage lineage = {
         .job_name = arena_strdup(reader->arena, find_label(json, LABEL_JOB)),
         .job_uid = arena_strdup(reader->arena, str_or(find_label(json, LABEL_JOB_UID), NULL)),
+        .leads = find_label(json, LABEL_LEADER) != NULL,
     };
     str_to_int(find_label(json, LABEL_ATTEMPT), &lineage.attempt);
     str_to_int(find_label(json, LABEL_REQUEST), &lineage.request);
@@ -193,6 +194,7 @@ struct lineage read_lineage(struct json_reader *reader, const cJSON *json)
         if (json_read_bool(reader, owner, "controller")) {
             lineage.owner_kind = json_read_string(reader, owner, "kind");
             lineage.owner_name = json_read_string(reader, owner, "name");
+            lineage.owner_uid = json_read_string(reader, owner, "uid");
         }
     }
     return lineage;

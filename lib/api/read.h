@@ -5,6 +5,7 @@
 #include "util/json.h"
 
 #define MOST_SECONDS (INT64_C(100) * 365 * 24 * 3600)
+enum { MOST_POD_MESSAGE_BYTES = 1024 };
 
 extern const char *const effect_names[EFFECT_COUNT];
 
@@ -69,4 +70,5 @@ bool container_is_sidecar(const cJSON *init_container);
 void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template);
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object);
 void read_pod(struct json_reader *reader, const cJSON *json, struct object *object);
+void read_disruption(struct json_reader *reader, const cJSON *json, struct pod *pod);
 bool pod_matters(const cJSON *json);

@@ -2,7 +2,6 @@
 #include "core/keys.h"
 #include "util/str.h"
 
-enum { MOST_MESSAGE_BYTES = 1024 };
 #define FUSE_SIDECAR "gke-gcsfuse-sidecar"
 
 static bool wants_chips(const cJSON *spec)
@@ -11,11 +10,17 @@ static bool wants_chips(const cJSON *spec)
            any_container_wants_chips(json_get(spec, "initContainers"));
 }
 
+/* Our labels can be removed, but not the subdomain that JobSet gives. */
+static bool may_be_ours(const cJSON *json)
+{
+    return find_label(json, LABEL_JOB_UID) || str_or(json_text_at(json, "spec.subdomain"), NULL);
+}
+
 /* One without a spec is the outline of a deleted pod, which may have mattered. */
 bool pod_matters(const cJSON *json)
 {
     const cJSON *spec = json_get(json, "spec");
-    return !spec || find_label(json, LABEL_JOB_UID) || wants_chips(spec);
+    return !spec || may_be_ours(json) || wants_chips(spec);
 }
 
 const char *read_reason(struct arena *arena, const cJSON *json)
@@ -25,34 +30,9 @@ const char *read_reason(struct arena *arena, const cJSON *json)
     if (str_eq(reason, "Error")) /* says no more than an exit code does */
         reason = NULL;
     if (!reason || !message)
-        return reason || message ? str_tidy(arena, str_or(reason, message), MOST_MESSAGE_BYTES) : NULL;
+        return reason || message ? str_tidy(arena, str_or(reason, message), MOST_POD_MESSAGE_BYTES) : NULL;
     return arena_printf(arena, "%s: %s", str_tidy(arena, reason, 64),
-                        str_tidy(arena, message, MOST_MESSAGE_BYTES));
-}
-
-static bool kubelet_disrupted(const cJSON *status)
-{
-    static const char *const reasons[] = {"Terminated",
-                                          "NodeShutdown",
-                                          "Shutdown",
-                                          "NodeLost",
-                                          "Preempting",
-                                          "NodeAffinity",
-                                          "UnexpectedAdmissionError"};
-    const char *reason = json_text_at(status, "reason"), *message = json_text_at(status, "message");
-    /* A pod that passes its own storage limit is evicted too, and would be again wherever it ran. */
-    if (str_eq(reason, "Evicted"))
-        return !str_contains(message, " exceeds the ") && !str_contains(message, " exceeded its local ");
-    return str_index(reason, reasons, ARRAY_LEN(reasons)) >= 0 || str_starts(reason, "OutOf") ||
-           str_starts(message, "Pod was rejected");
-}
-
-static const char *disruption_of(struct arena *arena, const cJSON *json, enum pod_phase phase)
-{
-    const cJSON *target = find_condition(json, "DisruptionTarget"), *status = json_get(json, "status");
-    if (condition_says(target, "True"))
-        return str_or(read_reason(arena, target), "DisruptionTarget");
-    return phase == POD_FAILED && kubelet_disrupted(status) ? read_reason(arena, status) : NULL;
+                        str_tidy(arena, message, MOST_POD_MESSAGE_BYTES));
 }
 
 static void read_ended(struct json_reader *reader, const cJSON *ended, const char *name, struct pod *pod)
@@ -87,15 +67,22 @@ static void read_containers(struct json_reader *reader, const cJSON *json, const
     }
 }
 
-static bool is_done(const cJSON *json)
+static void read_exits(struct arena *arena, const cJSON *json, struct pod *pod)
 {
     const cJSON *statuses = json_at(json, "status.containerStatuses"), *status;
+    const char *helper = NULL;
     cJSON_ArrayForEach(status, statuses) {
+        const char *name = json_text_at(status, "name");
         const cJSON *code = json_at(status, "state.terminated.exitCode");
-        if (!str_eq(json_text_at(status, "name"), FUSE_SIDECAR) && (!cJSON_IsNumber(code) || code->valueint))
-            return false;
+        if (str_eq(name, FUSE_SIDECAR) || (cJSON_IsNumber(code) && !code->valueint))
+            continue;
+        if (code || !pod->wants_chips ||
+            container_wants_chips(find_named(json_at(json, "spec.containers"), name)))
+            return;
+        helper = name;
     }
-    return cJSON_GetArraySize(statuses) > 0;
+    pod->done = !helper && cJSON_GetArraySize(statuses) > 0;
+    pod->helper = helper && pod->phase == POD_RUNNING ? str_tidy(arena, helper, 63) : NULL;
 }
 
 /* The node controller takes Ready away and leaves ContainersReady, which no kubelet would do. */
@@ -114,10 +101,10 @@ static void read_worker(struct json_reader *reader, const cJSON *json, struct po
     pod->ready = condition_says(find_condition(json, "Ready"), "True");
     pod->replicated_job = arena_strdup(reader->arena, find_label(json, LABEL_REPLICATED_JOB));
     pod->avoids = arena_strdup(reader->arena, find_label(json, LABEL_AVOIDS));
-    pod->leads = find_label(json, LABEL_LEADER) != NULL;
-    pod->done = is_done(json);
     pod->abandoned_ms = abandoned_ms(reader, json);
-    pod->disruption = disruption_of(reader->arena, json, pod->phase);
+    read_disruption(reader, json, pod);
+    if (!pod->overuse)
+        read_exits(reader->arena, json, pod);
     if (pod->phase == POD_FAILED)
         pod->obstacle = read_reason(reader->arena, json_get(json, "status"));
     else if (condition_says(scheduled, "False"))
@@ -131,6 +118,7 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
     static const char *const phases[] = {"Pending", "Running", "Succeeded", "Failed"};
     struct pod *pod = (struct pod *)object;
     pod->lineage = read_lineage(reader, json);
+    pod->lineage.jobset = read_name(reader, json, "spec.subdomain");
     pod->node = read_name(reader, json, "spec.nodeName");
     pod->wants_chips = wants_chips(json_get(json, "spec"));
     pod->grace_ms = read_seconds_as_ms(reader, json, "metadata.deletionGracePeriodSeconds", 0);
@@ -140,6 +128,6 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
     /* Of a pod whose phase is Unknown, something may still be running. */
     bool unknown = str_eq(json_text_at(json, "status.phase"), "Unknown");
     pod->phase = unknown ? POD_RUNNING : (enum pod_phase)READ_CHOICE(reader, json, "status.phase", phases);
-    if (pod->lineage.job_uid)
+    if (may_be_ours(json))
         read_worker(reader, json, pod);
 }

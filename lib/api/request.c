@@ -137,10 +137,15 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
     return made;
 }
 
-static const char *pods_of(struct arena *arena, const struct object *job)
+static struct api_request count_request(struct arena *arena, const struct write *write)
 {
-    return arena_printf(arena, "%s?labelSelector=" LABEL_JOB_UID "%%3D%s",
-                        api_path(arena, KIND_POD, job->namespace, NULL), job->uid);
+    const struct object *job = &write->owner->object;
+    const char *path = arena_printf(arena, "%s?labelSelector=" LABEL_JOB_UID "%%3D%s",
+                                    api_path(arena, KIND_POD, job->namespace, NULL), job->uid);
+    struct api_request made = request(arena, "GET", path, NULL);
+    LIST_EACH(const char *, uid, write->lookalikes)
+        *(const char **)LIST_GROW(arena, made.lookalikes) = arena_strdup(arena, *uid);
+    return made;
 }
 
 static struct api_request render(struct arena *arena, const struct api_settings *settings,
@@ -173,7 +178,7 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_READ:
         return request(arena, "GET", path, NULL);
     case WRITE_COUNT_PODS:
-        return request(arena, "GET", pods_of(arena, &write->owner->object), NULL);
+        return count_request(arena, write);
     case WRITE_EVENT:
         path = api_path(arena, KIND_NAMESPACE, NULL, str_or(write->namespace, "default"));
         return request(arena, "POST", arena_printf(arena, "%s/events", path), event(arena, write, now_ms));

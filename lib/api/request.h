@@ -20,6 +20,7 @@ struct api_request {
     const char *body;              /* NULL: none */
     struct room room;              /* that a dry run of the namespace looks for */
     text_list template_paths;      /* where the job has each of the body's pod templates */
+    text_list lookalikes;          /* as in the write */
     const char *token;             /* in the body, and to be kept out of messages; or NULL */
     const struct json_cut *unread; /* the parts of a successful reply that api_outcome() does not read */
 };

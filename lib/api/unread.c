@@ -45,5 +45,6 @@ static bool may_have_key(const char *text, size_t length, const char *quoted_key
 
 bool api_pod_may_matter(const char *text, size_t length)
 {
-    return may_have_key(text, length, LABEL_JOB_UID "\"") || may_have_key(text, length, RESOURCE_TPU "\"");
+    return may_have_key(text, length, LABEL_JOB_UID "\"") || may_have_key(text, length, RESOURCE_TPU "\"") ||
+           memmem(text, length, "SLICEGATE_JOB", strlen("SLICEGATE_JOB")) != NULL;
 }

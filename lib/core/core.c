@@ -25,6 +25,7 @@
 #include "core/job/pace.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
+#include "core/member.h"
 #include "core/outbox.h"
 #include "core/wake.h"
 
@@ -66,7 +67,12 @@ bool core_is_synced(const struct core *core)
         if (is_needed && (!table->listed || table->interrupted))
             return false;
     }
-    return true;
+    return !core->rewound;
+}
+
+bool core_is_rewound(const struct core *core)
+{
+    return core->rewound;
 }
 
 bool core_needs_optional_kinds(const struct core *core)
@@ -101,6 +107,7 @@ static void prepare_job(struct core *core, struct job *job)
 
 static void take_stock(struct core *core)
 {
+    member_review_undecided(core);
     wake_those_due(core);
     note_features(core);
     fleet_refresh(core);
@@ -167,7 +174,7 @@ static void converge(struct core *core, struct job *job)
     check_converge(core, job);
     orders_converge(core, job);
     record_end(core, job);
-    model_tidy_brood(job->brood);
+    member_tidy(&job->brood);
 }
 
 static void write_down(struct core *core)
@@ -179,7 +186,6 @@ static void write_down(struct core *core)
     sweep_schedule(core);
     backfill_forget(core);
     fleet_tidy(core);
-    model_tidy(core);
 }
 
 /* What was decided before the view went stale, and has not been sent, is decided again. */

@@ -9,6 +9,7 @@
 
 struct core_options {
     int64_t host_grace_ms, fence_timeout_ms, stuck_timeout_ms, maintenance_lead_ms;
+    requirement_list node_selector; /* borrowed; other nodes only have our marks taken off */
     bool fair_sharing;
     bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
     struct stats *stats; /* borrowed; NULL to count nothing */
@@ -50,6 +51,10 @@ bool core_needs_optional_kinds(const struct core *core);
 
 /* Whether its view is complete and live. While it is not, it decides and writes nothing. */
 bool core_is_synced(const struct core *core);
+
+/* Whether a list has shown the cluster's store to have gone back in time, as after a restore. Nothing that
+ * the core knows holds then: it is never synced again, and must be replaced. */
+bool core_is_rewound(const struct core *core);
 
 /* Decides. `now_ms` is Unix time that never steps back. Returns when to call it again at the latest, which
  * may be NEVER_MS. */
@@ -135,7 +140,10 @@ struct write {
             const struct node *node;
         };
         bool force;
-        const struct tpu_job *owner;
+        struct {
+            const struct tpu_job *owner;
+            text_list lookalikes; /* the UIDs of pods that have its label, and do not count */
+        };
         const struct launch *launch;
         const struct order *order;
         struct event event;

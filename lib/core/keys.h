@@ -20,6 +20,7 @@
 #define TAINT_PIN JOBSET_PREFIX "no-schedule"
 #define ANNOTATION_EXCLUSIVE JOBSET_PREFIX "exclusive-topology"
 #define ANNOTATION_PINNED JOBSET_PREFIX "node-selector"
+#define LABEL_JOBSET_NAME "jobset.sigs.k8s.io/jobset-name"
 #define LABEL_REPLICATED_JOB "jobset.sigs.k8s.io/replicatedjob-name"
 #define LABEL_JOB_INDEX "jobset.sigs.k8s.io/job-index"
 #define ANNOTATION_POD_INDEX "batch.kubernetes.io/job-completion-index"

@@ -10,27 +10,9 @@
 #include "core/job/accept.h"
 #include "core/job/pace.h"
 #include "core/job/record.h"
+#include "core/member.h"
 #include "core/outbox.h"
 #include "core/wake.h"
-
-struct brood *model_brood(struct core *core, const char *job_uid)
-{
-    struct brood *brood = map_get(&core->broods, job_uid);
-    if (!brood) {
-        brood = xcalloc(1, sizeof *brood);
-        brood->job_uid = xstrdup(job_uid);
-        map_put(&core->broods, job_uid, brood);
-    }
-    return brood;
-}
-
-void brood_saw_jobset(struct brood *brood, const struct child *jobset)
-{
-    if (jobset->lineage.attempt > brood->jobset_attempt) {
-        brood->jobset_attempt = jobset->lineage.attempt;
-        str_set(&brood->jobset_uid, jobset->object.uid);
-    }
-}
 
 const void *model_object(const struct core *core, enum kind kind, const char *key)
 {
@@ -38,7 +20,7 @@ const void *model_object(const struct core *core, enum kind kind, const char *ke
     return entry ? entry->object : NULL;
 }
 
-static void entry_free(struct entry *entry)
+void entry_free(struct entry *entry)
 {
     gate_reset(&entry->gate);
     object_free(entry->object);
@@ -64,39 +46,18 @@ static void worker_changed(struct core *core, struct worker *worker, const struc
     const struct pod *pod = worker->pod = (const struct pod *)worker->entry.object;
     note(&worker->failed, pod->failures.len || pod->phase == POD_FAILED, core->sequence,
          earliest_failure_ms(pod));
-    note(&worker->succeeded, pod->phase == POD_SUCCEEDED || (pod->leads && pod->done), core->sequence,
+    note(&worker->succeeded, pod->phase == POD_SUCCEEDED || (pod->done && !pod->wants_chips), core->sequence,
          pod->finished_ms);
     note(&worker->deleted, pod->object.deleted_ms, core->sequence, pod->object.deleted_ms - pod->grace_ms);
-    if (!old && pod->lineage.job_uid && !pod->lineage.request)
-        vec_push(&model_brood(core, pod->lineage.job_uid)->workers, worker);
+    note(&worker->disrupted, pod->disruption, core->sequence, pod->disrupted_ms);
     fleet_pod_changed(core, worker, old);
 }
 
-static void child_changed(struct core *core, struct entry *entry, bool is_new)
+static void child_changed(struct core *core, struct entry *entry)
 {
-    const struct child *child = (const struct child *)entry->object;
-    accept_name_changed(core, child->object.key);
-    if (child->object.kind == KIND_BATCH_JOB)
+    accept_name_changed(core, entry->object->key);
+    if (entry->object->kind == KIND_BATCH_JOB)
         *(struct batch_job *)entry = (struct batch_job){.entry = *entry};
-    if (!is_new || !child->lineage.job_uid || child->object.kind == KIND_SERVICE)
-        return;
-    struct brood *brood = model_brood(core, child->lineage.job_uid);
-    vec_push(&brood->children, entry);
-    if (child->object.kind == KIND_JOBSET)
-        brood_saw_jobset(brood, child);
-    else if (core->tables[KIND_BATCH_JOB].listed)
-        core->pace.answered_ms = UNSET;
-}
-
-static const char *job_uid_of(const struct object *object)
-{
-    const struct lineage *lineage = object_lineage(object);
-    return lineage ? lineage->job_uid : NULL;
-}
-
-static bool is_order(const struct object *object)
-{
-    return job_uid_of(object) && object_lineage(object)->request;
 }
 
 /* An admission or a reservation may wait for room in the outbox, and must not outlive the policy behind it.
@@ -120,12 +81,12 @@ static void forget_trees(struct core *core)
 
 static void entry_changed(struct core *core, struct entry *entry, const struct object *old)
 {
-    if (!old && is_order(entry->object))
-        vec_push(&model_brood(core, job_uid_of(entry->object))->orders, entry);
     bool is_respecified =
         !old || old->generation != entry->object->generation || !str_eq(old->invalid, entry->object->invalid);
     switch (entry->object->kind) {
     case KIND_JOB:
+        if (!old)
+            map_put(&core->jobs_by_uid, entry->object->uid, entry);
         record_job_changed(core, (struct job *)entry, (const struct tpu_job *)old);
         wake_with_news(core, (struct job *)entry);
         break;
@@ -160,21 +121,20 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     case KIND_JOBSET:
     case KIND_BATCH_JOB:
     case KIND_SERVICE:
-        child_changed(core, entry, !old);
+        child_changed(core, entry);
         break;
     default:
         break;
     }
-    wake_brood(core, job_uid_of(entry->object));
+    member_review(core, entry);
+    if (entry->member.job)
+        wake_with_news(core, entry->member.job);
 }
 
 static void job_gone(struct core *core, struct job *job)
 {
-    if (job->brood) {
-        job->brood->job = NULL;
-        job->brood->in_use = false;
-        wake_brood(core, job->brood->job_uid);
-    }
+    member_dismiss(core, job);
+    map_remove(&core->jobs_by_uid, job->spec->object.uid);
     wake_forget(core, job);
     line_leave(core, job);
     pace_count(core, job, false);
@@ -186,7 +146,6 @@ static void job_gone(struct core *core, struct job *job)
 static void remove_entry(struct core *core, struct entry *entry)
 {
     enum kind kind = entry->object->kind;
-    struct brood *brood = map_get(&core->broods, job_uid_of(entry->object));
     map_remove(&core->tables[kind].entries, entry->object->key);
 
     if (kind == KIND_JOB)
@@ -203,21 +162,14 @@ static void remove_entry(struct core *core, struct entry *entry)
         fleet_survey_anew(core);
     else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE)
         accept_name_changed(core, entry->object->key);
-    wake_brood(core, job_uid_of(entry->object));
 
     if (kind == KIND_POD) {
         struct worker *worker = (struct worker *)entry;
         worker->gone = true;
         note(&worker->deleted, true, core->sequence, NEVER_MS);
         fleet_pod_changed(core, worker, worker->pod);
-        if (brood && !is_order(entry->object))
-            return;
     }
-    if (brood) {
-        vec_remove(&brood->children, entry);
-        vec_remove(&brood->orders, entry);
-    }
-    entry_free(entry);
+    member_remove(core, entry);
 }
 
 static size_t entry_size(enum kind kind)
@@ -242,9 +194,7 @@ static void take_object(struct core *core, struct object *object)
         object_free(object);
         return;
     }
-    if (entry &&
-        !(str_eq(entry->object->uid, object->uid) && str_eq(job_uid_of(entry->object), job_uid_of(object)) &&
-          is_order(entry->object) == is_order(object))) {
+    if (entry && !str_eq(entry->object->uid, object->uid)) {
         remove_entry(core, entry);
         entry = NULL;
     }
@@ -289,12 +239,21 @@ static void take_deletion(struct core *core, struct object *object)
     remove_entry(core, entry);
 }
 
-/* An entry that is newer than the list came from a reply, and the watch will bring it. */
+/* Whether the present list, which is at least as new as all that was known when it began, shows something
+ * older. */
+static bool is_behind(const struct table *table, const struct entry *entry, const char *version)
+{
+    return entry && entry->listing != table->listing && version_order(version, entry->object->version) < 0;
+}
+
 static void sweep(struct core *core, struct table *table, const char *version)
 {
-    MAP_EACH(struct entry, entry, &table->entries)
-        if (entry->listing != table->listing && version_order(entry->object->version, version) <= 0)
+    core->rewound |= version_order(version, table->horizon) < 0;
+    MAP_EACH(struct entry, entry, &table->entries) {
+        core->rewound |= is_behind(table, entry, version);
+        if (entry->listing != table->listing)
             remove_entry(core, entry);
+    }
 }
 
 void core_observe(struct core *core, const struct fact *fact)
@@ -308,6 +267,9 @@ void core_observe(struct core *core, const struct fact *fact)
 
     switch (fact->type) {
     case FACT_SEEN:
+        if (!table->listed)
+            core->rewound |=
+                is_behind(table, map_get(&table->entries, fact->object->key), fact->object->version);
         take_object(core, fact->object);
         break;
     case FACT_GONE:
@@ -344,45 +306,6 @@ void core_observe(struct core *core, const struct fact *fact)
         core->synced_ms = 0;
 }
 
-static bool is_empty(const struct brood *brood)
-{
-    return !brood->in_use && !brood->workers.len && !brood->children.len && !brood->orders.len;
-}
-
-void model_tidy_brood(struct brood *brood)
-{
-    if (brood->in_use)
-        return;
-    size_t kept = 0;
-    VEC_EACH(struct worker, worker, &brood->workers) {
-        if (worker->gone)
-            entry_free(&worker->entry);
-        else
-            brood->workers.at[kept++] = worker;
-    }
-    brood->workers.len = kept;
-    if (!is_empty(brood))
-        return;
-    vec_fini(&brood->workers);
-    vec_fini(&brood->children);
-    vec_fini(&brood->orders);
-    str_set(&brood->jobset_uid, NULL);
-    brood->jobset_attempt = 0;
-}
-
-void model_tidy(struct core *core)
-{
-    MAP_EACH(struct brood, brood, &core->orphans) {
-        model_tidy_brood(brood);
-        if (brood->job || !is_empty(brood))
-            continue;
-        map_remove(&core->broods, brood->job_uid);
-        free(brood->job_uid);
-        free(brood);
-    }
-    map_fini(&core->orphans);
-}
-
 void model_fini(struct core *core)
 {
     forget_trees(core);
@@ -392,5 +315,5 @@ void model_fini(struct core *core)
             remove_entry(core, entry);
         free(table->horizon);
     }
-    model_tidy(core);
+    member_fini(core);
 }

@@ -42,12 +42,21 @@ struct gate {
     char *error; /* the last failure's message */
 };
 
+/* The job that an object belongs to, if any, and as what. See member.h. */
+struct membership {
+    struct job *job;
+    int64_t attempt, request; /* one of them */
+    bool leads;
+};
+
 struct entry {
     struct object *object;
+    struct membership member;
     struct gate gate;
-    unsigned listing; /* the last list during which it was seen */
-    bool doomed;      /* its deletion is confirmed */
-    bool delivered;   /* of a ProvisioningRequest: its hosts have been seen */
+    unsigned listing;  /* the last list during which it was seen */
+    bool doomed;       /* its deletion is confirmed */
+    bool is_undecided; /* whose it is */
+    bool delivered;    /* of a ProvisioningRequest: its hosts have been seen */
 };
 
 struct table {
@@ -60,10 +69,10 @@ struct table {
 struct host {
     struct entry entry;
     const struct node *node;
-    struct slice *slice;
-    uint64_t identity; /* of its name, UID and boot ID */
-    uint64_t traits;   /* of what templates can select */
-    uint64_t digest;   /* of all that matters */
+    struct slice *slice; /* NULL if the node selector leaves it out */
+    uint64_t identity;   /* of its name, UID and boot ID */
+    uint64_t traits;     /* of what templates can select */
+    uint64_t digest;     /* of all that matters */
     struct host_labels {
         uint64_t shared; /* a digest of those that all hosts of a slice must agree on */
         int64_t maintenance_ms;
@@ -94,9 +103,9 @@ struct survey {
     } fault;                   /* why an attempt on it must end */
     const struct host *silent; /* the host that has been NotReady longest */
     bool has_no_execute;
-    bool labelled;          /* every host says `free`, or `claimed` from a direct hand-over */
-    const char *sole_owner; /* the UID of the job, if all occupants are one job's */
-    struct vec occupants;   /* of struct worker: TPU pods that have not stopped */
+    bool labelled;                /* every host says `free`, or `claimed` from a direct hand-over */
+    const struct job *sole_owner; /* if all occupants are one job's */
+    struct vec occupants;         /* of struct worker: TPU pods that have not stopped */
 };
 
 enum { LOSSES_FOR_QUARANTINE = 3 };
@@ -151,7 +160,7 @@ struct moment {
 struct worker {
     struct entry entry;
     const struct pod *pod;
-    struct moment failed, succeeded, deleted;
+    struct moment failed, succeeded, deleted, disrupted;
     bool gone;                  /* no longer on the server, but kept as evidence */
     bool is_tenant;             /* it is listed under its node */
     bool adopted, forced, read; /* those writes are confirmed */
@@ -164,16 +173,15 @@ struct batch_job {
     enum { FOUND_NOTHING, FOUND_SOUND, FOUND_IDLE, FOUND_AND_TOLD } finding;
 };
 
-/* What carries one job's UID. It exists whether or not the job does. */
+/* What belongs to one job. */
 struct brood {
-    char *job_uid;
-    struct job *job;        /* once a step has visited it */
     struct vec workers;     /* owns those that are gone */
     struct vec children;    /* of struct entry: JobSets and Jobs */
     struct vec orders;      /* of struct entry: placeholders, ProvisioningRequests and PodTemplates */
     int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
     char *jobset_uid;
-    bool in_use; /* its pods are evidence */
+    int64_t latest_attempt, latest_request; /* that any member has had */
+    bool in_use;                            /* its pods are evidence */
 };
 
 /* A record in an arena of its own. */
@@ -292,6 +300,7 @@ struct job {
     struct saved_record draft;
     struct vec sent; /* of struct saved_record: writes under the current version that may yet land */
 
+    struct brood brood;
     struct request request;
     struct checker checker;
     struct inbox inbox;
@@ -308,7 +317,6 @@ struct job {
     int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
 
     /* Each visit. */
-    struct brood *brood;
     const struct namespace *namespace;
     struct branch *queue; /* NULL if it does not exist */
     struct account *charged;
@@ -358,12 +366,14 @@ struct outbox {
 
 struct core {
     struct core_options options;
-    bool leading;
+    bool leading, rewound;
     bool divides_slices, needs_optional_kinds; /* only once some job or flavor calls for it */
     struct table tables[KIND_COUNT];
-    struct map slices, broods;
-    struct map tenants; /* node name to a vec of its TPU pods */
-    struct map orphans; /* broods without a job, to be tidied */
+    struct map slices, jobs_by_uid;
+    struct map tenants;    /* node name to a vec of its TPU pods */
+    struct map undecided;  /* entries that may yet turn out to be some job's */
+    struct map unselected; /* hosts without a slice that may still have our marks */
+    size_t selected_hosts;
     struct map demands;
     size_t demands_kept;
     struct map aliases, shape_readers; /* jobs by their request's alias; those whose shape no table lists */
@@ -421,12 +431,8 @@ void model_fini(struct core *core);
 /* Takes over an object from a reply, unless the watch has already told more. */
 void model_take_reply(struct core *core, struct object *object);
 
-/* Both drop evidence that no attempt needs any more: that of one job, and that of jobs which do not exist. */
-void model_tidy_brood(struct brood *brood);
-void model_tidy(struct core *core);
-
-struct brood *model_brood(struct core *core, const char *job_uid) NEVER_NULL;
-void brood_saw_jobset(struct brood *brood, const struct child *jobset);
+/* For an entry that is in no table. */
+void entry_free(struct entry *entry);
 
 static inline void *model_entry(const struct core *core, enum kind kind, const char *key)
 {

@@ -79,6 +79,40 @@ const char *names_companion_job(struct arena *arena, const struct companion *com
     return arena_printf(arena, "%s-%s-0", jobset, companion->name);
 }
 
+bool names_is_jobset_of(const struct object *job, const char *name)
+{
+    char suffix[2 + HASH_LENGTH];
+    snprintf(suffix, sizeof suffix, "-%08" PRIx32, short_hash(job->name));
+    return name && (str_eq(name, job->name) || str_eq(strrchr(name, '-'), suffix));
+}
+
+/* The length without a final dash and number, or 0 if there is none. */
+static size_t before_index(const char *name, size_t length)
+{
+    size_t end = length;
+    while (end && isdigit((unsigned char)name[end - 1]))
+        end--;
+    return end && end < length && name[end - 1] == '-' ? end - 1 : 0;
+}
+
+static bool starts_batch_job(const char *jobset, const char *name, size_t length)
+{
+    size_t stem = strlen(jobset);
+    return before_index(name, length) > stem + 1 && str_starts(name, jobset) && name[stem] == '-';
+}
+
+bool names_is_batch_job_of(const char *jobset, const char *name)
+{
+    return name && starts_batch_job(jobset, name, strlen(name));
+}
+
+bool names_is_pod_of(const char *jobset, const char *name)
+{
+    const char *suffix = strrchr(name, '-');
+    return suffix && strlen(suffix) == POD_SUFFIX_LENGTH &&
+           starts_batch_job(jobset, name, before_index(name, (size_t)(suffix - name)));
+}
+
 const char *names_request(struct arena *arena, const struct object *job, int64_t serial, int64_t index)
 {
     const char *stem = hashed(arena, arena_printf(arena, "%s-%s", job->name, job->uid),

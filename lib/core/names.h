@@ -12,6 +12,11 @@ const char *names_batch_job(struct arena *arena, const struct tpu_job *job, cons
 
 const char *names_companion_job(struct arena *arena, const struct companion *companion, const char *jobset);
 
+/* Whether it could be the name of that job's JobSet, whatever its spec; of a Job of that JobSet; of a pod. */
+bool names_is_jobset_of(const struct object *job, const char *name);
+bool names_is_batch_job_of(const char *jobset, const char *name);
+bool names_is_pod_of(const char *jobset, const char *name);
+
 /* The ProvisioningRequest for one slice, which also starts the names of its placeholders. */
 const char *names_request(struct arena *arena, const struct object *job, int64_t serial, int64_t index);
 

@@ -114,18 +114,20 @@ struct failure {
     int64_t exit_code, finished_ms;
 };
 
-/* The labels by which an object belongs to an attempt of a TpuSliceJob, and its controller. */
+/* What an object says of where it belongs. Anyone can copy or remove labels: see core/member.h. */
 struct lineage {
     const char *job_name, *job_uid;
     int64_t attempt;
-    int64_t request; /* in place of an attempt: the serial number under which the job asked for slices */
-    const char *owner_kind, *owner_name;
+    int64_t request;    /* in place of an attempt: the serial number under which the job asked for slices */
+    bool leads;         /* it is of the companion that decides success */
+    const char *jobset; /* of a Job, by its label; of a pod, by its subdomain */
+    const char *owner_kind, *owner_name, *owner_uid; /* its controller */
 };
 
 /* NULL for a kind that has none. */
 const struct lineage *object_lineage(const struct object *object);
 
-/* Only pods that request TPUs or carry our labels need be observed. */
+/* Only pods that request TPUs or may be ours need be observed. */
 struct pod {
     struct object object;
     struct lineage lineage;
@@ -135,12 +137,14 @@ struct pod {
     const char *replicated_job;
     const char *avoids; /* of a placeholder: a digest of the pools that it keeps off */
     bool wants_chips, ready;
-    bool leads;             /* it belongs to the companion that decides success */
     bool done;              /* all its containers but sidecars have ended with 0 */
+    const char *helper;     /* a container that runs on after those with chips have all ended with 0 */
     int64_t abandoned_ms;   /* since when Kubernetes has doubted it because its host is NotReady */
     int64_t grace_ms;       /* of its deletion, if it is being deleted */
     int64_t finished_ms;    /* when its last container ended */
     const char *disruption; /* why the cluster stopped or refused it */
+    int64_t disrupted_ms;   /* when, if that is known to be before its containers were told to stop */
+    const char *overuse;    /* the kubelet's words, if it evicted the pod for its own use of memory or disk */
     const char *obstacle;   /* why it has not started, or why it failed if no container did */
     LIST_OF(struct failure) failures;
 };
@@ -209,7 +213,7 @@ struct tpu_job {
     text_list flavors;
     bool allow_subslice, suspend;
     const char *restart_request, *checkpoint_dir;
-    int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */;
+    int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */, helper_timeout_ms;
     int64_t max_restarts, start_timeout_ms, first_progress_timeout_ms, progress_timeout_ms;
     struct fatal_codes fatal_codes;
     struct template template;

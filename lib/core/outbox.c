@@ -6,6 +6,7 @@
 #include "core/job/check.h"
 #include "core/job/record.h"
 #include "core/job/unstick.h"
+#include "core/member.h"
 #include "core/wake.h"
 
 enum {
@@ -308,8 +309,7 @@ bool core_next_write(struct core *core, struct write *out)
     return outbox_room(core, URGENCY_DETAIL) && send_notice(outbox, &outbox->events, out);
 }
 
-static void land_errand(struct core *core, struct job *job, const struct flight *flight,
-                        const struct outcome *outcome)
+static void land_errand(struct job *job, const struct flight *flight, const struct outcome *outcome)
 {
     enum result result = outcome->result;
     int64_t attempt = (int64_t)flight->token;
@@ -339,9 +339,8 @@ static void land_errand(struct core *core, struct job *job, const struct flight 
     } else if (result != RESULT_RETRY) {
         job->untried_attempt = 0;
     }
-    const struct child *jobset = (const struct child *)outcome->object;
-    if (jobset && str_eq(jobset->lineage.job_uid, flight->uid))
-        brood_saw_jobset(model_brood(core, flight->uid), jobset);
+    if (outcome->object && flight->type != WRITE_DRY_RUN)
+        member_note_jobset(job, (const struct child *)outcome->object);
 }
 
 static void note_success(struct entry *entry, const struct flight *flight, const struct outcome *outcome)
@@ -404,12 +403,12 @@ static void wake_owner(struct core *core, struct entry *entry)
     const struct object *object = entry->object;
     if (object->kind == KIND_JOB)
         wake_with_news(core, (struct job *)entry);
-    else if (object->kind == KIND_NODE)
+    else if (object->kind == KIND_NODE && ((struct host *)entry)->slice)
         fleet_spoil_survey(core, ((struct host *)entry)->slice);
     else if (object->kind == KIND_SLICE)
         fleet_published_changed(core, object->name, entry, false);
-    else if (object_lineage(object))
-        wake_brood(core, object_lineage(object)->job_uid);
+    else if (entry->member.job)
+        wake_with_news(core, entry->member.job);
 }
 
 static struct flight *take_flight(struct outbox *outbox, uint64_t id)
@@ -437,7 +436,7 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
     if (slice)
         land_slice_creation(core, slice, outcome);
     else if (entry && flight->errand)
-        land_errand(core, (struct job *)entry, flight, outcome);
+        land_errand((struct job *)entry, flight, outcome);
     else if (entry)
         land(entry, flight, outcome);
     if (entry)

@@ -164,6 +164,12 @@ struct ending {
     const char *slice; /* where it ran, or where pods were not placed */
 };
 
+/* The pods of the current attempt that have finished, and may since have been deleted. */
+struct finished {
+    int64_t pods, deciders;
+    int64_t through_ms; /* when the last of them did */
+};
+
 /* What the API server last said of the job's JobSet and pods. */
 struct check {
     int64_t generation;
@@ -195,6 +201,7 @@ struct record {
     int64_t companions, leaders; /* those of them without chips, and those that alone decide success */
     const char *jobset_uid;
     int64_t jobset_ms, ready_ms;
+    struct finished finished;
     struct ending ending;
     struct check check;
     struct meter meter;

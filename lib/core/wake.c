@@ -44,15 +44,6 @@ void wake_with_news(struct core *core, struct job *job)
     wake_job(core, job);
 }
 
-void wake_brood(struct core *core, const char *job_uid)
-{
-    struct brood *brood = map_get(&core->broods, job_uid);
-    if (brood && brood->job)
-        wake_with_news(core, brood->job);
-    else if (brood)
-        map_put(&core->orphans, job_uid, brood);
-}
-
 void wake_everything(struct core *core)
 {
     core->rota.everything = true;

@@ -12,7 +12,6 @@ void wake_job(struct core *core, struct job *job);
 
 /* The same, because something that its status may tell of has changed. */
 void wake_with_news(struct core *core, struct job *job);
-void wake_brood(struct core *core, const char *job_uid);
 
 /* For what changes seldom and may concern anyone: the next step is a full pass. */
 void wake_everything(struct core *core);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "kube/http.h"
@@ -47,6 +48,7 @@ struct kube_reflector {
     bool advanced;     /* the present watch has moved the version on */
 
     bool stale;
+    bool in_doubt; /* since a failure, of whether the server has got as far as `version` */
     int64_t backoff_ms;
     ev_timer retry, settle;
 
@@ -125,6 +127,12 @@ static bool position_is_lost(const struct kube_response *why)
            has_cause(why->body, "ResourceVersionTooLarge");
 }
 
+/* While it was down its store may have been restored, after which our version stands for another state. */
+static bool server_was_down(const struct kube_reflector *reflector, const struct kube_response *why)
+{
+    return reflector->version && !reflector->opened_ms && (!why->code || why->code >= 500);
+}
+
 static bool open_for(const struct kube_reflector *reflector, int64_t duration_ms)
 {
     return reflector->opened_ms && clock_now_ms() - reflector->opened_ms >= duration_ms;
@@ -137,10 +145,10 @@ static void fail(struct kube_reflector *reflector, const struct kube_response *w
     reflector->backoff_ms = MIN(MAX(reflector->backoff_ms * 2, FIRST_BACKOFF_MS), LAST_BACKOFF_MS);
     int64_t pause_ms = why->retry_after_ms + random_between(reflector->backoff_ms / 2, reflector->backoff_ms);
 
-    hang_up(reflector);
-    if (position_is_lost(why))
+    if (position_is_lost(why) || server_was_down(reflector, why))
         forget_position(reflector);
-    reflector->stale = true;
+    hang_up(reflector);
+    reflector->stale = reflector->in_doubt = true;
     kube_timer_set(reflector->loop, &reflector->retry, pause_ms);
     if (reflector->options.interrupted)
         reflector->options.interrupted(reflector->options.user, why);
@@ -210,7 +218,7 @@ static void finish_page(struct kube_reflector *reflector, const cJSON *envelope)
     str_set(&reflector->next_page, str_or(json_text_at(envelope, "metadata.continue"), NULL));
     if (!reflector->next_page) {
         str_set(&reflector->version, version);
-        reflector->stale = false;
+        reflector->stale = reflector->in_doubt = false;
         if (reflector->options.listed)
             reflector->options.listed(reflector->options.user, version);
     }
@@ -331,13 +339,18 @@ static void add_parameter(struct buf *path, const char *name, const char *value)
     kube_escape(path, value);
 }
 
+static void add_selectors(struct buf *path, const struct kube_reflector_options *options)
+{
+    add_parameter(path, "labelSelector", options->label_selector);
+    add_parameter(path, "fieldSelector", options->field_selector);
+}
+
 /* Adds the selectors to `path`, and releases it. */
 static void request(struct kube_reflector *reflector, struct buf *path, const char *metadata_type,
                     kube_data_fn *data, kube_reply_fn *reply)
 {
     const struct kube_reflector_options *options = &reflector->options;
-    add_parameter(path, "labelSelector", options->label_selector);
-    add_parameter(path, "fieldSelector", options->field_selector);
+    add_selectors(path, options);
     struct kube_request get = {
         .path = buf_text(path),
         .accept = options->metadata_only ? metadata_type : NULL,
@@ -370,10 +383,39 @@ static void request_watch(struct kube_reflector *reflector)
     request(reflector, &path, AS_METADATA("PartialObjectMetadata"), on_watch_data, on_watch_end);
 }
 
+static void on_probed(void *user, const struct kube_response *response)
+{
+    struct kube_reflector *reflector = enter(user);
+    reflector->call = NULL;
+    if (kube_succeeded(response)) {
+        const char *version = str_or(json_text_at(response->body, "metadata.resourceVersion"), "");
+        if (strverscmp(version, reflector->version) < 0)
+            forget_position(reflector);
+        reflector->in_doubt = false;
+        start(reflector);
+    } else {
+        fail(reflector, response);
+    }
+    leave(reflector);
+}
+
+/* A server would let a watch from a version that it has not reached wait in silence. */
+static void request_probe(struct kube_reflector *reflector)
+{
+    struct buf path = {0};
+    buf_printf(&path, "%s?limit=1", reflector->options.path);
+    add_selectors(&path, &reflector->options);
+    struct kube_request get = {.path = buf_text(&path), .accept = AS_METADATA("PartialObjectMetadataList")};
+    reflector->call = kube_send(reflector->client, &get, on_probed, reflector);
+    buf_fini(&path);
+}
+
 static void start(struct kube_reflector *reflector)
 {
     hang_up(reflector);
-    if (reflector->version)
+    if (reflector->version && reflector->in_doubt)
+        request_probe(reflector);
+    else if (reflector->version)
         request_watch(reflector);
     else
         request_page(reflector);

@@ -107,8 +107,12 @@ static void create_jobset(struct rig *rig, const struct write *write, const stru
 {
     const struct tpu_job *job = map_get(&rig->objects[KIND_JOB], launch->job->object.key);
     struct child *jobset = rig_blank(rig, KIND_JOBSET, write->namespace, write->name);
-    jobset->lineage =
-        (struct lineage){job->object.name, job->object.uid, launch->attempt, .owner_kind = "TpuSliceJob"};
+    jobset->lineage = (struct lineage){job->object.name,
+                                       job->object.uid,
+                                       launch->attempt,
+                                       .owner_kind = "TpuSliceJob",
+                                       .owner_name = job->object.name,
+                                       .owner_uid = job->object.uid};
     rig_put(rig, clone_object(&jobset->object));
     start_workers(rig, jobset, job, launch->hosts);
     object_free(&jobset->object);

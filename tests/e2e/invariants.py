@@ -49,7 +49,16 @@ def may_run(pod):
 
 
 def is_undisturbed(pod):
-    return "deletionTimestamp" not in pod["metadata"] and not condition(pod, "DisruptionTarget")
+    """An eviction for the pod's own use is its own doing."""
+    target = condition(pod, "DisruptionTarget")
+    is_own = not target or "was using" in target.get("message", "")
+    return "deletionTimestamp" not in pod["metadata"] and is_own
+
+
+def has_finished(pod):
+    """Its first container is the one with chips, and any other a helper."""
+    first = dig(pod, "status", "containerStatuses", default=[{}])[0]
+    return phase(pod) == "Succeeded" or dig(first, "state", "terminated", "exitCode") == 0
 
 
 def has_crashed(pod):
@@ -85,10 +94,10 @@ class Replay:
         elif kind == "jobsets":
             self.launched.setdefault(attempt_of(obj), uid(obj))
         elif kind == "pods" and is_undisturbed(obj):
-            if phase(obj) == "Succeeded":
-                self.succeeded[attempt_of(obj)].add(uid(obj))
-            elif has_crashed(obj):
+            if has_crashed(obj):
                 self.crashed.add(attempt_of(obj))
+            elif has_finished(obj):
+                self.succeeded[attempt_of(obj)].add(uid(obj))
 
     def running(self):
         return [pod for pod in self.now["pods"].values() if may_run(pod)]

@@ -127,6 +127,7 @@ def test_help_and_the_manual_list_the_same_flags():
         ("--leader-elect=no", "is not true or false"),
         ("--tpu-env=on", "is not auto, always or never"),
         ("--progress-url=gate:8080", "is not a URL"),
+        ("--node-selector=a in b", '--node-selector: "a in b" is not a label selector'),
         ("--namespace=a/b", "is not a name"),
     ],
 )
@@ -238,9 +239,6 @@ def test_an_unreachable_server_is_named_once(proxy, start_controller):
 def test_a_node_selector_narrows_the_fleet(api, fleet, start_controller):
     fleet.add_pool("a", "v5e", "2x2")
     fleet.add_pool("b", "v5e", "2x2")
-    wrong = start_controller("--node-selector=a in b", wait=False)
-    wait_logged(wrong, "--node-selector")
-    wrong.stop()
     start_controller("--node-selector=cloud.google.com/gke-nodepool in (b, c)")
     wait_free(api, "b-0")
     assert state_of(api, "a-0") is None

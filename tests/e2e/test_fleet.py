@@ -31,7 +31,7 @@ from queueing import (
     wait_usage,
 )
 
-from sandbox import name_of, taints
+from sandbox import name_of, stays
 
 GKE = "cloud.google.com/"
 
@@ -289,11 +289,32 @@ def test_a_pilot_neither_counts_nor_touches_other_nodes(api, fleet):
 @pytest.mark.controller("--node-selector=pilot=yes")
 def test_a_pool_that_leaves_the_pilot_mid_run_is_handed_back_unmarked(api, fleet):
     add_slices(api, fleet, "a", "b", labels={"pilot": "yes"})
-    before = taints(api.get("nodes", "a-0"))
     start(api, job("train"))
     for host in ("a-0", "a-1"):
         label(api, "nodes", host, {"pilot": None})
 
     assert held(wait_running(api, "train", attempt=2)) == ["b"]
     for host in ("a-0", "a-1"):
-        api.wait("nodes", host, lambda node: taints(node) == before, "to lose our taint")
+        api.wait("nodes", host, is_unmarked, "to be unmarked")
+
+
+@pytest.mark.controller("--node-selector=pilot=yes")
+def test_a_pool_that_leaves_the_pilot_while_nobody_leads_is_unmarked(api, fleet, controller):
+    add_slices(api, fleet, "a", "b", "c", labels={"pilot": "yes"})
+    start(api, job("train"))
+    saving = fleet.behave("train-*", host="a-*", linger=True)
+    controller.stop()
+    for host in ("a-0", "a-1", "c-0", "c-1"):
+        label(api, "nodes", host, {"pilot": None})
+    controller.start()
+
+    for host in ("a-0", "a-1", "c-0", "c-1"):
+        api.wait("nodes", host, is_unmarked, "to be unmarked")
+    stays(lambda: len(pods(api, "train", 1)) == 2, "its workers get their grace period", 1)
+    saving.cancel()
+    assert held(wait_running(api, "train", attempt=2)) == ["b"]
+
+
+def is_unmarked(node):
+    keys = str([*node["metadata"]["labels"], *node["metadata"].get("annotations", {})])
+    return not any(word in keys for word in ("slicegate", "jobset", "autoscaler"))

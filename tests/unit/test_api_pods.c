@@ -90,6 +90,38 @@ START_TEST(disruptions_differ_from_obstacles)
 }
 END_TEST
 
+#define LOW(rest) "The node was low on resource: memory. Threshold quantity: 100Mi, available: 40Mi. " rest
+#define USING(amount, request)                                                                               \
+    "Container c was using " amount ", request is " request ", has larger consumption of memory. "
+static const struct {
+    const char *message;
+    bool is_own;
+} evictions[] = {
+    {LOW(""), false},
+    {LOW(USING("24Ki", "0")), false},
+    {LOW(USING("1030Mi", "1Gi")), false},
+    {LOW(USING("190Gi", "0")), true},
+    {LOW(USING("40Mi", "0") USING("40Mi", "0")), true},
+    {"The node was low on resource: ephemeral-storage. " USING("90Gi", "1Gi"), true},
+    {"The node had condition: [DiskPressure]. ", false},
+    {"Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ", true},
+};
+
+START_TEST(an_eviction_is_the_pods_own_if_its_use_made_the_shortage)
+{
+    const char *message = evictions[_i].message;
+    const char *statuses[] = {TEXT(FAILED("Evicted", "%s"), message),
+                              TEXT("'conditions':[{'type':'DisruptionTarget','status':'True','reason':'"
+                                   "TerminationByKubelet','message':'%s'}]",
+                                   message)};
+    for (size_t i = 0; i < ARRAY_LEN(statuses); i++) {
+        const struct pod *pod = worker("", statuses[i]);
+        ck_assert_int_eq(pod->overuse != NULL, evictions[_i].is_own);
+        ck_assert_int_eq(pod->disruption == NULL, evictions[_i].is_own);
+    }
+}
+END_TEST
+
 static const struct template *template_of(const char *template)
 {
     const struct tpu_job *job =
@@ -201,6 +233,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, failures_leave_out_sidecars);
     tcase_add_test(tests, a_container_that_never_ran_did_not_fail_before_its_deletion);
     ADD_TABLE_TEST(tests, disruptions_differ_from_obstacles, fates);
+    ADD_TABLE_TEST(tests, an_eviction_is_the_pods_own_if_its_use_made_the_shortage, evictions);
     tcase_add_test(tests, a_templates_demands_are_read);
     ADD_TABLE_TEST(tests, requests_are_summed_as_the_scheduler_does, sums);
     ADD_TABLE_TEST(tests, a_problem_names_its_field, problems);

@@ -8,6 +8,7 @@
 #include "util/timefmt.h"
 
 #define FIRST_PAGE "GET /nodes?limit=500"
+#define PROBE "GET /nodes?limit=1"
 
 static struct kube_reflector *reflector;
 static struct buf heard;         /* one word for each callback */
@@ -116,6 +117,13 @@ static struct mock_request *expect_watch(const char *version)
     ASSERT_CONTAINS(request->line, "GET /nodes?watch=true&allowWatchBookmarks=true&timeoutSeconds=");
     ck_assert_msg(str_ends(request->line, TEXT("&resourceVersion=%s", version)), "%s", request->line);
     return request;
+}
+
+/* After a failure it first makes sure that the server has got that far. */
+static struct mock_request *expect_watch_again(const char *version)
+{
+    mock_reply(expect(PROBE), 200, page(version, "", ""));
+    return expect_watch(version);
 }
 
 /* Lists the node "a" at version 10, and returns the watch that follows, unanswered. */
@@ -253,7 +261,7 @@ static const struct {
     {429, "{}", false, false},
     {429, "{'code':429}", true, false},
     {403, "{}", false, false},
-    {503, "{'type':'DELETED','object':{}}\n", false, false},
+    {503, "{'type':'DELETED','object':{}}\n", false, true},
 };
 
 START_TEST(a_refused_watch_lists_again_only_if_its_place_is_lost)
@@ -270,22 +278,41 @@ START_TEST(a_refused_watch_lists_again_only_if_its_place_is_lost)
     if (refusals[_i].lists_again)
         expect(FIRST_PAGE);
     else
-        expect_watch("10");
+        expect_watch_again("10");
 }
 END_TEST
 
-START_TEST(a_restarted_server_is_watched_again_without_a_list)
+START_TEST(a_server_that_was_down_is_listed_again)
 {
     open_watch();
     mock_server_stop(mock.server);
     mock_advance(3 * SECOND_MS);
-    ASSERT_CONTAINS(news(), "stale:0 stale:0");
     mock_server_start(mock.server);
-    struct mock_request *watch = expect_watch("10");
+    expect(FIRST_PAGE);
+}
+END_TEST
+
+START_TEST(a_broken_watch_goes_on_without_a_list)
+{
+    struct mock_request *watch = open_watch();
+    mock_settle();
+    mock_drop(watch);
+    mock_reply(expect(PROBE), 200, page("100", "", ""));
+    watch = expect_watch("10");
     mock_begin(watch);
     mock_chunk(watch, event("DELETED", node("a", "11")));
     mock_advance(SECOND_MS);
-    ASSERT_NEWS("-a resumed");
+    ASSERT_NEWS("stale:0 -a resumed");
+}
+END_TEST
+
+START_TEST(a_server_that_has_gone_back_is_listed_again)
+{
+    struct mock_request *watch = open_watch();
+    mock_settle();
+    mock_drop(watch);
+    mock_reply(expect(PROBE), 200, page("9", "", ""));
+    expect(FIRST_PAGE);
 }
 END_TEST
 
@@ -294,16 +321,18 @@ START_TEST(failures_back_off_and_a_healthy_watch_resets_that)
     struct mock_request *watch = synchronize();
     for (int64_t limit_ms = 100; limit_ms < MINUTE_MS; limit_ms *= 2) {
         int64_t failed_ms = clock_now_ms();
-        mock_reply(watch, 503, "");
-        watch = expect_watch("10");
+        mock_reply(watch, 429, "");
+        watch = expect(PROBE);
         ASSERT_BETWEEN(watch->time_ms - failed_ms, MIN(limit_ms, 5000) / 2,
                        MIN(limit_ms, 5000) + MOCK_STEP_MS);
     }
+    mock_reply(watch, 200, page("10", "", ""));
+    watch = expect_watch("10");
     mock_begin(watch);
     mock_advance(3 * SECOND_MS);
     int64_t dropped_ms = clock_now_ms();
     mock_drop(watch);
-    ck_assert_int_le(expect_watch("10")->time_ms - dropped_ms, 100 + MOCK_STEP_MS);
+    ck_assert_int_le(expect(PROBE)->time_ms - dropped_ms, 100 + MOCK_STEP_MS);
 }
 END_TEST
 
@@ -311,7 +340,7 @@ START_TEST(retry_after_is_obeyed)
 {
     struct mock_request *watch = synchronize();
     mock_reply_with(watch, 429, "Retry-After: 20", "");
-    ASSERT_BETWEEN(expect_watch("10")->time_ms - watch->time_ms, 20000, 21000);
+    ASSERT_BETWEEN(expect(PROBE)->time_ms - watch->time_ms, 20000, 21000);
 }
 END_TEST
 
@@ -377,7 +406,7 @@ START_TEST(a_dead_watch_a_lost_version_and_a_rotated_token_are_all_survived)
     mock_advance(59 * SECOND_MS);
     ASSERT_NEWS("listing +a +b listed@10");
 
-    struct mock_request *watch = expect_watch("10");
+    struct mock_request *watch = expect_watch_again("10");
     ASSERT_NEWS("stale:0");
     ASSERT_CONTAINS(last_message, "timed out after 1m");
     ck_assert(!mock_is_open(dead));
@@ -422,7 +451,7 @@ START_TEST(an_event_that_cannot_be_read_is_made_up_for_by_a_list)
 }
 END_TEST
 
-static const char *const callbacks[] = {"listing", "+a", "listed@1", "stale:503", "-a", "resumed"};
+static const char *const callbacks[] = {"listing", "+a", "listed@1", "stale:429", "-a", "resumed"};
 
 static void play_every_callback(void *user, struct mock_request *request)
 {
@@ -430,7 +459,7 @@ static void play_every_callback(void *user, struct mock_request *request)
     if (!str_contains(request->line, "watch=true")) {
         mock_reply(request, 200, page("1", "", TEXT("%s,%s", node("a", "1"), node("b", "1"))));
     } else if (++*watches == 1) {
-        mock_reply(request, 503, "");
+        mock_reply(request, 429, "");
     } else {
         mock_begin(request);
         mock_chunk(request, TEXT("%s%s", event("DELETED", node("a", "2")), event("DELETED", node("b", "3"))));
@@ -492,7 +521,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, only_a_whole_list_counts);
     tcase_add_test(tests, lists_and_events_may_be_split_anywhere);
     tcase_add_test(tests, a_watch_goes_on_from_the_last_whole_event_or_bookmark);
-    tcase_add_test(tests, a_restarted_server_is_watched_again_without_a_list);
+    tcase_add_test(tests, a_server_that_was_down_is_listed_again);
+    tcase_add_test(tests, a_broken_watch_goes_on_without_a_list);
+    tcase_add_test(tests, a_server_that_has_gone_back_is_listed_again);
     tcase_add_test(tests, failures_back_off_and_a_healthy_watch_resets_that);
     tcase_add_test(tests, retry_after_is_obeyed);
     tcase_add_test(tests, a_quiet_watch_is_healthy);

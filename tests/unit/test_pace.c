@@ -5,7 +5,6 @@
 enum { MOST_PENDING = 4 };
 
 static struct core core;
-static struct brood childless;
 static struct job started[MOST_PENDING];
 static const struct job next = {.record = {.stage = STAGE_CLAIMED, .phase = PHASE_STARTING}};
 
@@ -22,8 +21,7 @@ static void fill(void)
 {
     core = (struct core){.needs = &core.own_needs, .pace.answered_ms = 100000};
     for (size_t i = 0; i < ARRAY_LEN(started); i++)
-        started[i] =
-            (struct job){.brood = &childless, .record = {.stage = STAGE_STARTED, .jobset_ms = 100000}};
+        started[i] = (struct job){.record = {.stage = STAGE_STARTED, .jobset_ms = 100000}};
     review_at(100000);
 }
 
@@ -33,7 +31,7 @@ START_TEST(a_start_waits_until_a_jobset_has_a_job)
     struct entry batch_job = {.object = &(struct object){.kind = KIND_BATCH_JOB}};
     struct brood served = {0};
     vec_push_in(unit_arena, &served.children, &batch_job);
-    started[0].brood = &served;
+    started[0].brood = served;
     review_at(100001);
     ck_assert(pace_allows(&core, &next));
 }

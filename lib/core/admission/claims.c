@@ -12,7 +12,7 @@ static int strength(const struct job *job, const struct slice *slice)
 {
     const struct record *record = &job->record;
     bool has_jobset =
-        record_is_open(record) && (record->jobset_ms || job->brood->jobset_attempt == record->attempt);
+        record_is_open(record) && (record->jobset_ms || job->brood.jobset_attempt == record->attempt);
     return has_jobset ? 2 : record_holding(record_stored(job), slice->name) != NULL;
 }
 

@@ -88,7 +88,7 @@ static void replace_ticket(struct core *core, struct job *job, struct ticket new
 
 bool line_is_special(const struct job *job)
 {
-    return job->record.reservation.flavor || job->brood->workers.len || job->brood->orders.len;
+    return job->record.reservation.flavor || job->brood.workers.len || job->brood.orders.len;
 }
 
 static struct ticket ticket_of(struct core *core, struct job *job)

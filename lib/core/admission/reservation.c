@@ -46,9 +46,9 @@ static struct vec victims_of(struct core *core, const struct job *job)
 {
     struct vec victims = {0};
     LIST_EACH(struct victim, victim, job->record.reservation.victims) {
-        const struct brood *brood = map_get(&core->broods, victim->uid);
-        if (brood && brood->job && names(&job->record.reservation, brood->job))
-            keep(core, &victims, brood->job);
+        struct job *holder = map_get(&core->jobs_by_uid, victim->uid);
+        if (holder && names(&job->record.reservation, holder))
+            keep(core, &victims, holder);
     }
     return victims;
 }

@@ -54,7 +54,8 @@ static const char *whose(const struct job *job, const struct job *reader)
 static struct row vacant_row(struct core *core, const struct job *reader, const struct slice *slice)
 {
     struct verdict health = health_of(core, slice, job_grace_ms(reader));
-    const struct pod *stranger = health_stranger(slice, reader);
+    const struct worker *occupant = health_stranger(slice, reader);
+    const struct pod *stranger = occupant ? occupant->pod : NULL;
     const struct saving *saving = backfill_saving_against(core, reader, slice);
     if (health.state == STATE_HELD)
         return (struct row){"on hold", .example = slice->name};

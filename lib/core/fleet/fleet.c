@@ -105,17 +105,40 @@ static void note_change(const struct host *host, const char *how)
         slice->changed_how = how;
 }
 
+static void leave_slice(struct core *core, struct host *host, const char *how)
+{
+    if (!host->slice)
+        return;
+    note_change(host, how);
+    vec_remove(&host->slice->hosts, host);
+    fleet_spoil_survey(core, host->slice);
+    host->slice->traits_epoch = ++core->fleet_epoch;
+    host->slice = NULL;
+    core->selected_hosts--;
+}
+
+static void join_slice(struct core *core, struct host *host, struct slice *slice)
+{
+    leave_slice(core, host, "has moved to another pool");
+    map_remove(&core->unselected, host->node->object.name);
+    vec_insert_sorted(&slice->hosts, host, host_order);
+    host->slice = slice;
+    core->selected_hosts++;
+}
+
 void fleet_host_changed(struct core *core, struct host *host, const struct node *old)
 {
     const struct node *node = host->node = (const struct node *)host->entry.object;
+    if (!requirements_hold(core->options.node_selector, node->labels)) {
+        leave_slice(core, host, "has left the controller's --node-selector");
+        map_put(&core->unselected, node->object.name, host);
+        return;
+    }
     uint64_t traits = traits_of(node);
-    if (!old || traits != host->traits) {
+    if (!host->slice || traits != host->traits) {
         struct slice *slice = slice_for(core, node);
-        if (old && slice != host->slice)
-            fleet_host_gone(core, host);
-        if (!old || slice != host->slice)
-            vec_insert_sorted(&slice->hosts, host, host_order);
-        host->slice = slice;
+        if (slice != host->slice)
+            join_slice(core, host, slice);
         host->traits = traits;
         host->labels = survey_labels(node);
         slice->traits_epoch = ++core->fleet_epoch;
@@ -141,10 +164,14 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
 
 void fleet_host_gone(struct core *core, struct host *host)
 {
-    note_change(host, "was deleted");
-    vec_remove(&host->slice->hosts, host);
-    fleet_spoil_survey(core, host->slice);
-    host->slice->traits_epoch = ++core->fleet_epoch;
+    leave_slice(core, host, "was deleted");
+    map_remove(&core->unselected, host->node->object.name);
+}
+
+struct slice *fleet_slice_of(const struct core *core, const char *node_name)
+{
+    const struct host *host = model_entry(core, KIND_NODE, node_name);
+    return host ? host->slice : NULL;
 }
 
 static void set_tenant(struct core *core, const char *node_name, struct worker *worker, bool present)
@@ -162,9 +189,9 @@ static void set_tenant(struct core *core, const char *node_name, struct worker *
         vec_fini(tenants);
         free(map_remove(&core->tenants, node_name));
     }
-    struct host *host = model_entry(core, KIND_NODE, node_name);
-    if (host)
-        fleet_spoil_survey(core, host->slice);
+    struct slice *slice = fleet_slice_of(core, node_name);
+    if (slice)
+        fleet_spoil_survey(core, slice);
 }
 
 void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old)
@@ -174,6 +201,13 @@ void fleet_pod_changed(struct core *core, struct worker *worker, const struct po
     if (is_tenant != worker->is_tenant)
         set_tenant(core, is_tenant || !old ? pod->node : old->node, worker, is_tenant);
     worker->is_tenant = is_tenant;
+}
+
+void fleet_pod_changed_hands(struct core *core, const struct worker *worker)
+{
+    struct slice *slice = worker->is_tenant ? fleet_slice_of(core, worker->pod->node) : NULL;
+    if (slice)
+        fleet_spoil_survey(core, slice);
 }
 
 void fleet_published_changed(struct core *core, const char *name, struct entry *entry, bool is_respecified)

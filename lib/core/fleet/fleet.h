@@ -7,6 +7,7 @@
 void fleet_host_changed(struct core *core, struct host *host, const struct node *old);
 void fleet_host_gone(struct core *core, struct host *host);
 void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old);
+void fleet_pod_changed_hands(struct core *core, const struct worker *worker);
 
 /* Its TpuSlice is now `entry`, which may be NULL. */
 void fleet_published_changed(struct core *core, const char *name, struct entry *entry, bool is_respecified);
@@ -20,6 +21,9 @@ void fleet_spoil_survey(struct core *core, struct slice *slice);
 
 /* Made without hosts if there is none of that name. */
 struct slice *fleet_slice(struct core *core, const char *name) NEVER_NULL;
+
+/* NULL if there is no such host, or the node selector leaves it out. */
+struct slice *fleet_slice_of(const struct core *core, const char *node_name);
 
 /* Begins a step: surveys the slices that have changed. */
 void fleet_refresh(struct core *core);

@@ -47,12 +47,12 @@ struct verdict health_of(struct core *core, const struct slice *slice, int64_t m
 struct verdict health_unclaimed(struct core *core, const struct slice *slice)
 {
     struct verdict verdict = health_of(core, slice, 0);
-    const struct pod *stranger = health_stranger(slice, NULL);
+    const struct worker *stranger = health_stranger(slice, NULL);
     if (verdict.state != STATE_FREE)
         return verdict;
-    if (stranger && !stranger->lineage.request)
+    if (stranger && !stranger->entry.member.request)
         return (struct verdict){STATE_OCCUPIED,
-                                say(core, "pod %s is on %s", stranger->object.key, stranger->node)};
+                                say(core, "pod %s is on %s", stranger->pod->object.key, stranger->pod->node)};
     if (stranger || (slice->reserver && slice->reserver->record.reservation.method))
         return (struct verdict){STATE_CLAIMED,
                                 "it is kept for a job whose other slices have yet to be provisioned"};
@@ -157,7 +157,7 @@ bool health_remembers(const struct slice *slice)
 void health_review_heartbeats(struct core *core, struct heartbeats lost)
 {
     /* Hosts come back one by one, so the last ones get a fresh grace period. */
-    if (lost.slices > 1 && lost.hosts * 2 > map_len(&core->tables[KIND_NODE].entries))
+    if (lost.slices > 1 && lost.hosts * 2 > core->selected_hosts)
         core->trust_silence_ms = NEVER_MS;
     else if (core->trust_silence_ms == NEVER_MS)
         core->trust_silence_ms = core->now_ms + core->options.host_grace_ms;
@@ -173,44 +173,32 @@ bool health_is_silent(struct core *core, const struct slice *slice)
     return core_due(core, MAX(since_ms + core->options.host_grace_ms, trusted_ms));
 }
 
-static bool will_make_way(struct core *core, const struct pod *pod)
+static bool will_make_way(const struct membership *member)
 {
-    const struct lineage *lineage = &pod->lineage;
-    const char *name = lineage->request ? lineage->owner_name : lineage->job_name;
-    const struct job *owner =
-        model_entry(core, KIND_JOB, say(core, "%s/%s", pod->object.namespace, str_or(name, "")));
-    if (!owner || !str_eq(owner->spec->object.uid, lineage->job_uid))
-        return false;
-    const struct record *record = record_latest(owner);
-    return !record->reservation.method || record->provisioning.serial != lineage->request;
+    const struct record *record = member->job ? record_latest(member->job) : NULL;
+    return record && (!record->reservation.method || record->provisioning.serial != member->request);
 }
 
-bool health_has_foreign_pod(struct core *core, const struct slice *slice, const struct job *job)
+bool health_has_foreign_pod(const struct slice *slice, const struct job *job)
 {
     VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants)
-        if (!str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid) &&
-            !will_make_way(core, occupant->pod))
+        if (occupant->entry.member.job != job && !will_make_way(&occupant->entry.member))
             return true;
     return false;
 }
 
-static bool belongs_to(const struct pod *pod, const struct job *job)
-{
-    return job && str_eq(pod->lineage.job_uid, job->spec->object.uid);
-}
-
-const struct pod *health_stranger(const struct slice *slice, const struct job *job)
+const struct worker *health_stranger(const struct slice *slice, const struct job *job)
 {
     const struct slice *whole = slice->whole;
-    if (whole->holder && str_eq(whole->survey.sole_owner, whole->holder->spec->object.uid))
+    if (whole->holder && whole->survey.sole_owner == whole->holder)
         return NULL;
     VEC_EACH(struct worker, occupant, &whole->survey.occupants) {
-        const struct pod *pod = occupant->pod;
-        if (belongs_to(pod, job) || belongs_to(pod, whole->holder))
+        const struct job *owner = occupant->entry.member.job;
+        if (owner && (owner == job || owner == whole->holder))
             continue;
-        const struct slice *part = parts_claiming(whole, pod->node);
-        if (!part || !belongs_to(pod, part->holder))
-            return pod;
+        const struct slice *part = parts_claiming(whole, occupant->pod->node);
+        if (!owner || !part || owner != part->holder)
+            return occupant;
     }
     return NULL;
 }

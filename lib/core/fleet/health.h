@@ -48,8 +48,8 @@ bool health_is_silent(struct core *core, const struct slice *slice);
 
 /* A TPU pod on the slice, or on the rest of its whole, that belongs neither to `job` nor to its host's
  * holder. */
-const struct pod *health_stranger(const struct slice *slice, const struct job *job);
+const struct worker *health_stranger(const struct slice *slice, const struct job *job);
 
 /* Whether a TPU pod on the slice is there to stay: one of none of our jobs, or a placeholder that another
  * needs. */
-bool health_has_foreign_pod(struct core *core, const struct slice *slice, const struct job *job);
+bool health_has_foreign_pod(const struct slice *slice, const struct job *job);

@@ -216,6 +216,19 @@ static void check_inactive(struct core *core)
             show(core, slice, &ignored);
 }
 
+static void unmark_unselected(struct core *core)
+{
+    MAP_EACH(struct host, host, &core->unselected) {
+        struct write write = write_to(&host->entry, WRITE_MARKS);
+        write.node = host->node;
+        write.marks = marks_without_ours(host->node);
+        if (carries(host->node, &write.marks))
+            map_remove(&core->unselected, host->node->object.name);
+        else
+            outbox_add(core, URGENCY_LABELS, &host->entry, write);
+    }
+}
+
 static int serial_order(const void *a, const void *b)
 {
     return COMPARE((*(struct slice *const *)a)->serial, (*(struct slice *const *)b)->serial);
@@ -223,6 +236,7 @@ static int serial_order(const void *a, const void *b)
 
 void publish_fleet(struct core *core)
 {
+    unmark_unselected(core);
     vec_sort(&core->active_slices, serial_order);
     VEC_EACH(struct slice, whole, &core->active_slices) {
         struct needs *needs = &whole->showing, ignored;

@@ -252,9 +252,8 @@ void survey_slice(struct core *core, struct slice *slice)
         digest = (digest ^ host->identity) * 0x100000001b3U;
     }
     VEC_EACH(struct worker, occupant, &survey->occupants) {
-        const char *uid = occupant->pod->lineage.job_uid;
-        if (!occupant_index || !str_eq(uid, survey->sole_owner))
-            survey->sole_owner = occupant_index ? NULL : arena_strdup(survey->arena, uid);
+        const struct job *owner = occupant->entry.member.job;
+        survey->sole_owner = !occupant_index || owner == survey->sole_owner ? owner : NULL;
     }
     survey->digest = arena_printf(survey->arena, "%016" PRIx64, digest);
 }

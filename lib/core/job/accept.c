@@ -123,20 +123,18 @@ void accept_name_changed(struct core *core, const char *key)
 }
 
 /* What an earlier job or JobSet of the same name left behind is on its way out. */
-static bool is_in_the_way(const struct job *job, const struct child *child)
+static bool is_in_the_way(const struct job *job, const struct entry *entry)
 {
-    const struct lineage *lineage = child ? &child->lineage : NULL;
-    if (!child || str_eq(lineage->job_uid, job->spec->object.uid))
+    if (!entry || entry->member.job == job)
         return false;
-    if (child->object.kind == KIND_JOBSET)
-        return !lineage->owner_kind || !str_eq(lineage->job_name, job->spec->object.name);
+    const struct lineage *lineage = &((const struct child *)entry->object)->lineage;
     return !str_eq(lineage->owner_kind, "JobSet") || !str_eq(lineage->owner_name, job->request.jobset_name);
 }
 
 static bool note_conflict(struct core *core, struct job *job, enum kind kind, const char *kind_name,
                           const char *name)
 {
-    if (!is_in_the_way(job, model_object(core, kind, say(core, "%s/%s", job->spec->object.namespace, name))))
+    if (!is_in_the_way(job, model_entry(core, kind, say(core, "%s/%s", job->spec->object.namespace, name))))
         return false;
     str_set(&job->request.conflict,
             say(core, "a %s named %s exists and is not this job's; delete it, or give the job another name",

@@ -134,7 +134,7 @@ void attempt_note_jobset(struct core *core, struct job *job)
     struct record *record = &job->record;
     if (record->stage == STAGE_CLAIMED)
         record->stage = STAGE_STARTED;
-    record->jobset_uid = job->brood->jobset_attempt == record->attempt ? job->brood->jobset_uid : NULL;
+    record->jobset_uid = job->brood.jobset_attempt == record->attempt ? job->brood.jobset_uid : NULL;
     record->jobset_ms = job->explained_ms = core->now_ms;
 
     const char **names = arena_alloc(core->scratch, record->slices.len, sizeof *names);
@@ -204,6 +204,7 @@ void attempt_close(struct core *core, struct job *job)
     record->stage = STAGE_HOLDING;
     record->since_ms = core->now_ms;
     record->ending = (struct ending){0};
+    record->finished = (struct finished){0};
     record->workers = record->companions = record->leaders = record->jobset_ms = record->ready_ms = 0;
     record->jobset_uid = NULL;
     job->verification = 0;

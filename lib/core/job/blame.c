@@ -8,53 +8,6 @@
 #include "core/job/record.h"
 #include "core/keys.h"
 
-/* False for a tie, and if `a` has not happened. */
-static bool precedes(struct moment a, struct moment b)
-{
-    if (!a.sequence || !b.sequence)
-        return a.sequence != 0;
-    return a.sequence != b.sequence ? a.sequence < b.sequence : a.time_ms < b.time_ms;
-}
-
-struct census blame_census(const struct job *job)
-{
-    struct census census = {0};
-    int64_t succeeded = 0;
-    struct moment last_success = {0};
-    VEC_EACH(struct worker, worker, &job->brood->workers) {
-        const struct pod *pod = worker->pod;
-        if (pod->lineage.attempt != job->record.attempt)
-            continue;
-        bool ready = pod->ready || pod->phase == POD_SUCCEEDED;
-        census.pods++;
-        census.bound += pod->node != NULL;
-        census.ready += ready;
-        bool counts = worker->succeeded.sequence && (job->record.leaders ? pod->leads : pod->wants_chips);
-        succeeded += counts;
-        if (counts && (!last_success.sequence || precedes(last_success, worker->succeeded)))
-            last_success = worker->succeeded;
-        if (pod->abandoned_ms && !pod->wants_chips && !census.abandoned)
-            census.abandoned = worker;
-        if (precedes(worker->failed, census.failed ? census.failed->failed : (struct moment){0}))
-            census.failed = worker;
-        if (precedes(worker->deleted, census.deleted ? census.deleted->deleted : (struct moment){0}))
-            census.deleted = worker;
-        if (pod->disruption && !census.disrupted)
-            census.disrupted = worker;
-        if (!ready && (!census.laggard || (pod->obstacle && !census.laggard->pod->obstacle)))
-            census.laggard = worker;
-    }
-    /* Workers may well fail once their leader has left. */
-    int64_t deciders =
-        job->record.leaders ? job->record.leaders : job->record.workers - job->record.companions;
-    bool failed_first =
-        census.failed && !(job->record.companions && !precedes(census.failed->failed, last_success));
-    census.decided_ms = succeeded >= deciders ? last_success.time_ms : 0;
-    census.succeeded = succeeded >= deciders && !failed_first && !census.disrupted &&
-                       (!census.deleted || precedes(last_success, census.deleted->deleted));
-    return census;
-}
-
 const char *blame_pod_text(struct core *core, const struct pod *pod)
 {
     return pod->node ? say(core, "pod %s on host %s", pod->object.name, pod->node)
@@ -65,8 +18,8 @@ static struct ending host_ending(struct core *core, const struct job *job, enum 
                                  const struct slice *slice, const char *host, const char *what)
 {
     const char *pod = "";
-    VEC_EACH(struct worker, worker, &job->brood->workers)
-        if (worker->pod->lineage.attempt == job->record.attempt && str_eq(worker->pod->node, host))
+    VEC_EACH(struct worker, worker, &job->brood.workers)
+        if (worker->entry.member.attempt == job->record.attempt && str_eq(worker->pod->node, host))
             pod = say(core, " (pod %s)", worker->pod->object.name);
     return (struct ending){.cause = cause,
                            .message =
@@ -144,9 +97,14 @@ static bool is_fatal(const struct fatal_codes *codes, const struct failure *fail
 static struct ending crash(struct core *core, const struct job *job, const struct pod *pod,
                            const struct failure *failure)
 {
-    const struct host *host = model_entry(core, KIND_NODE, pod->node);
+    const struct slice *slice = fleet_slice_of(core, pod->node);
     struct ending ending = {
-        .cause = CAUSE_CRASHED, .failed_ms = pod->finished_ms, .slice = host ? host->slice->name : NULL};
+        .cause = CAUSE_CRASHED, .failed_ms = pod->finished_ms, .slice = slice ? slice->name : NULL};
+    if (pod->overuse) {
+        ending.message =
+            say(core, "%s was evicted for its own use: %s", blame_pod_text(core, pod), pod->overuse);
+        return ending;
+    }
     if (!failure) {
         ending.message =
             say(core, "%s failed: %s", blame_pod_text(core, pod), str_or(pod->obstacle, "it gave no reason"));
@@ -163,11 +121,11 @@ static struct ending crash(struct core *core, const struct job *job, const struc
 /* Containers' times are whole seconds, so ties are common, and they favour a restart. */
 static struct ending earliest_crash(struct core *core, const struct job *job, struct ending earliest)
 {
-    VEC_EACH(struct worker, worker, &job->brood->workers) {
-        if (worker->pod->lineage.attempt != job->record.attempt)
+    VEC_EACH(struct worker, worker, &job->brood.workers) {
+        if (worker->entry.member.attempt != job->record.attempt)
             continue;
         LIST_EACH(struct failure, failure, worker->pod->failures) {
-            bool seen_first = precedes(worker->failed, worker->deleted) &&
+            bool seen_first = moment_precedes(worker->failed, worker->deleted) &&
                               (!worker->deleted.sequence || failure == worker->pod->failures.at);
             if (!failure->finished_ms || !(seen_first || failure->finished_ms < worker->deleted.time_ms))
                 continue;
@@ -203,7 +161,7 @@ struct ending blame_pods(struct core *core, const struct job *job, const struct 
     if (census->disrupted)
         return disruption(core, census->disrupted->pod);
     /* A deletion after a failure is the Job controller's doing. */
-    if (deleted && !(failed && precedes(failed->failed, deleted->deleted)))
+    if (deleted && !(failed && worker_failed_before(failed, deleted)))
         return (struct ending){.cause = CAUSE_EVICTED,
                                .message = say(core, "%s was deleted", blame_pod_text(core, deleted->pod))};
     const struct pod *abandoned = census->abandoned ? census->abandoned->pod : NULL;

@@ -1,19 +1,7 @@
 /* Turns what hosts and pods show into the cause that ends an attempt. A cause of CAUSE_NONE means none. */
 #pragma once
 
-#include "core/model.h"
-
-/* The pods of the current attempt, gone ones included. */
-struct census {
-    int64_t pods, bound, ready;
-    int64_t decided_ms; /* when the last of those that decide success ended with 0, if all have */
-    bool succeeded;     /* every worker, or the leader, before any deletion or disruption */
-    const struct worker *failed, *deleted, *disrupted; /* the first of each */
-    const struct worker *abandoned;                    /* a companion whose host is NotReady */
-    const struct worker *laggard; /* one that is not ready, with a reason if any has one */
-};
-
-struct census blame_census(const struct job *job);
+#include "core/job/census.h"
 
 /* How long a host may be NotReady before it is at fault. */
 enum patience { PATIENCE_NONE, PATIENCE_GRACE, PATIENCE_ENDLESS };

@@ -127,8 +127,8 @@ bool check_is_fresh(struct core *core, struct job *job)
 static int64_t count_pods(const struct job *job, const char *replicated_job)
 {
     int64_t count = 0;
-    VEC_EACH(struct worker, worker, &job->brood->workers)
-        count += worker->pod->lineage.attempt == job->record.attempt &&
+    VEC_EACH(struct worker, worker, &job->brood.workers)
+        count += worker->entry.member.attempt == job->record.attempt &&
                  str_eq(worker->pod->replicated_job, replicated_job);
     return count;
 }

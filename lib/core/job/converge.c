@@ -49,7 +49,7 @@ static bool has_stranger(struct core *core, const struct job *job)
 
 static bool may_launch(struct core *core, const struct job *job)
 {
-    VEC_EACH(struct entry, entry, &job->brood->children)
+    VEC_EACH(struct entry, entry, &job->brood.children)
         if (!entry->doomed)
             return false;
     if (verify_sees_live_pod(job) || verify_has_offspring(job) || orders_have_placeholder(job) ||

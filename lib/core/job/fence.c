@@ -18,7 +18,7 @@ static bool is_over(const struct record *stored, int64_t attempt)
 static bool is_kept(struct core *core, const struct job *job, const struct worker *worker)
 {
     const struct record *stored = record_stored(job);
-    if (entry_is_leaving(&worker->entry) || worker->pod->lineage.attempt != stored->attempt ||
+    if (entry_is_leaving(&worker->entry) || worker->entry.member.attempt != stored->attempt ||
         job_is_departing(job))
         return false;
     if (stored->stage != STAGE_ENDING)
@@ -46,9 +46,9 @@ static bool is_broken(const struct core *core, const struct job *job)
     const struct record *stored = record_stored(job);
     int64_t bound = 0, stopped_ms = 0, youngest_ms = 0;
     bool some_never_ran = false;
-    VEC_EACH(struct worker, worker, &job->brood->workers) {
+    VEC_EACH(struct worker, worker, &job->brood.workers) {
         const struct pod *pod = worker->pod;
-        if (pod->lineage.attempt != stored->attempt || !pod->wants_chips)
+        if (worker->entry.member.attempt != stored->attempt || !pod->wants_chips)
             continue;
         bound += pod->node != NULL;
         some_never_ran |= !pod->node && worker_has_stopped(worker);
@@ -105,7 +105,8 @@ static bool needs_force(struct core *core, struct worker *worker, bool broken)
         outbox_add(core, URGENCY_RECOVERY, &worker->entry, write_to(&worker->entry, WRITE_READ));
         return false;
     }
-    return worker_has_stopped(worker) || !host || !pod->wants_chips || quarantine(core, host->slice, pod);
+    return worker_has_stopped(worker) || !host || !host->slice || !pod->wants_chips ||
+           quarantine(core, host->slice, pod);
 }
 
 static void stop_pod(struct core *core, struct worker *worker, bool broken)
@@ -123,12 +124,11 @@ static bool delete_children(struct core *core, const struct job *job, enum kind 
 {
     const struct record *stored = record_stored(job);
     bool done = true;
-    VEC_EACH(struct entry, entry, &job->brood->children) {
-        const struct child *child = (const struct child *)entry->object;
+    VEC_EACH(struct entry, entry, &job->brood.children) {
         /* A create that lands late may bring back the JobSet that a success has deleted. */
         bool came_back = stored->phase == PHASE_SUCCEEDED && !stored->jobset_uid;
-        if (child->object.kind != kind || entry_is_leaving(entry) ||
-            !(came_back || is_over(stored, child->lineage.attempt)))
+        if (entry->object->kind != kind || entry_is_leaving(entry) ||
+            !(came_back || is_over(stored, entry->member.attempt)))
             continue;
         outbox_add(core, URGENCY_RECOVERY, entry, write_to(entry, WRITE_DELETE));
         done = false;
@@ -140,10 +140,10 @@ void fence_job(struct core *core, struct job *job)
 {
     struct vec doomed = {0};
     bool evidence_is_safe = true;
-    VEC_EACH(struct worker, worker, &job->brood->workers) {
+    VEC_EACH(struct worker, worker, &job->brood.workers) {
         /* A success keeps its pods, but not one that appeared afterwards. */
         bool stray = record_stored(job)->phase == PHASE_SUCCEEDED && !worker_has_stopped(worker);
-        if (worker->gone || !(stray || is_over(record_stored(job), worker->pod->lineage.attempt)))
+        if (worker->gone || !(stray || is_over(record_stored(job), worker->entry.member.attempt)))
             continue;
         if (is_kept(core, job, worker))
             evidence_is_safe &= adopt(core, job, worker);

@@ -95,7 +95,7 @@ static const struct slice *unreachable_slice(struct core *core, const struct job
         const struct slice *slice = fleet_slice(core, holding->name);
         size_t own_pods = 0;
         VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants)
-            own_pods += str_eq(occupant->pod->lineage.job_uid, job->spec->object.uid);
+            own_pods += occupant->entry.member.job == job;
         if (own_pods < slice->hosts.len && !slice->survey.silent && !restart_can_keep(core, job, slice))
             return slice;
     }
@@ -129,14 +129,24 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
     return (struct ending){0};
 }
 
+static bool repeats_a_finished_companion(const struct job *job, const struct worker *new)
+{
+    VEC_EACH(struct worker, old, &job->brood.workers)
+        if (!old->pod->wants_chips && !old->entry.member.leads &&
+            old->entry.member.attempt == job->record.attempt && worker_has_finished(old) &&
+            str_eq(old->pod->lineage.owner_name, new->pod->lineage.owner_name))
+            return true;
+    return false;
+}
+
 /* JobSet makes a deleted Job again. Spans are compared, since the server's clock is not ours. */
 static bool has_replaced_pod(const struct job *job, const struct child *jobset)
 {
     const struct record *record = &job->record;
     int64_t latest_ms = jobset->object.created_ms + record->ready_ms - record->since_ms + SECOND_MS;
-    VEC_EACH(struct worker, worker, &job->brood->workers)
-        if (record->ready_ms && worker->pod->lineage.attempt == record->attempt &&
-            worker->pod->object.created_ms > latest_ms)
+    VEC_EACH(struct worker, worker, &job->brood.workers)
+        if (record->ready_ms && worker->entry.member.attempt == record->attempt &&
+            worker->pod->object.created_ms > latest_ms && !repeats_a_finished_companion(job, worker))
             return true;
     return false;
 }
@@ -179,12 +189,12 @@ static struct ending reason_to_end(struct core *core, struct job *job, const str
     ending = ending.cause ? ending : jobset_loss(core, job, census);
     if (ending.cause || !job->record.ready_ms)
         return ending.cause ? ending : failure_to_start(core, job, census);
-    const char *stall = progress_stall(core, job);
+    const char *stall = census->helped ? NULL : progress_stall(core, job);
     return stall ? because(CAUSE_STALLED, stall) : ending;
 }
 
 /* A host that shuts down sends SIGTERM, on which some programs exit with 0. */
-static void confirm_success(struct core *core, struct job *job)
+static void confirm_success(struct core *core, struct job *job, const char *remark)
 {
     struct ending fault = blame_hosts(core, job, PATIENCE_ENDLESS);
     if (fault.cause) {
@@ -192,8 +202,8 @@ static void confirm_success(struct core *core, struct job *job)
     } else if (verify_hosts(core, job)) {
         const char *who = job->record.leaders ? "the leader" : "every worker";
         attempt_end(core, job,
-                    because(CAUSE_COMPLETED,
-                            say(core, "%s of attempt %" PRId64 " succeeded", who, job->record.attempt)));
+                    because(CAUSE_COMPLETED, say(core, "%s of attempt %" PRId64 " succeeded%s", who,
+                                                 job->record.attempt, remark)));
         /* Usually there is nothing left to stop, and the JobSet stays. */
         if (!job->record.companions && !verify_sees_live_pod(job)) {
             const char *jobset_uid = job->record.jobset_uid;
@@ -203,22 +213,42 @@ static void confirm_success(struct core *core, struct job *job)
     }
 }
 
+static void await_helpers(struct core *core, struct job *job, const struct census *census)
+{
+    const char *helper = census->helped->pod->helper;
+    int64_t deadline_ms = census->helped_since_ms + job->spec->helper_timeout_ms;
+    if (core_due(core, deadline_ms))
+        confirm_success(core, job,
+                        say(core, ", and container %s was stopped after spec.helperTimeoutSeconds", helper));
+    else
+        record_set_condition(core, job, RUNNING, true, "WaitingForHelper",
+                             say(core,
+                                 "every container with chips has exited with 0, but container %s still runs; "
+                                 "it is stopped at %s. "
+                                 "As an init container with restartPolicy: Always it would stop by itself",
+                                 helper, time_text(deadline_ms).text));
+}
+
 static void watch_started(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
-    struct census census = blame_census(job);
+    struct census census = census_take(job);
     if (!record->ready_ms && census.ready >= record->workers && (census.succeeded || !census.deleted))
         attempt_note_ready(core, job);
     attempt_note_first_step(core, job);
     if (census.succeeded) {
-        confirm_success(core, job);
+        confirm_success(core, job, "");
         return;
     }
     struct ending ending = reason_to_end(core, job, &census);
     if (!ending.cause && census.pods < record->workers && !record->ready_ms)
         unstick_jobs(core, job);
+    if (!ending.cause)
+        census_note_finished(core, job, &census);
     if (ending.cause)
         attempt_end(core, job, ending);
+    else if (census.helped)
+        await_helpers(core, job, &census);
     else if (record->ready_ms)
         restart_review_suspect(core, job);
     else if (record_may_refresh(core, job))
@@ -241,7 +271,7 @@ static void watch_claimed(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     /* Pods without a JobSet mean that it came and went while nobody led. */
-    if (job->brood->jobset_attempt == record->attempt ||
+    if (job->brood.jobset_attempt == record->attempt ||
         (verify_has_offspring(job) && verify_jobset_is_known(core, job))) {
         attempt_note_jobset(core, job);
         return;
@@ -265,9 +295,9 @@ static void watch_claimed(struct core *core, struct job *job)
 static void watch_ending(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
-    if (!record->jobset_ms && job->brood->jobset_attempt == record->attempt)
+    if (!record->jobset_ms && job->brood.jobset_attempt == record->attempt)
         attempt_note_jobset(core, job);
-    struct census census = blame_census(job);
+    struct census census = census_take(job);
     attempt_end(core, job, blame_anew(core, job, &census));
     if (!verify_all_seem_stopped(core, job))
         return;
@@ -328,10 +358,29 @@ void life_make_way(struct core *core, const struct job *job)
     }
 }
 
+/* Only a status that was wiped, or restored from a backup, knows less than the job's own objects show. Once
+ * their numbers are on record as used, they are stopped like any that are over. */
+static void catch_up(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    if (job->brood.latest_request > record->provisioning.serial) {
+        record->provisioning.serial = job->brood.latest_request;
+        record->reservation = (struct reservation){0};
+    }
+    if (job->brood.latest_attempt <= record->attempt)
+        return;
+    if (record_is_open(record)) {
+        attempt_end(core, job, because(CAUSE_EVICTED, "the job's status was replaced by an older one"));
+        attempt_close(core, job);
+    }
+    record->attempt = job->brood.latest_attempt;
+}
+
 /* A job may pass through several stages in one step, and so in one write. */
 void life_advance(struct core *core, struct job *job)
 {
     const struct record *record = &job->record;
+    catch_up(core, job);
     if (record->stage == STAGE_CLAIMED)
         watch_claimed(core, job);
     if (record->stage == STAGE_STARTED)

@@ -15,8 +15,7 @@
 
 static bool is_current(const struct record *record, const struct entry *entry)
 {
-    return record->reservation.method &&
-           object_lineage(entry->object)->request == record->provisioning.serial;
+    return record->reservation.method && entry->member.request == record->provisioning.serial;
 }
 
 static const struct capacity_request *as_request(const struct entry *entry)
@@ -37,7 +36,7 @@ struct order_news orders_news(struct core *core, const struct job *job)
 {
     struct order_news news = {0}, placeholders = {0};
     int64_t bound = 0;
-    VEC_EACH(struct entry, entry, &job->brood->orders) {
+    VEC_EACH(struct entry, entry, &job->brood.orders) {
         const struct capacity_request *request = is_current(&job->record, entry) ? as_request(entry) : NULL;
         if (request) {
             news.fulfilled += request->provisioned;
@@ -60,7 +59,7 @@ struct order_news orders_news(struct core *core, const struct job *job)
 
 bool orders_booked(const struct job *job, const char *booking)
 {
-    VEC_EACH(struct entry, entry, &job->brood->orders)
+    VEC_EACH(struct entry, entry, &job->brood.orders)
         if (is_current(&job->record, entry) && as_request(entry) &&
             str_eq(as_request(entry)->booking, booking))
             return true;
@@ -82,7 +81,7 @@ static bool has_delivered(const struct core *core, const struct job *job,
 bool orders_await_nodes(const struct core *core, const struct job *job)
 {
     bool awaits = false;
-    VEC_EACH(struct entry, entry, &job->brood->orders) {
+    VEC_EACH(struct entry, entry, &job->brood.orders) {
         const struct capacity_request *request = is_current(&job->record, entry) ? as_request(entry) : NULL;
         if (!request || !request->provisioned || entry->delivered)
             continue;
@@ -94,10 +93,10 @@ bool orders_await_nodes(const struct core *core, const struct job *job)
 
 const char *orders_source(const struct job *job, const struct slice *slice, int64_t first_serial)
 {
-    VEC_EACH(struct entry, entry, &job->brood->orders) {
+    VEC_EACH(struct entry, entry, &job->brood.orders) {
         const struct capacity_request *request = as_request(entry);
-        if (request && request->provisioned && request->child.lineage.request >= first_serial &&
-            request->booking && str_eq(request->booking, slice->survey.booking) && !entry_is_leaving(entry))
+        if (request && request->provisioned && entry->member.request >= first_serial && request->booking &&
+            str_eq(request->booking, slice->survey.booking) && !entry_is_leaving(entry))
             return entry->object->name;
     }
     return NULL;
@@ -105,7 +104,7 @@ const char *orders_source(const struct job *job, const struct slice *slice, int6
 
 bool orders_have_placeholder(const struct job *job)
 {
-    VEC_EACH(struct entry, entry, &job->brood->orders)
+    VEC_EACH(struct entry, entry, &job->brood.orders)
         if (entry->object->kind == KIND_POD && !worker_has_stopped((const struct worker *)entry))
             return true;
     return false;
@@ -115,7 +114,7 @@ bool orders_have_placeholder(const struct job *job)
  */
 static bool is_needed(const struct record *stored, const struct entry *entry)
 {
-    int64_t serial = object_lineage(entry->object)->request, kept_from = stored->provisioning.kept_from;
+    int64_t serial = entry->member.request, kept_from = stored->provisioning.kept_from;
     if (is_current(stored, entry))
         return entry->object->kind != KIND_POD || !((const struct pod *)entry->object)->disruption;
     return serial > stored->provisioning.serial ||
@@ -177,7 +176,7 @@ static bool ensure_slice(struct core *core, struct job *job, int64_t index)
 void orders_converge(struct core *core, struct job *job)
 {
     const struct record *stored = record_stored(job), *record = &job->record;
-    VEC_EACH(struct entry, entry, &job->brood->orders) {
+    VEC_EACH(struct entry, entry, &job->brood.orders) {
         /* Nothing runs in a placeholder that needs time to stop. */
         struct write write = write_to(entry, WRITE_DELETE);
         write.force = entry->object->kind == KIND_POD;

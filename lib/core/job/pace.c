@@ -15,7 +15,7 @@ void pace_count(struct core *core, struct job *job, bool is_pending)
 
 static bool has_batch_job(const struct job *job)
 {
-    VEC_EACH(struct entry, child, &job->brood->children)
+    VEC_EACH(struct entry, child, &job->brood.children)
         if (child->object->kind == KIND_BATCH_JOB)
             return true;
     return false;

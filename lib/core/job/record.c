@@ -62,11 +62,6 @@ void record_begin(struct core *core, struct job *job)
     job->age.created_ms = job->spec->object.created_ms;
     if (!job->age.arrival)
         str_to_int(record->arrival, &job->age.arrival);
-    if (!job->brood) {
-        job->age.tie_breaker = str_hash(0, job->spec->object.uid);
-        job->brood = model_brood(core, job->spec->object.uid);
-        job->brood->job = job;
-    }
     /* Its pause starts now, whether or not a write is wanted. */
     if (job->entry.gate.refused)
         gate_is_open(core, &job->entry.gate);
@@ -97,7 +92,7 @@ bool record_can_wait(const struct job *job)
 
 void record_finish(struct core *core, struct job *job)
 {
-    job->brood->in_use = record_is_open(&job->record) || record_is_open(record_stored(job));
+    job->brood.in_use = record_is_open(&job->record) || record_is_open(record_stored(job));
     if (record_can_wait(job))
         return;
     observe_generation(core, job);
@@ -170,11 +165,15 @@ void record_job_changed(struct core *core, struct job *job, const struct tpu_job
     job->age.arrival = 0;
     if (!old) {
         job->serial = ++core->rota.serials;
+        job->age.tie_breaker = str_hash(0, spec->object.uid);
         return;
     }
     bool ours = was_sent(job, &spec->status);
     if (ours)
         notice_changes(core, spec, &old->status);
+    /* After a status was wiped, the same numbers stand for other attempts. */
+    if (spec->status.attempt < old->status.attempt && !ours)
+        job->untried_attempt = job->read_attempt = job->counted_attempt = 0;
     forget_sent(job);
     progress_stored(job);
 

@@ -18,10 +18,10 @@ enum { IMMEDIATE_RESTARTS = 3 };
 bool restart_can_keep(struct core *core, const struct job *job, const struct slice *slice)
 {
     /* Whether a pod is a stranger, and one that will stay, depends on other jobs. */
-    if (slice->whole->survey.occupants.len && !str_eq(slice->whole->survey.sole_owner, job->spec->object.uid))
+    if (slice->whole->survey.occupants.len && slice->whole->survey.sole_owner != job)
         core_stay_awake(core);
     return health_of(core, slice, job_grace_ms(job)).state == STATE_FREE &&
-           !(health_stranger(slice, job) && health_has_foreign_pod(core, slice, job)) &&
+           !(health_stranger(slice, job) && health_has_foreign_pod(slice, job)) &&
            demand_fits(core, job, slice);
 }
 

@@ -17,8 +17,8 @@ void unstick_read(struct batch_job *batch_job, const struct object *reply)
 
 static bool has_pod(const struct job *job, const struct object *batch_job)
 {
-    VEC_EACH(struct worker, worker, &job->brood->workers)
-        if (worker->pod->lineage.attempt == job->record.attempt &&
+    VEC_EACH(struct worker, worker, &job->brood.workers)
+        if (worker->entry.member.attempt == job->record.attempt &&
             str_eq(worker->pod->lineage.owner_name, batch_job->name))
             return true;
     return false;
@@ -51,8 +51,8 @@ void unstick_jobs(struct core *core, struct job *job)
 {
     if (job->checker.probe.refusals)
         return;
-    VEC_EACH(struct entry, entry, &job->brood->children)
+    VEC_EACH(struct entry, entry, &job->brood.children)
         if (entry->object->kind == KIND_BATCH_JOB && !entry_is_leaving(entry) &&
-            object_lineage(entry->object)->attempt == job->record.attempt)
+            entry->member.attempt == job->record.attempt)
             review(core, job, (struct batch_job *)entry);
 }

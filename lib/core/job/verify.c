@@ -2,32 +2,31 @@
 
 #include "core/fleet/fleet.h"
 #include "core/job/record.h"
+#include "core/member.h"
 #include "core/outbox.h"
 
 const struct child *verify_jobset(const struct job *job)
 {
-    VEC_EACH(struct entry, entry, &job->brood->children) {
-        const struct child *child = (const struct child *)entry->object;
-        if (child->object.kind == KIND_JOBSET && child->lineage.attempt == job->record.attempt)
-            return child;
-    }
+    VEC_EACH(struct entry, entry, &job->brood.children)
+        if (entry->object->kind == KIND_JOBSET && entry->member.attempt == job->record.attempt)
+            return (const struct child *)entry->object;
     return NULL;
 }
 
 bool verify_has_offspring(const struct job *job)
 {
-    VEC_EACH(struct entry, entry, &job->brood->children)
-        if (((const struct child *)entry->object)->lineage.attempt == job->record.attempt)
+    VEC_EACH(struct entry, entry, &job->brood.children)
+        if (entry->member.attempt == job->record.attempt)
             return true;
-    VEC_EACH(struct worker, worker, &job->brood->workers)
-        if (worker->pod->lineage.attempt == job->record.attempt)
+    VEC_EACH(struct worker, worker, &job->brood.workers)
+        if (worker->entry.member.attempt == job->record.attempt)
             return true;
     return false;
 }
 
 bool verify_jobset_is_known(struct core *core, struct job *job)
 {
-    if (job->brood->jobset_attempt >= job->record.attempt || job->read_attempt == job->record.attempt)
+    if (job->brood.jobset_attempt >= job->record.attempt || job->read_attempt == job->record.attempt)
         return true;
     const char *name = arena_strdup(core->scratch, job->record.jobset_name);
     outbox_add_errand(
@@ -39,7 +38,7 @@ bool verify_jobset_is_known(struct core *core, struct job *job)
 
 bool verify_sees_live_pod(const struct job *job)
 {
-    VEC_EACH(struct worker, worker, &job->brood->workers)
+    VEC_EACH(struct worker, worker, &job->brood.workers)
         if (!worker_has_stopped(worker))
             return true;
     return false;
@@ -51,7 +50,7 @@ bool verify_all_seem_stopped(struct core *core, struct job *job)
     if (stored->stage != STAGE_ENDING || stored->attempt != job->record.attempt ||
         !verify_jobset_is_known(core, job))
         return false;
-    VEC_EACH(struct entry, entry, &job->brood->children)
+    VEC_EACH(struct entry, entry, &job->brood.children)
         if (!entry_is_leaving(entry))
             return false;
     return !verify_sees_live_pod(job);
@@ -66,7 +65,8 @@ bool verify_pods_stopped(struct core *core, struct job *job)
                                      .kind = KIND_POD,
                                      .namespace = job->spec->object.namespace,
                                      .name = job->spec->object.name,
-                                     .owner = job->spec});
+                                     .owner = job->spec,
+                                     .lookalikes = member_lookalikes(core, job)});
     return false;
 }
 

@@ -161,7 +161,8 @@ enum result autoscaler_take_order(struct world *world, struct request *request, 
     struct lineage lineage = {.job_uid = job->stored->object->uid,
                               .request = write->order->serial,
                               .owner_kind = "TpuSliceJob",
-                              .owner_name = job->stored->object->name};
+                              .owner_name = job->stored->object->name,
+                              .owner_uid = job->stored->object->uid};
     void *blank = server_blank(world, write->kind, write->namespace, write->name);
     if (write->kind == KIND_POD) {
         ((struct pod *)blank)->lineage = lineage;

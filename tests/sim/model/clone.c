@@ -16,7 +16,9 @@ static void own_lineage(struct arena *arena, struct lineage *lineage)
 {
     own(arena, &lineage->job_name);
     own(arena, &lineage->job_uid);
+    own(arena, &lineage->jobset);
     own(arena, &lineage->owner_name);
+    own(arena, &lineage->owner_uid);
 }
 
 struct marks clone_marks(struct arena *arena, struct marks marks)

@@ -11,7 +11,9 @@ static struct lineage lineage_of(const struct run *run, const char *owner_kind, 
                             .job_uid = job->uid,
                             .attempt = run->attempt,
                             .owner_kind = owner_kind,
-                            .owner_name = owner->object->name};
+                            .jobset = run->jobset ? run->jobset->object->name : NULL,
+                            .owner_name = owner->object->name,
+                            .owner_uid = owner->object->uid};
 }
 
 static struct stored *add_child(struct world *world, enum kind kind, const char *name, struct run *run)
@@ -36,7 +38,7 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     pod->slice_index = slice_index;
     const struct companion *companion = companion_of(run, slice_index);
     pod->wants_chips = !companion;
-    pod->leads = companion && companion->leader;
+    pod->lineage.leads = companion && companion->leader;
     pod->replicated_job = companion ? companion->name : run->spec->replicated_job;
     vec_push(&run->workers, worker);
     vec_push(&world->unbound, worker);

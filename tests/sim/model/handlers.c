@@ -171,6 +171,7 @@ static enum result keep_pod(struct world *world, struct request *request, struct
     target->owner = handlers_job(world, request->write.owner)->stored;
     pod->lineage.owner_kind = "TpuSliceJob";
     pod->lineage.owner_name = target->owner->object->name;
+    pod->lineage.owner_uid = target->owner->object->uid;
     commit(world, request, target, pod);
     request->reply = NULL;
     return RESULT_APPLIED;
@@ -181,7 +182,8 @@ static enum result count_pods(struct world *world, struct request *request, stru
     (void)target;
     request->reply = NULL;
     MAP_EACH(struct stored, pod, &world->server.objects[KIND_POD])
-        if (is_live_pod(pod) && str_eq(pod->pod->lineage.job_uid, request->write.owner->object.uid))
+        if (is_live_pod(pod) && str_eq(pod->pod->lineage.job_uid, request->write.owner->object.uid) &&
+            str_index(pod->object->uid, request->write.lookalikes.at, request->write.lookalikes.len) < 0)
             return RESULT_CONFLICT;
     return RESULT_APPLIED;
 }

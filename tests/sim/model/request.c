@@ -60,6 +60,9 @@ static struct write copy_write(struct arena *arena, struct write write)
         write.order = copy_order(arena, write.order);
     } else if (write.type == WRITE_KEEP_POD || write.type == WRITE_COUNT_PODS) {
         write.owner = copy_identity(arena, write.owner);
+        const char **uids = LIST_EDIT(arena, write.lookalikes);
+        for (size_t i = 0; i < write.lookalikes.len; i++)
+            uids[i] = arena_strdup(arena, uids[i]);
     } else if (write.type == WRITE_EVENT) {
         write.event.reason = arena_strdup(arena, write.event.reason);
         write.event.message = arena_strdup(arena, write.event.message);
