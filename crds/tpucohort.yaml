@@ -52,6 +52,7 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 253
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: The cohort that it belongs to. A tree with a cycle admits nothing.
               quotas:
                 type: array
@@ -68,6 +69,7 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 253
+                      pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                       description: >-
                         A TpuFlavor, or a built-in flavor: a generation, with -spot or -flex for such
                         capacity (v5e, v5e-spot, tpu7x-flex).

@@ -103,6 +103,7 @@ spec:
                     type: string
                     minLength: 1
                     maxLength: 253
+                    pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                     default: queued-provisioning.gke.io
                     description: The requests' provisioningClassName.
                   parameters:
@@ -118,6 +119,7 @@ spec:
                   timeoutSeconds:
                     type: integer
                     minimum: 1
+                    maximum: 3153600000
                     description: A job that has waited this long tries its next flavor, if it has one.
           status:
             type: object

@@ -91,6 +91,7 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 253
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: >-
                   The cohort within which it lends and borrows. A cohort that is only named needs no
                   TpuCohort.
@@ -116,6 +117,7 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 253
+                      pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                       description: >-
                         A TpuFlavor, or a built-in flavor: a generation, with -spot or -flex for such
                         capacity (v5e, v5e-spot, tpu7x-flex).
@@ -190,16 +192,19 @@ spec:
               reserveAfterSeconds:
                 type: integer
                 minimum: 0
+                maximum: 3153600000
                 default: 1800
                 description: With Backfill, how long a job waits before slices are saved up for it.
               minRunSeconds:
                 type: integer
                 minimum: 0
+                maximum: 3153600000
                 default: 0
                 description: How long an attempt of this queue is safe from preemption.
               holdSeconds:
                 type: integer
                 minimum: 0
+                maximum: 3153600000
                 default: 900
                 description: How long a job keeps its healthy slices while a lost one is replaced.
               stopPolicy:

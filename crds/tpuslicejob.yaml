@@ -81,12 +81,14 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 63
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: >-
                   A generation (v5e, v6e, tpu7x, trillium, ironwood), GKE's label value
                   (tpu-v5-lite-podslice) or a sized name (v5litepod-16, v5p-128), in any letter case.
               topology:
                 type: string
                 maxLength: 32
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: >-
                   The shape of one slice, such as 4x4 or 2x2x4. It may be left out with a sized name,
                   and must otherwise have as many chips as that name.
@@ -105,13 +107,14 @@ spec:
               queue:
                 type: string
                 maxLength: 253
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: >-
                   The TpuQueue to wait in. The default is the namespace's slicegate.dev/default-queue
                   annotation, else "default".
               flavors:
                 type: array
                 maxItems: 64
-                items: {type: string, minLength: 1, maxLength: 253}
+                items: {type: string, minLength: 1, maxLength: 253, pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'}
                 description: The flavors to try, in order. The default is the queue's, in its order.
                 x-kubernetes-validations:
                 - rule: self.all(a, self.exists_one(b, a == b))
@@ -119,6 +122,7 @@ spec:
               priorityClassName:
                 type: string
                 maxLength: 253
+                pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                 description: >-
                   The PriorityClass that orders the job in its queue and decides preemption. The default
                   is the template's, else the cluster's. It is not added to the pods.
@@ -129,22 +133,26 @@ spec:
               restartRequest:
                 type: string
                 maxLength: 253
+                pattern: '^[^\x00]*$'
                 description: >-
                   Any text. Changing it restarts a running job on its slices, or queues a failed one
                   again with a fresh budget.
               queueTimeoutSeconds:
                 type: integer
                 minimum: 1
+                maximum: 3153600000
                 description: The job fails if it has not been admitted for the first time by then.
               maxRunSeconds:
                 type: integer
                 minimum: 1
+                maximum: 3153600000
                 description: >-
                   A limit on admitted time over all attempts. It lets the job run on slices that are
                   being saved up for a larger one.
               helperTimeoutSeconds:
                 type: integer
                 minimum: 0
+                maximum: 3153600000
                 default: 300
                 description: >-
                   How long the workers' other containers may run on once every container with chips
@@ -152,6 +160,7 @@ spec:
               ttlSecondsAfterFinished:
                 type: integer
                 minimum: 0
+                maximum: 3153600000
                 description: The job is deleted this long after it has succeeded or failed.
               checkpoint:
                 type: object
@@ -160,6 +169,7 @@ spec:
                   dir:
                     type: string
                     maxLength: 1024
+                    pattern: '^[^\x00]*$'
                     description: Handed unchanged to every attempt, as SLICEGATE_CHECKPOINT_DIR.
               restart:
                 type: object
@@ -192,21 +202,25 @@ spec:
                       containerName:
                         type: string
                         maxLength: 63
+                        pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
                         description: Only this container's codes can be fatal. The default is any.
                   startTimeoutSeconds:
                     type: integer
                     minimum: 1
+                    maximum: 3153600000
                     default: 1800
                     description: The longest time from the JobSet's creation until every worker is ready.
                   firstProgressTimeoutSeconds:
                     type: integer
                     minimum: 1
+                    maximum: 3153600000
                     description: >-
                       The longest time from then until the attempt's first reported step, which catches
                       a hang at initialisation. The default is progressTimeoutSeconds.
                   progressTimeoutSeconds:
                     type: integer
                     minimum: 1
+                    maximum: 3153600000
                     description: The longest time without a higher reported step. The default is no limit.
               template:
                 type: object
@@ -326,6 +340,9 @@ spec:
               attempt: {type: integer, description: 'The number of the latest JobSet, from 1.'}
               restarts: {type: integer, description: How many attempts ended by the job's own failure.}
               disruptions: {type: integer, description: How many attempts were cut short by anything else.}
+              requestedStops:
+                type: integer
+                description: How many of those its own spec asked for, by suspend, restartRequest or maxRunSeconds.
               history:
                 type: array
                 description: The last 10 attempts, oldest first.
@@ -384,6 +401,20 @@ spec:
                         flavor: {type: string, description: The flavor.}
                         chipSeconds: {type: number, description: Chips times the seconds for which they were held.}
                         cost: {type: number, description: At the flavor's pricePerChipHour. Absent without one.}
+                  earlierQueues:
+                    type: array
+                    description: The part of these figures that it used in queues which it has since left.
+                    items:
+                      type: object
+                      properties:
+                        queue: {type: string, description: The queue.}
+                        chipSeconds: {type: number, description: In all flavors.}
+                        unpricedChipSeconds: {type: number, description: Those in flavors without a price.}
+                        cost: {type: number, description: Of the others.}
+                        queuedSeconds: {type: number, description: As above.}
+                        startingSeconds: {type: number, description: As above.}
+                        runningSeconds: {type: number, description: As above.}
+                        recoveringSeconds: {type: number, description: As above.}
                   availabilityPercent: {type: number, description: 'Running time as a share of starting, running and recovering.'}
                   goodputPercent:
                     type: number
@@ -420,6 +451,15 @@ spec:
                       failureTime: {type: string, format: date-time, description: When the earliest failed container ended.}
                       fatal: {type: boolean, description: That container's exit code is fatal.}
                       slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
+                  unplaced:
+                    type: object
+                    description: What the scheduler has refused since the job last ran.
+                    properties:
+                      slices: {type: array, items: {type: string}, description: The slices that it keeps away from.}
+                      since: {type: string, format: date-time, description: When a pod was last refused.}
+                      message: {type: string, description: The scheduler's words.}
+                      hasPreempted: {type: boolean, description: Others were stopped for its latest attempt.}
+                      mayNotPreempt: {type: boolean, description: Nobody is stopped for it any more.}
                   check:
                     type: object
                     description: What the API server last said of the job's JobSet and pods.
@@ -443,12 +483,19 @@ spec:
                     properties:
                       serial: {type: integer, description: How often it has asked. It is part of the requests' names.}
                       since: {type: string, format: date-time, description: When it first asked the present flavor.}
+                      askedFor: {type: string, description: A digest of what the job and that flavor said then.}
                       keptFrom: {type: integer, description: Requests from this serial on brought slices that it holds.}
                       consumes: {type: string, description: The ProvisioningRequest that its workers consume.}
                       passedOver: {type: array, items: {type: string}, description: Flavors that it has tried in vain.}
                       retryTime: {type: string, format: date-time, description: When it may try those again.}
                       failures: {type: integer, description: How many tries in a row have failed.}
                       message: {type: string, description: How the last one did.}
+                  checkpointDir:
+                    type: object
+                    description: The spec.checkpoint.dir of the latest attempt.
+                    properties:
+                      digest: {type: string, description: A digest of it.}
+                      fromAttempt: {type: integer, description: 'The first attempt under it, if there was another before.'}
                   restartRequest: {type: string, description: The last spec.restartRequest that was acted on.}
                   budgetSpent: {type: integer, description: Own failures since the last fresh budget.}
                   admittedSeconds: {type: number, description: The time of ended attempts since the last fresh budget.}

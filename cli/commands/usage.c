@@ -25,18 +25,9 @@ struct ledger {
     struct bill total;
 };
 
-static void take_job(void *user, const cJSON *json)
+static struct bill *bill_of(struct ledger *ledger, const char *name)
 {
-    struct ledger *ledger = user;
     struct arena *arena = ledger->cli->arena;
-    struct object *object = api_decode(KIND_JOB, json);
-    if (!object)
-        return;
-    const struct tpu_job *job = (const struct tpu_job *)object;
-    const char *name = str_eq(ledger->by, "job") ? object->key
-                       : str_eq(ledger->by, "namespace")
-                           ? object->namespace
-                           : str_or(job->status.queue, str_or(job->queue, "(none)"));
     struct entry *entry = map_get(&ledger->index, name);
     if (!entry) {
         entry = arena_alloc(arena, 1, sizeof *entry);
@@ -44,7 +35,34 @@ static void take_job(void *user, const cJSON *json)
         map_put(&ledger->index, name, entry);
         vec_push_in(arena, &ledger->entries, entry);
     }
-    bill_add(&entry->bill, &job->status, ledger->now_ms);
+    return &entry->bill;
+}
+
+/* A job that has changed its queue counts in each, with what it used there. */
+static void add_by_queue(struct ledger *ledger, const struct tpu_job *job)
+{
+    struct bill *present = bill_of(ledger, str_or(job->status.queue, str_or(job->queue, "(none)")));
+    present->jobs++;
+    bill_add_present_queue(present, &job->status, ledger->now_ms);
+    LIST_EACH(struct queue_use, use, job->status.accounting.earlier_queues) {
+        struct bill *earlier = bill_of(ledger, str_or(use->queue, "(none)"));
+        earlier->jobs += earlier != present;
+        bill_add_use(earlier, use);
+    }
+}
+
+static void take_job(void *user, const cJSON *json)
+{
+    struct ledger *ledger = user;
+    struct object *object = api_decode(KIND_JOB, json);
+    if (!object)
+        return;
+    const struct tpu_job *job = (const struct tpu_job *)object;
+    if (str_eq(ledger->by, "queue"))
+        add_by_queue(ledger, job);
+    else
+        bill_add(bill_of(ledger, str_eq(ledger->by, "job") ? object->key : object->namespace), &job->status,
+                 ledger->now_ms);
     bill_add(&ledger->total, &job->status, ledger->now_ms);
     object_free(object);
 }

@@ -4,34 +4,40 @@
 
 #define MICROS 1e6
 
-static void charge(struct bill *bill, double chip_hours, bool priced, double cost)
+void bill_add_use(struct bill *bill, const struct queue_use *use)
 {
+    bill->chip_hours += (double)use->chip_ms / HOUR_MS;
+    bill->unpriced_chip_hours += (double)use->unpriced_chip_ms / HOUR_MS;
+    bill->cost += (double)use->cost_micros / MICROS;
+    bill->priced = bill->priced || use->chip_ms > use->unpriced_chip_ms;
+    for (enum spent spent = SPENT_QUEUED; spent < SPENT_COUNT; spent++)
+        bill->spent_ms[spent] += use->spent_ms[spent];
+}
+
+void bill_add_present_queue(struct bill *bill, const struct record *status, int64_t now_ms)
+{
+    struct queue_use use = record_queue_use(status);
+    bill_add_use(bill, &use);
+
+    const struct meter *meter = &status->meter;
+    int64_t elapsed_ms = status->accounting.through_ms ? MAX(now_ms - status->accounting.through_ms, 0) : 0;
+    double chip_hours = (double)meter->chips * (double)elapsed_ms / HOUR_MS;
+    if (meter->spent != SPENT_NOT)
+        bill->spent_ms[meter->spent] += elapsed_ms;
     bill->chip_hours += chip_hours;
-    bill->priced = bill->priced || priced;
-    if (priced)
-        bill->cost += cost;
-    else
+    if (meter->price_micros == UNSET)
         bill->unpriced_chip_hours += chip_hours;
+    else
+        bill->cost += chip_hours * (double)meter->price_micros / MICROS;
+    bill->priced = bill->priced || (meter->chips && meter->price_micros != UNSET);
 }
 
 void bill_add(struct bill *bill, const struct record *status, int64_t now_ms)
 {
-    const struct accounting *accounting = &status->accounting;
     bill->jobs++;
-    for (enum spent spent = SPENT_QUEUED; spent < SPENT_COUNT; spent++)
-        bill->spent_ms[spent] += accounting->spent_ms[spent];
-    LIST_EACH(struct flavor_use, use, accounting->by_flavor)
-        charge(bill, (double)use->chip_ms / HOUR_MS, use->cost_micros != UNSET,
-               (double)use->cost_micros / MICROS);
-
-    const struct meter *meter = &status->meter;
-    int64_t elapsed_ms = accounting->through_ms ? MAX(now_ms - accounting->through_ms, 0) : 0;
-    double chip_hours = (double)meter->chips * (double)elapsed_ms / HOUR_MS;
-    if (meter->spent != SPENT_NOT)
-        bill->spent_ms[meter->spent] += elapsed_ms;
-    if (meter->chips)
-        charge(bill, chip_hours, meter->price_micros != UNSET,
-               chip_hours * (double)meter->price_micros / MICROS);
+    bill_add_present_queue(bill, status, now_ms);
+    LIST_EACH(struct queue_use, use, status->accounting.earlier_queues)
+        bill_add_use(bill, use);
 }
 
 int64_t bill_admitted_ms(const struct bill *bill)

@@ -2,9 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/kinds.h"
 #include "api/read.h"
+#include "core/fleet/match.h"
+#include "core/fleet/shape.h"
 #include "core/keys.h"
 #include "util/layout_json.h"
 #include "util/str.h"
@@ -221,12 +224,29 @@ static void read_provisioning(struct json_reader *reader, const cJSON *json, str
     flavor->provisioning.timeout_ms = read_seconds_as_ms(reader, json, "spec.provisioning.timeoutSeconds", 0);
 }
 
+/* One with a built-in flavor's name stands for that flavor, as when it only sets a price. */
+static void read_flavor_name(struct arena *arena, struct tpu_flavor *flavor)
+{
+    const char *name = flavor->object.name;
+    enum capacity capacity = CAPACITY_COUNT - 1;
+    while (!str_ends(name, capacity_suffixes[capacity]))
+        capacity--;
+    int length = (int)(strlen(name) - strlen(capacity_suffixes[capacity]));
+    struct shape shape = {.generation = shape_generation(arena, arena_printf(arena, "%.*s", length, name))};
+    if (!shape_label(&shape) || label_value(flavor->node_labels, LABEL_ACCELERATOR))
+        return;
+    flavor->generation = shape.generation;
+    if (!flavor->node_labels.len && flavor->capacity == CAPACITY_STANDARD)
+        flavor->capacity = capacity;
+}
+
 static void read_flavor(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     static const char *const capacities[CAPACITY_COUNT] = {"Standard", "Spot", "Flex"};
     struct tpu_flavor *flavor = (struct tpu_flavor *)object;
     flavor->capacity = (enum capacity)READ_CHOICE(reader, json, "spec.capacity", capacities);
     flavor->node_labels = read_labels(reader, json, "spec.nodeLabels", NULL);
+    read_flavor_name(reader->arena, flavor);
     flavor->tolerations = read_tolerations(reader, json, "spec.tolerations");
     flavor->tolerations_text = read_as_text(reader, json_read_array(reader, json, "spec.tolerations"));
     flavor->price_micros = read_price_micros(reader, json, "spec.pricePerChipHour");

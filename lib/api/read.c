@@ -61,7 +61,8 @@ int64_t read_quantity(struct json_reader *reader, const cJSON *json, const char 
     int64_t milli;
     if (quantity_parse_milli(text, &milli) == 0)
         return milli;
-    json_complain(reader, "%s[%s]: \"%s\" is no quantity; write one like 4, 500m or 16Gi", path, resource,
+    json_complain(reader, "%s: \"%s\" is no quantity; write one like 4, 500m or 16Gi",
+                  *path ? arena_printf(reader->arena, "%s[%s]", path, resource) : resource,
                   str_tidy(reader->arena, text, MOST_QUOTED_BYTES));
     return UNSET;
 }

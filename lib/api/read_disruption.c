@@ -28,7 +28,8 @@ static bool tells_of_overuse(const char *message)
     int64_t shortage = MAX(amount_after(arena, message, "Threshold quantity: ") -
                                amount_after(arena, message, "available: "),
                            1);
-    for (const char *use = message; shortage > 0 && (use = strstr(use + 1, " was using "));)
+    for (const char *use = strstr(message, " was using "); use && shortage > 0;
+         use = strstr(use + 1, " was using "))
         shortage -= MAX(amount_after(arena, use, " was using ") - amount_after(arena, use, "request is "), 0);
     arena_free(arena);
     return shortage <= 0;

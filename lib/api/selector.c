@@ -55,10 +55,12 @@ static bool take_requirement(struct arena *arena, const char **text, struct requ
 bool selector_parse(struct arena *arena, const char *text, requirement_list *selector)
 {
     *selector = (requirement_list){0};
-    if (take(&text, "") && !*text)
+    take(&text, "");
+    if (!*text)
         return true;
     do {
-        if (!take_requirement(arena, &text, LIST_GROW(arena, *selector)))
+        struct requirement *requirement = LIST_GROW(arena, *selector);
+        if (!take_requirement(arena, &text, requirement))
             return false;
     } while (take(&text, ","));
     return !*text;

@@ -146,6 +146,7 @@ struct slice {
     uint64_t shown_engagement;
     bool shown_free;
 
+    bool warned;   /* that its hold names nothing */
     bool recalled; /* its record has been read back from the TpuSlice */
     int64_t quarantined_until_ms, losses_ms[LOSSES_FOR_QUARANTINE]; /* newest first */
     char *quarantine_reason, *accuser;
@@ -216,10 +217,10 @@ struct checker {
     char *message;
     int64_t jobset_passed; /* the generation whose JobSet has passed, while its pods are still to be tried */
     size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
-    bool counts_room;  /* that last one, against ResourceQuotas, which is worth a request only before others
-                          pay */
-    bool is_due;       /* in this step */
-    int64_t passed_ms; /* UNSET until the next step, since outcomes carry no time */
+    bool counts_room; /* that last one, against ResourceQuotas, which is worth a request only before others
+                         pay */
+    bool is_due, holds_up_claim; /* in this step */
+    int64_t passed_ms;           /* UNSET until the next step, since outcomes carry no time */
 
     /* Probes ask why an attempt's pods are missing. */
     struct probe {

@@ -21,6 +21,8 @@ static const size_t sizes[KIND_COUNT] = {
     [KIND_POD_TEMPLATE] = sizeof(struct child),
 };
 
+const char *const capacity_suffixes[] = {"", "-spot", "-flex"};
+
 size_t object_size(enum kind kind)
 {
     return sizes[kind];

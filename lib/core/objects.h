@@ -250,9 +250,13 @@ struct tpu_queue {
 
 enum capacity { CAPACITY_STANDARD, CAPACITY_SPOT, CAPACITY_FLEX, CAPACITY_COUNT };
 
+/* A built-in flavor's name is a generation and one of these. */
+extern const char *const capacity_suffixes[CAPACITY_COUNT];
+
 struct tpu_flavor {
     struct object object;
     enum capacity capacity;
+    const char *generation; /* that its name stands for, unless its labels name one */
     label_list node_labels;
     toleration_list tolerations;
     const char *tolerations_text; /* the same as a JSON array, for the workers */

@@ -1,5 +1,7 @@
 #include "core/status.h"
 
+#include <string.h>
+
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -63,6 +65,18 @@ static const struct field flavor_use_fields[] = {
 };
 static const struct layout flavor_use_layout = LAYOUT(struct flavor_use, flavor_use_fields);
 
+static const struct field queue_use_fields[] = {
+    FIELD(struct queue_use, queue, "queue", FIELD_TEXT),
+    FIELD(struct queue_use, chip_ms, "chipSeconds", SECONDS, .always = true),
+    FIELD(struct queue_use, unpriced_chip_ms, "unpricedChipSeconds", SECONDS),
+    FIELD(struct queue_use, cost_micros, "cost", MONEY),
+    FIELD(struct queue_use, spent_ms[SPENT_QUEUED], "queuedSeconds", SECONDS),
+    FIELD(struct queue_use, spent_ms[SPENT_STARTING], "startingSeconds", SECONDS),
+    FIELD(struct queue_use, spent_ms[SPENT_RUNNING], "runningSeconds", SECONDS),
+    FIELD(struct queue_use, spent_ms[SPENT_RECOVERING], "recoveringSeconds", SECONDS),
+};
+static const struct layout queue_use_layout = LAYOUT(struct queue_use, queue_use_fields);
+
 #define RECORD(...) FIELD(struct record, __VA_ARGS__)
 static const struct field record_fields[] = {
     /* Progress comes first, because progress_layout is the start of this table. */
@@ -96,6 +110,7 @@ static const struct field record_fields[] = {
     RECORD(attempt, "attempt", COUNT),
     RECORD(restarts, "restarts", COUNT),
     RECORD(disruptions, "disruptions", COUNT),
+    RECORD(stops, "requestedStops", FIELD_NUMBER),
     RECORD(history, "history", LIST(attempt_layout)),
     RECORD(queue_position, "queuePosition", FIELD_NUMBER),
     RECORD(estimated_start_ms, "estimatedStartTime", FIELD_TIME),
@@ -106,6 +121,7 @@ static const struct field record_fields[] = {
     RECORD(accounting.spent_ms[SPENT_RECOVERING], "accounting.recoveringSeconds", SECONDS, .always = true),
     RECORD(accounting.rolled_back_ms, "accounting.rolledBackSeconds", SECONDS, .always = true),
     RECORD(accounting.by_flavor, "accounting.byFlavor", LIST(flavor_use_layout)),
+    RECORD(accounting.earlier_queues, "accounting.earlierQueues", LIST(queue_use_layout)),
     RECORD(accounting.availability, "accounting.availabilityPercent", PERCENT),
     RECORD(accounting.goodput, "accounting.goodputPercent", PERCENT),
     RECORD(accounting.through_ms, "accounting.asOf", FIELD_TIME),
@@ -128,6 +144,11 @@ static const struct field record_fields[] = {
     RECORD(ending.failed_ms, "record.ending.failureTime", FIELD_TIME),
     RECORD(ending.fatal, "record.ending.fatal", FIELD_FLAG),
     RECORD(ending.slice, "record.ending.slice", FIELD_TEXT),
+    RECORD(unplaced.slices, "record.unplaced.slices", LIST(text_layout)),
+    RECORD(unplaced.since_ms, "record.unplaced.since", FIELD_TIME),
+    RECORD(unplaced.message, "record.unplaced.message", FIELD_TEXT),
+    RECORD(unplaced.has_evicted, "record.unplaced.hasPreempted", FIELD_FLAG),
+    RECORD(unplaced.may_not_evict, "record.unplaced.mayNotPreempt", FIELD_FLAG),
     RECORD(check.generation, "record.check.generation", FIELD_NUMBER),
     RECORD(check.reason, "record.check.reason", FIELD_TEXT),
     RECORD(check.message, "record.check.message", FIELD_TEXT),
@@ -139,12 +160,15 @@ static const struct field record_fields[] = {
     RECORD(meter.unbilled_cost_micros, "record.meter.unbilledCost", MONEY),
     RECORD(provisioning.serial, "record.provisioning.serial", FIELD_NUMBER),
     RECORD(provisioning.since_ms, "record.provisioning.since", FIELD_TIME),
+    RECORD(provisioning.asked_for, "record.provisioning.askedFor", FIELD_TEXT),
     RECORD(provisioning.kept_from, "record.provisioning.keptFrom", FIELD_NUMBER),
     RECORD(provisioning.consumes, "record.provisioning.consumes", FIELD_TEXT),
     RECORD(provisioning.passed_over, "record.provisioning.passedOver", LIST(text_layout)),
     RECORD(provisioning.retry_ms, "record.provisioning.retryTime", FIELD_TIME),
     RECORD(provisioning.failures, "record.provisioning.failures", FIELD_NUMBER),
     RECORD(provisioning.message, "record.provisioning.message", FIELD_TEXT),
+    RECORD(checkpoint_dir, "record.checkpointDir.digest", FIELD_TEXT),
+    RECORD(checkpoint_dir_from, "record.checkpointDir.fromAttempt", FIELD_NUMBER),
     RECORD(restart_request, "record.restartRequest", FIELD_TEXT),
     RECORD(budget_spent, "record.budgetSpent", FIELD_NUMBER),
     RECORD(admitted_ms, "record.admittedSeconds", SECONDS),
@@ -198,6 +222,26 @@ static const struct field flavor_status_fields[] = {
     FIELD(struct flavor_status, chips, "chips", COUNT),
 };
 const struct layout flavor_status_layout = LAYOUT(struct flavor_status, flavor_status_fields);
+
+struct queue_use record_queue_use(const struct record *record)
+{
+    const struct accounting *accounting = &record->accounting;
+    struct queue_use rest = {.queue = record->queue};
+    LIST_EACH(struct flavor_use, use, accounting->by_flavor) {
+        rest.chip_ms += use->chip_ms;
+        rest.unpriced_chip_ms += use->cost_micros == UNSET ? use->chip_ms : 0;
+        rest.cost_micros += MAX(use->cost_micros, 0);
+    }
+    memcpy(rest.spent_ms, accounting->spent_ms, sizeof rest.spent_ms);
+    LIST_EACH(struct queue_use, earlier, accounting->earlier_queues) {
+        rest.chip_ms -= earlier->chip_ms;
+        rest.unpriced_chip_ms = MAX(rest.unpriced_chip_ms - earlier->unpriced_chip_ms, 0);
+        rest.cost_micros -= earlier->cost_micros;
+        for (enum spent spent = 0; spent < SPENT_COUNT; spent++)
+            rest.spent_ms[spent] -= earlier->spent_ms[spent];
+    }
+    return rest;
+}
 
 const struct condition *condition_find(condition_list conditions, const char *type)
 {

@@ -55,6 +55,11 @@ static inline bool cause_is_deliberate(enum cause cause)
     return cause >= CAUSE_PREEMPTED && cause <= CAUSE_RUN_TIME_EXCEEDED;
 }
 
+static inline bool cause_is_stop(enum cause cause)
+{
+    return cause >= CAUSE_SUSPENDED && cause <= CAUSE_RUN_TIME_EXCEEDED;
+}
+
 /* What a job's time is being counted as. */
 enum spent { SPENT_NOT, SPENT_QUEUED, SPENT_STARTING, SPENT_RUNNING, SPENT_RECOVERING, SPENT_COUNT };
 
@@ -113,6 +118,7 @@ struct reservation {
 struct provisioning {
     int64_t serial;        /* of the last time that it asked; it is part of the requests' names */
     int64_t since_ms;      /* when it first asked the present flavor */
+    const char *asked_for; /* a digest of what the job and that flavor said then */
     int64_t kept_from;     /* requests from this serial on brought slices that it holds */
     const char *consumes;  /* the request that its workers consume */
     text_list passed_over; /* flavors that it has tried in vain, until retry_ms */
@@ -139,11 +145,18 @@ struct flavor_use {
     int64_t chip_ms, cost_micros /* UNSET without a price */;
 };
 
+/* What a job used in a queue that it has left. */
+struct queue_use {
+    const char *queue;
+    int64_t chip_ms, unpriced_chip_ms, cost_micros, spent_ms[SPENT_COUNT];
+};
+
 struct accounting {
     int64_t spent_ms[SPENT_COUNT], rolled_back_ms;
     LIST_OF(struct flavor_use) by_flavor;
-    int64_t availability, goodput; /* hundredths of a percent, or UNSET */
-    int64_t through_ms;            /* the figures count up to here */
+    LIST_OF(struct queue_use) earlier_queues; /* their part of the figures above */
+    int64_t availability, goodput;            /* hundredths of a percent, or UNSET */
+    int64_t through_ms;                       /* the figures count up to here */
 };
 
 /* How time and chips have been running since accounting.through_ms. */
@@ -170,6 +183,15 @@ struct finished {
     int64_t through_ms; /* when the last of them did */
 };
 
+/* What the scheduler has refused since the job last ran. */
+struct unplaced {
+    text_list slices; /* that its workers were not placed on */
+    int64_t since_ms; /* the last time */
+    const char *message;
+    bool has_evicted;   /* others were stopped for its latest attempt */
+    bool may_not_evict; /* since they would be stopped in vain */
+};
+
 /* What the API server last said of the job's JobSet and pods. */
 struct check {
     int64_t generation;
@@ -187,6 +209,7 @@ struct record {
     struct reservation reservation;
     const char *jobset_name;
     int64_t attempt, restarts, disruptions;
+    int64_t stops;                   /* those of the disruptions that the job's own spec asked for */
     LIST_OF(struct attempt) history; /* an attempt enters when its JobSet is seen */
     int64_t queue_position, estimated_start_ms;
     struct progress progress;
@@ -203,9 +226,12 @@ struct record {
     int64_t jobset_ms, ready_ms;
     struct finished finished;
     struct ending ending;
+    struct unplaced unplaced;
     struct check check;
     struct meter meter;
     struct provisioning provisioning;
+    const char *checkpoint_dir;  /* a digest of the latest attempt's */
+    int64_t checkpoint_dir_from; /* the first attempt under it, if there was another before */
     const char *restart_request; /* the last one that was acted on */
     int64_t budget_spent,
         admitted_ms;       /* own failures and ended attempts' time, since the last fresh budget */
@@ -243,6 +269,9 @@ struct flavor_status {
     condition_list conditions;
     int64_t slices, free_slices, chips;
 };
+
+/* What the job has used in its present queue. */
+struct queue_use record_queue_use(const struct record *record);
 
 extern const struct layout record_layout, progress_layout, attempt_layout, slice_status_layout,
     quota_status_layout, flavor_status_layout;

@@ -127,7 +127,8 @@ class Replay:
             job_uid, number = attempt_of(pod)
             if (job_uid, number + 1) in self.launched:
                 yield f"no overlap: {name_of(pod)} of attempt {number} runs beside the next"
-            if pod["spec"]["nodeName"].rpartition("-")[0] not in held(self.now["tsj"].get(job_uid)):
+            pool = pod["spec"]["nodeName"].rpartition("-")[0]
+            if pool != "cpu" and pool not in held(self.now["tsj"].get(job_uid)):
                 yield f"no overlap: {name_of(pod)} runs on a slice that its job does not hold"
 
     def fair_blame(self, job):

@@ -60,10 +60,17 @@ def test_every_field_is_described(kind):
     assert [path for path, field in fields_of(schema) if not field.get("description")] == []
 
 
+@pytest.mark.parametrize("kind", CRDS)
+def test_every_span_of_time_has_a_maximum(kind):
+    fields = fields_of(schema_of(kind)["properties"]["spec"])
+    unbounded = {path for path, field in fields if "Seconds" in path and "maximum" not in field}
+    assert unbounded <= {".tolerations.tolerationSeconds"}  # Kubernetes reads that one
+
+
 DEFAULTS = {
     "TpuSliceJob": """
         slices: 1, allowSubslice: false, suspend: false, replicatedJobName: slice,
-        restart: {maxRestarts: 4, startTimeoutSeconds: 1800}""",
+        helperTimeoutSeconds: 300, restart: {maxRestarts: 4, startTimeoutSeconds: 1800}""",
     "TpuQueue": """
         queueingStrategy: Backfill, reserveAfterSeconds: 1800, minRunSeconds: 0, holdSeconds: 900,
         weight: 1, stopPolicy: None, preemption: {withinQueue: Never, reclaimWithinCohort: Never,
@@ -102,6 +109,11 @@ RULES = [
     ("TpuSliceJob", "replicatedJobName: A_b", "replicatedJobName: a-b", "should match"),
     ("TpuSliceJob", f"replicatedJobName: {'a' * 31}", f"replicatedJobName: {'a' * 30}", "30"),
     ("TpuSliceJob", "maxRunSeconds: 0", "ttlSecondsAfterFinished: 0", "maxRunSeconds"),
+    ("TpuSliceJob", "maxRunSeconds: 3153600001", "maxRunSeconds: 3153600000", "less than or equal"),
+    ("TpuSliceJob", r'queue: "a\0b"', "queue: a-b", "should match"),
+    ("TpuSliceJob", r'queue: "a\u202eb"', "queue: é", "should match"),
+    ("TpuSliceJob", r'checkpoint: {dir: "a\0b"}', r'checkpoint: {dir: "a\tb"}', "should match"),
+    ("TpuQueue", r'cohortName: "a\u2028b"', "cohortName: a", "should match"),
     ("TpuSliceJob", "slice: 2", "slices: 2", 'unknown field "spec.slice"'),
     (
         "TpuSliceJob",

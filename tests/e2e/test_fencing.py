@@ -157,14 +157,16 @@ def test_a_straggler_of_an_earlier_attempt_is_deleted_and_never_bound(api, witne
 
     ours = {key: value for key, value in old["metadata"]["labels"].items() if "slicegate" in key}
     annotations = old["metadata"]["annotations"].items()
+    name = "train-slice-0-0-later"
     metadata = {
-        "name": "straggler",
+        "name": name,
         "labels": ours,
         "annotations": {key: value for key, value in annotations if "slicegate" in key},
     }
-    spec = {key: old["spec"][key] for key in ("nodeSelector", "tolerations")} | template()["spec"]
+    copied = ("nodeSelector", "tolerations", "subdomain")
+    spec = {key: old["spec"][key] for key in copied} | template()["spec"]
     api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-    api.wait_gone("pods", "straggler")
-    versions = [pod for pod in witness.seen("pods") if name_of(pod) == "straggler"]
+    api.wait_gone("pods", name)
+    versions = [pod for pod in witness.seen("pods") if name_of(pod) == name]
     assert {pod["spec"].get("nodeName") for pod in versions} == {None}
     stays_in(api, "train", "Running", 2)

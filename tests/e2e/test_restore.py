@@ -3,7 +3,19 @@
 import pytest
 from attempts import crash
 from copies import copy_of
-from kit import add_slices, held, job, pods, queue, start, status, wait_phase, wait_running
+from kit import (
+    add_slices,
+    held,
+    job,
+    pods,
+    queue,
+    report,
+    start,
+    status,
+    variables,
+    wait_phase,
+    wait_running,
+)
 from provisioning import PLACEHOLDER, offer
 from queueing import finish
 
@@ -17,7 +29,7 @@ def cluster(api, fleet, controller):
 
 
 def set_status(api, name, wanted):
-    operation = {"op": "replace", "path": "/status", "value": wanted}
+    operation = {"op": "add", "path": "/status", "value": wanted}
     api.patch("tsj", name, [operation], subresource="status", how="json")
 
 
@@ -87,6 +99,26 @@ def test_a_finished_job_without_its_status_runs_again(api, fleet):
     finish(api, fleet, "train")
     set_status(api, "train", {})
     wait_running(api, "train", 2)
+
+
+@pytest.mark.usefixtures("cluster")
+def test_jobs_that_are_restored_with_their_status_go_on_from_it(api, fleet, controller):
+    start(api, job("done"))
+    finish(api, fleet, "done")
+    start(api, job("train"))
+    assert report(pods(api, "train")[0], checkpoint="gs://bucket/7") < 300
+    backup = api.list("tsj")
+    api.delete_all("tsj")
+    for kind in ("tsj", "pods", "services"):
+        api.wait_count(kind, 0)
+
+    controller.stop()
+    for saved in backup:
+        set_status(api, api.create(copy_of(saved, "TpuSliceJob")), saved["status"])
+    controller.start()
+    assert wait_running(api, "train", 2)["status"]["restarts"] == 0
+    assert variables(pods(api, "train")[0])["SLICEGATE_RESUME_FROM"] == "gs://bucket/7"
+    assert (status(api, "done")["phase"], pods(api, "done")) == ("Succeeded", [])
 
 
 @pytest.mark.usefixtures("controller")

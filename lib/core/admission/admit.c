@@ -87,7 +87,8 @@ static bool can_claim_now(const struct job *job, const struct plan *plan)
 static void claim(struct core *core, struct job *job, const struct plan *plan)
 {
     activate_slices(core, plan);
-    if (!can_claim_now(job, plan) || !provision_has_confirmed(core, job, plan)) {
+    bool is_checked = job->record.stage != STAGE_IDLE || check_has_passed(core, job);
+    if (!is_checked || !can_claim_now(job, plan) || !provision_has_confirmed(core, job, plan)) {
         defer(job, plan);
         return;
     }

@@ -11,6 +11,7 @@
 #include "core/fleet/fleet.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "core/job/unplaced.h"
 #include "core/keys.h"
 #include "util/buf.h"
 
@@ -175,7 +176,8 @@ static const char *message_of(struct core *core, const struct job *job)
         return say(core, "the namespaceSelector of queue %s does not match namespace %s", record->queue,
                    job->spec->object.namespace);
     case WAIT_BACK_OFF:
-        return say(core, "%" PRId64 " attempts in a row ended early; it queues again at %s", record->streak,
+        return say(core, "%" PRId64 " attempt%s ended early; it queues again at %s", record->streak,
+                   record->streak == 1 ? "" : "s in a row",
                    time_text(whole_seconds(record->not_before_ms)).text);
     case WAIT_VICTIMS:
     case WAIT_DEPARTURES:
@@ -233,7 +235,8 @@ static void explain(struct core *core, struct job *job, int64_t position)
     else if (!record_may_refresh(core, job))
         return;
 
-    const char *message = say(core, "%s%s", message_of(core, job), provider_trouble(core, job));
+    const char *message =
+        say(core, "%s%s%s", message_of(core, job), provider_trouble(core, job), unplaced_explain(core, job));
     if (obstacle->protected_until_ms)
         message = say(core, "%s; it can preempt at %s, when minRunSeconds has passed", message,
                       time_text(whole_seconds(obstacle->protected_until_ms)).text);

@@ -5,6 +5,7 @@
 #include "core/fleet/health.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "core/job/unplaced.h"
 #include "util/sort.h"
 
 bool place_is_sound(struct core *core, const struct job *job, const struct slice *slice)
@@ -12,7 +13,8 @@ bool place_is_sound(struct core *core, const struct job *job, const struct slice
     int64_t left_ms = job_time_left_ms(job);
     int64_t margin_ms =
         job_grace_ms(job) + (left_ms == NEVER_MS || provision_came_for(job, slice) ? 0 : left_ms);
-    return health_of(core, slice, margin_ms).state == STATE_FREE && !health_stranger(slice, job);
+    return health_of(core, slice, margin_ms).state == STATE_FREE && !health_stranger(slice, job) &&
+           !unplaced_avoids(job, slice);
 }
 
 bool place_is_open(struct core *core, const struct job *job, const struct slice *slice)

@@ -4,6 +4,7 @@
 #include "core/admission/place.h"
 #include "core/admission/preempt.h"
 #include "core/admission/provision.h"
+#include "core/job/unplaced.h"
 
 static void add_account(struct core *core, struct vec *accounts, const struct job *job, const char *flavor)
 {
@@ -60,7 +61,7 @@ struct vec plan_accounts(struct core *core, const struct job *job)
 /* The vacancies of one zone that a job would take. */
 struct pick {
     struct vec slices;
-    size_t vacancies, familiar;
+    size_t vacancies, familiar, refusals;
     int64_t waste;
 };
 
@@ -75,6 +76,8 @@ static struct pick pick_from(struct core *core, const struct job *job, struct gr
 {
     struct pick pick = {.slices = place_vacancies(core, job, group, most)};
     pick.vacancies = pick.slices.len;
+    for (size_t i = 0; job->record.unplaced.slices.len && i < group->slices.len; i++)
+        pick.refusals += unplaced_avoids(job, group->slices.at[i]);
     place_choose(core, job, &pick.slices, (size_t)job->spec->slices);
     VEC_EACH(struct slice, slice, &pick.slices) {
         pick.familiar += place_is_familiar(job, slice) || slice->reserver == job;
@@ -83,10 +86,12 @@ static struct pick pick_from(struct core *core, const struct job *job, struct gr
     return pick;
 }
 
-/* The fullest set, in the zone that it knows, else in the tightest, which leaves room for larger jobs. */
+/* The fullest set, away from what the scheduler has refused, in the zone that it knows, else in the tightest,
+ * which leaves room for larger jobs. */
 static bool is_better_pick(const struct pick *a, const struct pick *b)
 {
     int order = COMPARE(a->slices.len, b->slices.len);
+    order = order ? order : COMPARE(b->refusals, a->refusals);
     order = order ? order : COMPARE(a->familiar, b->familiar);
     order = order ? order : COMPARE(b->waste, a->waste);
     return order ? order > 0 : a->vacancies < b->vacancies;
@@ -190,6 +195,8 @@ static struct plan grade_flavor(struct core *core, struct job *job, struct accou
         plan.slices = is_full ? (struct vec){0} : offer.best.slices;
         return plan;
     }
+    if (job->record.unplaced.may_not_evict)
+        return plan;
     if (!has_asked)
         try_preempting(core, job, &offer, &plan, has_hope);
     if (has_hope && may_ask && plan.obstacle.wait == WAIT_QUOTA && !plan.victims.len && !is_full)

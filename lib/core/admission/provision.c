@@ -11,6 +11,7 @@
 #include "core/job/restart.h"
 #include "core/keys.h"
 #include "core/outbox.h"
+#include "util/hash.h"
 
 #define FIRST_RETRY_MS (10 * SECOND_MS)
 #define LONGEST_RETRY_MS (5 * MINUTE_MS)
@@ -32,7 +33,8 @@ bool provision_offers_shape(struct core *core, const struct tpu_flavor *flavor, 
     const char *accelerator = label_value(flavor->node_labels, LABEL_ACCELERATOR),
                *topology = label_value(flavor->node_labels, LABEL_TOPOLOGY);
     if ((accelerator && !str_eq(shape_generation(core->scratch, accelerator), shape->generation)) ||
-        (topology && !str_eq(topology, shape->topology)))
+        (topology && !str_eq(topology, shape->topology)) ||
+        (flavor->generation && !str_eq(flavor->generation, shape->generation)))
         return false;
     LIST_EACH(struct label, wanted, job->spec->template.node_selector)
         if (!str_eq(str_or(label_value(flavor->node_labels, wanted->key), wanted->value), wanted->value))
@@ -68,6 +70,20 @@ static int64_t count_missing(const struct job *job)
     return job->spec->slices - (int64_t)(job->record.slices.len + job->record.reservation.slices.len);
 }
 
+/* Of all that its requests and placeholders are made from, since those cannot be edited. */
+static const char *order_digest(struct core *core, const struct job *job, const struct tpu_flavor *flavor)
+{
+    uint64_t digest = str_hash(hash_fold((uint64_t)job->spec->slices, (uint64_t)job->spec->max_run_ms),
+                               job->request.demand_key);
+    digest = str_hash(str_hash(digest + flavor->capacity, flavor->tolerations_text),
+                      flavor->provisioning.class_name);
+    const label_list maps[] = {flavor->node_labels, flavor->provisioning.parameters};
+    for (size_t i = 0; i < ARRAY_LEN(maps); i++)
+        LIST_EACH(struct label, label, maps[i])
+            digest = str_hash(str_hash(digest, label->key), label->value);
+    return say(core, "%016" PRIx64, digest);
+}
+
 void provision_reserve(struct core *core, struct job *job, const struct plan *plan)
 {
     struct reservation *reservation = &job->record.reservation;
@@ -82,7 +98,9 @@ void provision_reserve(struct core *core, struct job *job, const struct plan *pl
     if (reservation->method)
         return;
     reservation->flavor = plan->account->flavor;
-    reservation->method = provision_flavor(core, job, reservation->flavor)->provisioning.method;
+    const struct tpu_flavor *flavor = provision_flavor(core, job, reservation->flavor);
+    reservation->method = flavor->provisioning.method;
+    notes->asked_for = order_digest(core, job, flavor);
     reservation->requests = count_missing(job);
     notes->serial++;
     notes->since_ms = notes->since_ms ? notes->since_ms : core->now_ms;
@@ -162,8 +180,12 @@ static void review_order(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     const struct tpu_flavor *flavor = provision_flavor(core, job, record->reservation.flavor);
-    if (!flavor || flavor->provisioning.method != record->reservation.method) {
+    if (flavor && !record->provisioning.asked_for) /* an earlier release asked */
+        record->provisioning.asked_for = order_digest(core, job, flavor);
+    if (!flavor || flavor->provisioning.method != record->reservation.method ||
+        !str_eq(record->provisioning.asked_for, order_digest(core, job, flavor))) {
         record->reservation = (struct reservation){0};
+        record->provisioning.since_ms = 0;
         return;
     }
     drop_unfit_slices(core, job);

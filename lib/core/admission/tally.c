@@ -9,6 +9,7 @@
 #include "core/fleet/health.h"
 #include "core/fleet/parts.h"
 #include "core/job/record.h"
+#include "core/job/unplaced.h"
 #include "core/wake.h"
 #include "util/buf.h"
 #include "util/sort.h"
@@ -70,6 +71,8 @@ static struct row vacant_row(struct core *core, const struct job *reader, const 
                                            str_eq(stranger->object.namespace, reader->spec->object.namespace)
                                                ? say(core, "pod %s", stranger->object.name)
                                                : "a pod of another namespace")};
+    if (unplaced_avoids(reader, slice))
+        return (struct row){"refused by the scheduler", .example = slice->name};
     if (!place_is_sound(core, reader, slice))
         return (struct row){"ending before spec.maxRunSeconds would",
                             .example =

@@ -146,6 +146,15 @@ static struct slice_status status_of(struct core *core, const struct slice *slic
     return status;
 }
 
+/* It may be for a pool that is yet to come, but more often its name is mistyped. */
+static void warn_of_idle_hold(struct core *core, struct slice *slice, struct slice_status *status)
+{
+    status->reason = "spec.hold is set, but it holds nothing: no slice has had this name";
+    if (!slice->warned && !((const struct tpu_slice *)slice->published->object)->status.reason)
+        outbox_notify(core, slice->published->object, (struct event){true, "NoSuchSlice", status->reason});
+    slice->warned = true;
+}
+
 static void publish_slice(struct core *core, struct slice *slice, struct verdict verdict)
 {
     struct entry *entry = slice->published;
@@ -157,6 +166,8 @@ static void publish_slice(struct core *core, struct slice *slice, struct verdict
         return;
     } else if (worth_showing) {
         struct slice_status status = status_of(core, slice, verdict);
+        if (status.state == STATE_HELD && !status.hosts)
+            warn_of_idle_hold(core, slice, &status);
         outbox_add_status(core, entry, &status);
     } else if (!entry->doomed && !entry->object->deleted_ms) {
         outbox_add(core, URGENCY_DETAIL, entry, write_to(entry, WRITE_DELETE));

@@ -55,7 +55,8 @@ static enum capacity capacity_of(const struct node *node)
 
 static bool flavor_covers(const struct tpu_flavor *flavor, const struct slice *slice)
 {
-    if (flavor->object.invalid || flavor->capacity != slice->survey.capacity)
+    if (flavor->object.invalid || flavor->capacity != slice->survey.capacity ||
+        (flavor->generation && !str_eq(flavor->generation, slice->survey.shape.generation)))
         return false;
     VEC_EACH(struct host, host, &slice->hosts)
         if (!labels_include(host->node->labels, flavor->node_labels))
@@ -71,22 +72,26 @@ static void note_end(struct survey *survey, int64_t time_ms, const char *how)
     survey->ends_how = how;
 }
 
+static size_t count_conditions(const struct tpu_flavor *flavor)
+{
+    return flavor->node_labels.len + (flavor->generation && !flavor->node_labels.len);
+}
+
 static void choose_flavor(const struct core *core, struct slice *slice)
 {
-    static const char *const suffixes[CAPACITY_COUNT] = {"", "-spot", "-flex"};
     struct survey *survey = &slice->survey;
     const struct tpu_flavor *best = NULL;
     MAP_EACH(struct entry, entry, &core->tables[KIND_FLAVOR].entries) {
         const struct tpu_flavor *flavor = (const struct tpu_flavor *)entry->object;
-        int order = best ? COMPARE(best->node_labels.len, flavor->node_labels.len) : -1;
+        int order = best ? COMPARE(count_conditions(best), count_conditions(flavor)) : -1;
         if ((order < 0 || (order == 0 && str_order(flavor->object.name, best->object.name) < 0)) &&
             flavor_covers(flavor, slice))
             best = flavor;
     }
     survey->custom_flavor = best ? model_entry(core, KIND_FLAVOR, best->object.name) : NULL;
-    survey->flavor =
-        best ? arena_strdup(survey->arena, best->object.name)
-             : arena_printf(survey->arena, "%s%s", survey->shape.generation, suffixes[survey->capacity]);
+    survey->flavor = best ? arena_strdup(survey->arena, best->object.name)
+                          : arena_printf(survey->arena, "%s%s", survey->shape.generation,
+                                         capacity_suffixes[survey->capacity]);
     note_end(survey, best ? best->available_until_ms : 0, "reaches its flavor's availableUntil");
 }
 

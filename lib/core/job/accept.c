@@ -203,7 +203,8 @@ static void describe_request(struct job *job)
     const char *queue =
         str_or(job->spec->queue, str_or(job->namespace ? job->namespace->default_queue : NULL, "default"));
     int64_t chips = shape->topology ? shape->chips * job->spec->slices : 0;
-    if (chips != record->chips || !str_eq(queue, record->queue))
+    if (chips != record->chips || !str_eq(queue, record->queue) ||
+        !str_eq(shape->generation, record->accelerator) || !str_eq(shape->topology, record->topology))
         record->reservation = (struct reservation){0};
     set_text(&record->accelerator, shape->generation);
     set_text(&record->topology, shape->topology);

@@ -70,10 +70,30 @@ static int64_t percentage(int64_t part, int64_t whole)
     return whole ? llround((double)MAX(part, 0) * WHOLE_IN_HUNDREDTHS_OF_A_PERCENT / (double)whole) : UNSET;
 }
 
+static void leave_queue(struct core *core, struct record *record, const char *queue)
+{
+    struct accounting *accounting = &record->accounting;
+    struct queue_use use = record_queue_use(record);
+    if (use.chip_ms <= 0)
+        return;
+    struct queue_use *uses = LIST_EDIT(core->scratch, accounting->earlier_queues), *sum = NULL;
+    for (size_t i = 0; i < accounting->earlier_queues.len; i++)
+        sum = str_eq(uses[i].queue, queue) ? &uses[i] : sum;
+    if (!sum)
+        *(sum = LIST_GROW(core->scratch, accounting->earlier_queues)) = (struct queue_use){.queue = queue};
+    sum->chip_ms += use.chip_ms;
+    sum->unpriced_chip_ms += use.unpriced_chip_ms;
+    sum->cost_micros += use.cost_micros;
+    for (enum spent spent = 0; spent < SPENT_COUNT; spent++)
+        sum->spent_ms[spent] += use.spent_ms[spent];
+}
+
 void account_advance(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
     run_meter(core, record);
+    if (!str_eq(record->queue, record_latest(job)->queue))
+        leave_queue(core, record, record_latest(job)->queue);
 
     struct meter *meter = &record->meter;
     /* No attempt will follow to bill for what it held, unless that is next to nothing. */

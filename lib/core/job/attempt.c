@@ -6,6 +6,7 @@
 #include "core/job/account.h"
 #include "core/job/progress.h"
 #include "core/job/record.h"
+#include "core/job/resume.h"
 #include "util/buf.h"
 
 enum { HISTORY_LENGTH = 10, MOST_SLICES_NAMED = 8 };
@@ -76,18 +77,42 @@ static const char *describe_claim(struct core *core, const struct job *job)
     return buf_move_to(&text, core->scratch);
 }
 
+struct headcount {
+    int64_t workers, companions, leaders;
+};
+
+static struct headcount headcount_of(const struct job *job)
+{
+    struct headcount count = {.workers = shape_hosts(&job->request.shape) * job->spec->slices};
+    LIST_EACH(struct companion, companion, job->spec->companions) {
+        count.workers += companion->pods;
+        count.companions += companion->pods;
+        count.leaders += companion->leader ? companion->pods : 0;
+    }
+    return count;
+}
+
+bool attempt_is_outdated(struct core *core, const struct job *job)
+{
+    const struct record *record = &job->record;
+    struct headcount count = headcount_of(job);
+    return count.workers != record->workers || count.companions != record->companions ||
+           count.leaders != record->leaders || !str_eq(record->jobset_name, job->request.jobset_name) ||
+           resume_dir_has_changed(core, job);
+}
+
 void attempt_claim(struct core *core, struct job *job)
 {
     struct record *record = &job->record;
+    struct headcount count = headcount_of(job);
     record->stage = STAGE_CLAIMED;
     job->untried_attempt = ++record->attempt;
     record->since_ms = core->now_ms;
-    record->workers = shape_hosts(&job->request.shape) * job->spec->slices;
-    LIST_EACH(struct companion, companion, job->spec->companions) {
-        record->workers += companion->pods;
-        record->companions += companion->pods;
-        record->leaders += companion->leader ? companion->pods : 0;
-    }
+    record->workers = count.workers;
+    record->companions = count.companions;
+    record->leaders = count.leaders;
+    record->unplaced.has_evicted |= record->reservation.victims.len > 0;
+    resume_note_claim(core, job);
     record->jobset_name = job->request.jobset_name;
     record->reservation = (struct reservation){0};
     record->queue_position = record->estimated_start_ms = record->not_before_ms = 0;
@@ -158,9 +183,14 @@ void attempt_note_ready(struct core *core, struct job *job)
         entry->ready_ms = whole_seconds(core->now_ms);
     record->ready_ms = core->now_ms;
     record->phase = PHASE_RUNNING;
+    record->unplaced = (struct unplaced){0};
+    int64_t workers = record->workers - record->companions;
+    const char *companions = record->companions ? say(core, " and %" PRId64 " companion pod%s",
+                                                      record->companions, PLURAL(record->companions))
+                                                : "";
     record_set_condition(core, job, RUNNING, true, RUNNING,
-                         say(core, "%" PRId64 " worker%s of attempt %" PRId64 " started", record->workers,
-                             PLURAL(record->workers), record->attempt));
+                         say(core, "%" PRId64 " worker%s%s of attempt %" PRId64 " started", workers,
+                             PLURAL(workers), companions, record->attempt));
 }
 
 void attempt_note_first_step(struct core *core, struct job *job)
@@ -199,6 +229,7 @@ void attempt_close(struct core *core, struct job *job)
         record->restarts += cause_is_own(entry->cause);
         record->budget_spent += cause_is_own(entry->cause);
         record->disruptions += !cause_is_own(entry->cause) && entry->cause != CAUSE_COMPLETED;
+        record->stops += cause_is_stop(entry->cause);
     }
     record->admitted_ms += MAX(core->now_ms - record->since_ms, 0);
     record->stage = STAGE_HOLDING;

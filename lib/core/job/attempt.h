@@ -9,6 +9,9 @@ void attempt_assign(struct core *core, struct job *job, const char *flavor, cons
 /* Opens the next attempt on a full set. */
 void attempt_claim(struct core *core, struct job *job);
 
+/* Whether a JobSet that is made from the present spec would not be the one that the claim describes. */
+bool attempt_is_outdated(struct core *core, const struct job *job);
+
 /* Takes back a claim for which no JobSet can exist. */
 void attempt_withdraw(struct core *core, struct job *job);
 

@@ -45,6 +45,11 @@ static void note_trouble(struct census *census, const struct worker *worker)
         census->disrupted = worker;
 }
 
+static int weight_of_delay(const struct pod *pod)
+{
+    return pod->obstacle ? 1 + !pod->node : 0;
+}
+
 static void count_finished(struct finished *finished, const struct pod *pod, bool decides)
 {
     finished->pods++;
@@ -68,7 +73,8 @@ struct census census_take(const struct job *job)
         census.pods++;
         census.bound += pod->node != NULL;
         census.ready += ready;
-        if (!ready && (!census.laggard || (pod->obstacle && !census.laggard->pod->obstacle)))
+        census.ready_workers += ready && pod->wants_chips;
+        if (!ready && (!census.laggard || weight_of_delay(pod) > weight_of_delay(census.laggard->pod)))
             census.laggard = worker;
         note_trouble(&census, worker);
         if (worker_has_finished(worker))

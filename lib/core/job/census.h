@@ -4,12 +4,12 @@
 #include "core/model.h"
 
 struct census {
-    int64_t pods, bound, ready;
+    int64_t pods, bound, ready, ready_workers /* without companions */;
     int64_t decided_ms; /* when the last of those that decide success ended with 0, if all have */
     bool succeeded;     /* every worker, or the leader, before any deletion or disruption */
     const struct worker *failed, *deleted, *disrupted; /* the first of each, but not after it had finished */
     const struct worker *abandoned;                    /* a companion whose host is NotReady */
-    const struct worker *laggard; /* one that is not ready, with a reason if any has one */
+    const struct worker *laggard; /* one that is not ready, best one that the scheduler has refused */
     struct finished finished;
 
     /* If nothing but helper containers keeps the workers from success: one of their pods, and since when. */

@@ -111,7 +111,7 @@ void check_converge(struct core *core, struct job *job)
 {
     if (job->checker.is_due)
         run(core, job, URGENCY_LABELS);
-    job->checker.is_due = false;
+    job->checker.is_due = job->checker.holds_up_claim = false;
 }
 
 bool check_is_fresh(struct core *core, struct job *job)
@@ -121,6 +121,22 @@ bool check_is_fresh(struct core *core, struct job *job)
         return true;
     checker->counts_room = true;
     run(core, job, record_urgency(&job->record));
+    return false;
+}
+
+bool check_has_passed(struct core *core, struct job *job)
+{
+    struct checker *checker = &job->checker;
+    int64_t generation = job->spec->object.generation;
+    if (checker->generation == generation)
+        return true;
+    /* Creating the JobSet will show at once what is wrong with that, but not what is wrong with its pods. */
+    if (checker->jobset_passed != generation) {
+        checker->jobset_passed = generation;
+        checker->pods_passed = 0;
+    }
+    checker->holds_up_claim = true;
+    run(core, job, URGENCY_START);
     return false;
 }
 

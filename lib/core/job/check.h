@@ -16,6 +16,9 @@ void check_converge(struct core *core, struct job *job);
 /* Whether it passed a moment ago. If not, it is run now. */
 bool check_is_fresh(struct core *core, struct job *job);
 
+/* Whether this generation has passed at any time. If not, its pods are tried now. */
+bool check_has_passed(struct core *core, struct job *job);
+
 /* For an attempt that has only `pods` of its pods: why the rest are refused, once that is certain. */
 const char *check_probe(struct core *core, struct job *job, int64_t pods);
 

@@ -89,7 +89,7 @@ void converge_job(struct core *core, struct job *job)
 {
     const struct record *record = record_latest(job);
     bool deleted = job->spec->object.deleted_ms != 0;
-    if (record->stage != STAGE_IDLE && !job->spec->has_finalizer && !deleted)
+    if ((record->stage != STAGE_IDLE || job->checker.holds_up_claim) && !job->spec->has_finalizer && !deleted)
         set_finalizer(core, job, true);
     else if (job->draft.record)
         write_status(core, job);

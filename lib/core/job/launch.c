@@ -5,6 +5,7 @@
 #include "core/fleet/parts.h"
 #include "core/fleet/survey.h"
 #include "core/job/record.h"
+#include "core/job/resume.h"
 #include "core/keys.h"
 #include "core/names.h"
 
@@ -42,7 +43,7 @@ static struct launch *describe(struct core *core, const struct job *job)
         .accelerator_label = str_or(shape_label(shape), shape->generation),
         .topology = shape->topology,
         .previous_cause = previous_cause(record),
-        .resume_from = arena_strdup(core->scratch, record->progress.checkpoint),
+        .resume_from = arena_strdup(core->scratch, resume_checkpoint(job->spec, record)),
     };
     return arena_copy(core->scratch, &launch, 1, sizeof launch);
 }

@@ -10,6 +10,8 @@
 #include "core/job/progress.h"
 #include "core/job/record.h"
 #include "core/job/restart.h"
+#include "core/job/resume.h"
+#include "core/job/unplaced.h"
 #include "core/job/unstick.h"
 #include "core/job/verify.h"
 
@@ -80,8 +82,14 @@ static struct ending order_to_stop(struct core *core, const struct job *job)
 static const char *describe_start(struct core *core, const struct job *job, const struct census *census)
 {
     const struct pod *laggard = census->laggard ? census->laggard->pod : NULL;
-    const char *count =
-        say(core, "%" PRId64 " of %" PRId64 " workers are ready", census->ready, job->record.workers);
+    const struct record *record = &job->record;
+    const char *companions =
+        record->companions
+            ? say(core, " and %" PRId64 " of %" PRId64 " companion pods",
+                  MIN(census->ready - census->ready_workers, record->companions), record->companions)
+            : "";
+    const char *count = say(core, "%" PRId64 " of %" PRId64 " workers%s are ready", census->ready_workers,
+                            record->workers - record->companions, companions);
     if (laggard)
         return say(core, "%s; %s: %s", count, blame_pod_text(core, laggard),
                    str_or(laggard->obstacle, laggard->node ? "not ready yet" : "not scheduled yet"));
@@ -93,10 +101,8 @@ static const struct slice *unreachable_slice(struct core *core, const struct job
 {
     LIST_EACH(struct holding, holding, job->record.slices) {
         const struct slice *slice = fleet_slice(core, holding->name);
-        size_t own_pods = 0;
-        VEC_EACH(struct worker, occupant, &slice->whole->survey.occupants)
-            own_pods += occupant->entry.member.job == job;
-        if (own_pods < slice->hosts.len && !slice->survey.silent && !restart_can_keep(core, job, slice))
+        if (unplaced_lacks_workers(job, slice) && !slice->survey.silent &&
+            !restart_can_keep(core, job, slice))
             return slice;
     }
     return NULL;
@@ -109,10 +115,12 @@ static struct ending failure_to_start(struct core *core, struct job *job, const 
     const struct pod *laggard = census->laggard ? census->laggard->pod : NULL;
     bool placed = census->bound >= record->workers ||
                   (census->bound == census->pods && laggard && !laggard->wants_chips);
-    if (core_due(core, record->jobset_ms + job->spec->start_timeout_ms))
+    if (core_due(core, record->jobset_ms + job->spec->start_timeout_ms)) {
+        unplaced_note(core, job);
         return because(placed ? CAUSE_START_TIMEOUT : CAUSE_UNPLACED,
                        say(core, "after %s, %s", duration_text(job->spec->start_timeout_ms).text,
                            describe_start(core, job, census)));
+    }
     const char *refusal = census->pods < record->workers ? check_probe(core, job, census->pods) : NULL;
     if (refusal)
         return because(CAUSE_UNPLACED, refusal);
@@ -261,6 +269,9 @@ static struct ending reason_to_withdraw(struct core *core, struct job *job)
     ending = ending.cause ? ending : blame_hosts(core, job, PATIENCE_NONE);
     if (ending.cause || job->problem.reason)
         return ending.cause ? ending : because(CAUSE_UNPLACED, job->problem.message);
+    /* A create that is under way was made from the spec as it was. */
+    if (!job->errand.busy && attempt_is_outdated(core, job))
+        return because(CAUSE_UNPLACED, "the spec was edited before its JobSet was created");
     LIST_EACH(struct holding, holding, job->record.slices)
         if (!restart_can_keep(core, job, fleet_slice(core, holding->name)))
             return because(CAUSE_UNPLACED, say(core, "slice %s is no longer fit", holding->name));
@@ -381,6 +392,8 @@ void life_advance(struct core *core, struct job *job)
 {
     const struct record *record = &job->record;
     catch_up(core, job);
+    resume_complete_record(core, job);
+    unplaced_review(core, job);
     if (record->stage == STAGE_CLAIMED)
         watch_claimed(core, job);
     if (record->stage == STAGE_STARTED)

@@ -8,11 +8,15 @@
 #include "core/fleet/health.h"
 #include "core/job/attempt.h"
 #include "core/job/record.h"
+#include "core/job/unplaced.h"
 
 enum { IMMEDIATE_RESTARTS = 3 };
 #define STEADY_MS MINUTE_MS /* an attempt that was ready this long ran well */
 #define FIRST_BACK_OFF_MS (10 * SECOND_MS)
 #define LONGEST_BACK_OFF_MS (5 * MINUTE_MS)
+#define LONGEST_REFUSED_BACK_OFF_MS                                                                          \
+    (30 * MINUTE_MS) /* such an attempt holds its slices as long by default                                  \
+                      */
 #define HOLD_WITHOUT_QUEUE_MS (15 * MINUTE_MS)
 
 bool restart_can_keep(struct core *core, const struct job *job, const struct slice *slice)
@@ -22,7 +26,7 @@ bool restart_can_keep(struct core *core, const struct job *job, const struct sli
         core_stay_awake(core);
     return health_of(core, slice, job_grace_ms(job)).state == STATE_FREE &&
            !(health_stranger(slice, job) && health_has_foreign_pod(slice, job)) &&
-           demand_fits(core, job, slice);
+           demand_fits(core, job, slice) && !unplaced_avoids(job, slice);
 }
 
 bool restart_is_last(const struct tpu_job *spec, const struct record *record)
@@ -75,10 +79,9 @@ static void note_faults(struct core *core, struct job *job)
         settle_suspect(core, job);
 }
 
-static void back_off(struct core *core, struct job *job, int64_t times)
+static void back_off(struct core *core, struct job *job, int64_t times, int64_t longest_ms)
 {
-    job->record.not_before_ms =
-        core->now_ms + MIN(FIRST_BACK_OFF_MS << MIN(times - 1, 10), LONGEST_BACK_OFF_MS);
+    job->record.not_before_ms = core->now_ms + MIN(FIRST_BACK_OFF_MS << MIN(times - 1, 10), longest_ms);
     /* Others may use the slices meanwhile. */
     attempt_release(core, job, job->problem.reason ? PHASE_QUEUED : PHASE_RESTARTING);
 }
@@ -93,9 +96,23 @@ static void pace(struct core *core, struct job *job, enum cause cause, bool ran_
         return;
     record->streak++;
     if (cause == CAUSE_UNPLACED && job->problem.reason)
-        back_off(core, job, record->streak);
+        back_off(core, job, record->streak, LONGEST_BACK_OFF_MS);
     else if (record->streak > IMMEDIATE_RESTARTS)
-        back_off(core, job, record->streak - IMMEDIATE_RESTARTS);
+        back_off(core, job, record->streak - IMMEDIATE_RESTARTS, LONGEST_BACK_OFF_MS);
+}
+
+static void try_elsewhere(struct core *core, struct job *job)
+{
+    struct record *record = &job->record;
+    if (!unplaced_has_alternative(core, job)) {
+        record->unplaced.slices.len = 0;
+        back_off(core, job, ++record->streak, LONGEST_REFUSED_BACK_OFF_MS);
+        return;
+    }
+    /* A job that holds is served in its own zone first. */
+    drop_unfit_slices(core, job);
+    if (!record->slices.len)
+        attempt_release(core, job, PHASE_QUEUED);
 }
 
 void restart_judge(struct core *core, struct job *job)
@@ -118,6 +135,8 @@ void restart_judge(struct core *core, struct job *job)
                 record->budget_spent, PLURAL(record->budget_spent), job->spec->max_restarts, ending.message));
     else if (ending.cause == CAUSE_PREEMPTED || ending.cause == CAUSE_SUSPENDED)
         attempt_release(core, job, PHASE_QUEUED);
+    else if (ending.cause == CAUSE_UNPLACED && record->unplaced.since_ms == ending.since_ms)
+        try_elsewhere(core, job);
     else
         pace(core, job, ending.cause, ran_well);
 }

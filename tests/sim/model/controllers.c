@@ -11,7 +11,7 @@ static struct lineage lineage_of(const struct run *run, const char *owner_kind, 
                             .job_uid = job->uid,
                             .attempt = run->attempt,
                             .owner_kind = owner_kind,
-                            .jobset = run->jobset ? run->jobset->object->name : NULL,
+                            .jobset = owner == run->job->stored ? NULL : run->jobset->object->name,
                             .owner_name = owner->object->name,
                             .owner_uid = owner->object->uid};
 }
