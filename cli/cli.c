@@ -57,16 +57,13 @@ const char *cli_format(const struct cli *cli)
     return args_text(&cli->args, "output");
 }
 
-/* Indents compact JSON as kubectl does, and escapes the control characters that cJSON leaves as they are. */
+/* Indents compact JSON as kubectl does. */
 static void print_json(const char *text)
 {
     int depth = 0;
     bool quoted = false;
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c == 0x7f || (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)) {
-            c += *c == 0xc2;
-            printf("\\u%04x", *c);
-        } else if (*c == '\\' || (!quoted && strchr("{[", *c) && strchr("}]", c[1]))) {
+        if (*c == '\\' || (!quoted && strchr("{[", *c) && strchr("}]", c[1]))) {
             printf("%c%c", c[0], c[1]);
             c++;
         } else if (quoted || !strchr("{[,]}:", *c)) {

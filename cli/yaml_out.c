@@ -8,8 +8,6 @@
 #include "util/str.h"
 #include "util/yaml_scalar.h"
 
-#define NEXT_LINE "\xc2\x85" /* libyaml would write it as it is, and read it back as a line feed */
-
 /* Dates, times and numbers in base 60 or beyond 64 bits, which other readers than ours give a type. */
 static bool looks_numeric(const char *text)
 {
@@ -21,8 +19,6 @@ static bool looks_numeric(const char *text)
 
 static yaml_scalar_style_t style_of(const char *text)
 {
-    if (strstr(text, NEXT_LINE))
-        return YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     if (strchr(text, '\n'))
         return YAML_LITERAL_SCALAR_STYLE;
     const char *problem = NULL;
@@ -81,6 +77,23 @@ static void emit_value(yaml_emitter_t *emitter, const cJSON *value)
     }
 }
 
+static bool text_has_control(const char *text)
+{
+    for (uint32_t code; text && *text; text++)
+        if (str_character(text, &code) > 1 && str_is_control(code))
+            return true;
+    return false;
+}
+
+static bool has_control(const cJSON *value)
+{
+    const cJSON *child;
+    cJSON_ArrayForEach(child, value)
+        if (text_has_control(child->string) || has_control(child))
+            return true;
+    return text_has_control(cJSON_GetStringValue(value));
+}
+
 void yaml_print(FILE *out, const cJSON *value)
 {
     yaml_emitter_t emitter;
@@ -88,7 +101,7 @@ void yaml_print(FILE *out, const cJSON *value)
     if (!yaml_emitter_initialize(&emitter))
         abort();
     yaml_emitter_set_output_file(&emitter, out);
-    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_unicode(&emitter, !has_control(value)); /* or it escapes all but ASCII */
     yaml_emitter_set_width(&emitter, -1);
     yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING);
     yaml_emitter_emit(&emitter, &event);

@@ -3,6 +3,7 @@
 
 #include "commands/commands.h"
 #include "core/job/record.h"
+#include "misspelt.h"
 #include "plan/rehearsal.h"
 #include "views/job.h"
 #include "views/quotas.h"
@@ -154,6 +155,8 @@ static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
     int failures = 0;
     cJSON_ArrayForEach(document, documents) {
         const char *name = json_text_at(document, "kind");
+        const char *mistake =
+            name ? misspelt_kind(cli->arena, json_text_at(document, "apiVersion"), name) : NULL;
         size_t i = 0;
         while (i < ARRAY_LEN(kinds) && !str_eq(name, api_kinds[kinds[i]].name))
             i++;
@@ -162,6 +165,9 @@ static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
             failures += rehearsal_apply(&plan->rehearsal, kinds[i], document);
         } else if (str_ends(name, "List") && cJSON_IsArray(json_get(document, "items"))) {
             failures += apply(cli, plan, json_get(document, "items"));
+        } else if (mistake) {
+            failures += cli_fail(cli, "%s %s: %s", name,
+                                 str_or(json_text_at(document, "metadata.name"), "without a name"), mistake);
         } else if (name) {
             cli_note(cli, "%s %s is left out of the plan%s.", name,
                      str_or(json_text_at(document, "metadata.name"), ""),

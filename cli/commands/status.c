@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "commands/commands.h"
+#include "core/job/resume.h"
 #include "util/clock.h"
 #include "views/bill.h"
 #include "views/job.h"
@@ -34,6 +35,7 @@ static const char *checkpoint_text(struct cli *cli, const struct tpu_job *job, i
         return job->checkpoint_dir ? textf(cli, "none reported yet in %s", job->checkpoint_dir) : NULL;
     return WORDS_JOIN(
         cli->arena, progress->checkpoint,
+        resume_checkpoint(job, &job->status) ? NULL : "from an earlier checkpoint.dir, so not resumed",
         progress->checkpoint_step == UNSET ? NULL : textf(cli, "step %" PRId64, progress->checkpoint_step),
         textf(cli, "%s ago", words_duration(cli->arena, now_ms - progress->checkpoint_ms)));
 }
@@ -64,6 +66,25 @@ static const char *usage_text(struct cli *cli, const struct record *status, cons
                                        : textf(cli, "%.1f%% goodput", 100 * kept_ms / (double)admitted_ms));
 }
 
+static const char *restarts_text(struct cli *cli, const struct tpu_job *job)
+{
+    const struct record *status = &job->status;
+    int64_t stops = 0;
+    LIST_EACH(struct attempt, attempt, status->history) /* an earlier release did not count them */
+        stops += cause_is_stop(attempt->cause);
+    stops = MAX(stops, status->stops);
+    int64_t disruptions = status->disruptions - stops;
+    if (!status->restarts && !status->disruptions)
+        return NULL;
+    return WORDS_JOIN(
+        cli->arena,
+        textf(cli, "%" PRId64 " of %" PRId64 " used", MIN(status->budget_spent, job->max_restarts),
+              job->max_restarts),
+        disruptions > 0 ? textf(cli, "%s, free of charge", words_count(cli->arena, disruptions, "disruption"))
+                        : NULL,
+        stops ? textf(cli, "%s on request", words_count(cli->arena, stops, "stop")) : NULL);
+}
+
 static void draw_fact(struct page *page, const char *label, const char *text)
 {
     if (str_or(text, NULL))
@@ -92,15 +113,7 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
             WORDS_JOIN(cli->arena, textf(cli, "step %" PRId64, status->progress.step),
                        textf(cli, "%s ago", words_duration(cli->arena, now_ms - status->progress.step_ms))));
     draw_fact(page, "Checkpoint", checkpoint_text(cli, job, now_ms));
-    if (status->restarts || status->disruptions)
-        draw_fact(page, "Restarts",
-                  WORDS_JOIN(cli->arena,
-                             textf(cli, "%" PRId64 " of %" PRId64 " used",
-                                   MIN(status->budget_spent, job->max_restarts), job->max_restarts),
-                             status->disruptions
-                                 ? textf(cli, "%s, free of charge",
-                                         words_count(cli->arena, status->disruptions, "disruption"))
-                                 : NULL));
+    draw_fact(page, "Restarts", restarts_text(cli, job));
     draw_fact(page, "Time", time_spent_text(cli, &bill));
     draw_fact(page, "Usage", usage_text(cli, status, &bill));
 }

@@ -1,5 +1,7 @@
 #include <string.h>
+#include <unistd.h>
 
+#include "api/decode.h"
 #include "cluster/subject.h"
 #include "commands/commands.h"
 #include "core/keys.h"
@@ -7,7 +9,7 @@
 #include "views/job.h"
 #include "views/shapes.h"
 
-enum { LONGEST_NAME = 63 };
+enum { LONGEST_NAME = 63, FIRST_PAUSE_MS = 25, LAST_PAUSE_MS = 1600 /* about 3 s in all */ };
 
 static cJSON *text_flag(const struct cli *cli, const char *name)
 {
@@ -130,14 +132,41 @@ static const char *check_shape(struct cli *cli, bool offline)
     return NULL;
 }
 
-/* It may be about to be created, so the job is submitted all the same. */
-static void warn_if_missing(struct cli *cli, const char *flag, enum kind kind)
+/* It may be about to be created, so the job is submitted all the same. Returns whether it warned. */
+static bool warn_if_missing(struct cli *cli, const char *flag, enum kind kind)
 {
     const char *name = args_text(&cli->args, flag);
     text_list names = name ? cluster_names(cli, (struct query){.kind = kind}) : (text_list){0};
-    if (names.len && str_index(name, names.at, names.len) < 0)
+    bool is_missing = names.len && str_index(name, names.at, names.len) < 0;
+    if (is_missing)
         cli_note(cli, YELLOW "warning: " PLAIN "the job will wait, since there is no %s \"%s\"%s",
                  api_kinds[kind].name, name, words_suggest(cli->arena, name, names));
+    return is_missing;
+}
+
+/* Returns whether there was a verdict. */
+static bool tell_verdict(struct cli *cli, const cJSON *json)
+{
+    struct object *object = json ? api_decode(KIND_JOB, json) : NULL;
+    const struct tpu_job *job = (const struct tpu_job *)object;
+    bool has_verdict = !job || condition_find(job->status.conditions, "Admitted"), urgent = false;
+    const char *advice = job ? job_advice(cli->arena, job, &urgent) : NULL;
+    if (urgent)
+        cli_note(cli, YELLOW "warning: " PLAIN "the job cannot start (%s): %s. %s",
+                 job_situation(job)->reason, str_or(job_situation(job)->message, ""), advice);
+    object_free(object);
+    return has_verdict;
+}
+
+static void await_verdict(struct cli *cli, const char *namespace, const char *name)
+{
+    for (useconds_t pause_ms = FIRST_PAUSE_MS; pause_ms <= LAST_PAUSE_MS; pause_ms *= 2) {
+        usleep(pause_ms * 1000);
+        struct reply reply = cluster_get(cli, api_path(cli->arena, KIND_JOB, namespace, name));
+        if (tell_verdict(cli, reply_is_ok(reply) ? reply.body : NULL))
+            return;
+    }
+    cli_note(cli, DIM "The controller has not answered yet. If that lasts, run 'kubectl tpu doctor'.");
 }
 
 static int create(struct cli *cli, bool dry)
@@ -157,8 +186,10 @@ static int create(struct cli *cli, bool dry)
         cli_print_data(cli, json_copy(reply.body));
     else
         job_print_result(cli, reply.body, "created");
-    warn_if_missing(cli, "queue", KIND_QUEUE);
-    warn_if_missing(cli, "priority-class", KIND_PRIORITY_CLASS);
+    bool warned = warn_if_missing(cli, "queue", KIND_QUEUE);
+    warned |= warn_if_missing(cli, "priority-class", KIND_PRIORITY_CLASS);
+    if (!dry && !warned && !args_on(&cli->args, "follow"))
+        await_verdict(cli, namespace, name);
     if (!dry && args_on(&cli->args, "follow"))
         return subject_run(cli, textf(cli, "tsj/%s", name), logs_follow_to_end);
     if (!dry && terminal_of(stdout).interactive)

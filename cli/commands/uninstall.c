@@ -1,10 +1,15 @@
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "api/decode.h"
+#include "api/read.h"
 #include "api/request.h"
 #include "cluster/leader.h"
 #include "commands/commands.h"
 #include "core/keys.h"
+#include "util/clock.h"
+#include "util/map.h"
+#include "views/last_usage.h"
 
 enum { MOST_VAIN_PASSES = 5 };
 
@@ -13,6 +18,7 @@ struct sweep {
     struct cli *cli;
     enum kind kind;
     bool deletes;
+    struct map *ours; /* the UIDs of the JobSets and Jobs that belong to a job */
     struct vec requests;
     text_list names; /* of their targets */
 };
@@ -92,10 +98,21 @@ static bool unmark(struct sweep *sweep, const cJSON *json)
     return marked;
 }
 
+/* What has only copied our labels loses them, and no more. */
+static bool belongs_to_a_job(struct sweep *sweep, const cJSON *json)
+{
+    struct lineage lineage = read_lineage(&(struct json_reader){.arena = sweep->cli->arena}, json);
+    bool belongs =
+        str_eq(lineage.owner_kind, api_kinds[KIND_JOB].name) || map_get(sweep->ours, lineage.owner_uid);
+    if (belongs && sweep->kind != KIND_POD)
+        map_put(sweep->ours, str_or(json_text_at(json, "metadata.uid"), ""), sweep->cli);
+    return belongs;
+}
+
 static void take(void *user, const cJSON *json)
 {
     struct sweep *sweep = user;
-    if (sweep->deletes && !json_at(json, "metadata.deletionTimestamp"))
+    if (sweep->deletes && belongs_to_a_job(sweep, json) && !json_at(json, "metadata.deletionTimestamp"))
         add(sweep, json, "DELETE",
             JSON_OBJECT({"propagationPolicy", json_string("Background")},
                         {"preconditions", JSON_OBJECT({"uid", json_copy(json_at(json, "metadata.uid"))})}));
@@ -109,7 +126,7 @@ static const struct chore {
     const char *label;
     enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_ALWAYS } deletion;
 } chores[] = {
-    {KIND_JOBSET, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
+    {KIND_JOBSET, NULL, DELETE_UNLESS_ORPHANED},
     {KIND_BATCH_JOB, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
     {KIND_POD, LABEL_JOB_UID ",!" LABEL_REQUEST, DELETE_UNLESS_ORPHANED},
     {KIND_POD, LABEL_REQUEST, DELETE_ALWAYS}, /* placeholders would keep their hosts for nobody */
@@ -121,11 +138,12 @@ static const struct chore {
 };
 
 /* Finds what is left to do. A resource that has been removed needs nothing. */
-static int survey(struct cli *cli, const struct chore *chore, struct sweep *sweep)
+static int survey(struct cli *cli, struct map *ours, const struct chore *chore, struct sweep *sweep)
 {
     *sweep = (struct sweep){
         .cli = cli,
         .kind = chore->kind,
+        .ours = ours,
         .deletes = chore->deletion == DELETE_ALWAYS ||
                    (chore->deletion == DELETE_UNLESS_ORPHANED && !args_on(&cli->args, "orphan"))};
     struct query query = {
@@ -135,13 +153,13 @@ static int survey(struct cli *cli, const struct chore *chore, struct sweep *swee
 }
 
 /* Goes on until a list shows nothing left, which also sees to writes that met a conflict. */
-static int carry_out(struct cli *cli, const struct chore *chore)
+static int carry_out(struct cli *cli, struct map *ours, const struct chore *chore)
 {
     const char *resource = api_kinds[chore->kind].resource;
     size_t fewest = SIZE_MAX;
     for (int vain_passes = 0; vain_passes < MOST_VAIN_PASSES;) {
         struct sweep sweep;
-        if (survey(cli, chore, &sweep))
+        if (survey(cli, ours, chore, &sweep))
             return EXIT_FAILED;
         if (!sweep.requests.len)
             return EXIT_OK;
@@ -197,19 +215,49 @@ static void tell(struct cli *cli, const struct sweep *sweep, bool dry)
     page_print(&page, stdout);
 }
 
-static int run(struct cli *cli)
+/* One without our finalizer was seen to by an earlier run. */
+static void tell_of_job(void *user, const cJSON *json)
+{
+    struct cli *cli = user;
+    struct object *object = api_decode(KIND_JOB, json);
+    const struct tpu_job *job = (const struct tpu_job *)object;
+    if (job && job->has_finalizer && job->status.stage != STAGE_IDLE) {
+        bool dry = args_on(&cli->args, "dry-run");
+        const char *deed = args_on(&cli->args, "orphan") ? "orphaned" : "stopped";
+        printf("job %s %s%s\n", object->key, deed, dry ? " (dry run)" : "");
+        char *record = json_finish(
+            last_usage_record(job, textf(cli, "%s by kubectl tpu uninstall", deed), clock_now_ms()));
+        if (!dry)
+            puts(record);
+        free(record);
+    }
+    object_free(object);
+}
+
+/* Before anything is deleted, so that no failure can lose a record. */
+static int tell_of_jobs(struct cli *cli)
+{
+    struct query query = {.kind = KIND_JOB};
+    struct reply reply = cluster_list(cli, query, tell_of_job, cli);
+    fflush(stdout);
+    return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
+}
+
+static int uninstall(struct cli *cli, struct map *ours)
 {
     bool dry = args_on(&cli->args, "dry-run");
     struct sweep sweeps[ARRAY_LEN(chores)];
     if (!dry && refuse_if_led(cli))
         return EXIT_FAILED;
     for (size_t i = 0; i < ARRAY_LEN(chores); i++)
-        if (survey(cli, &chores[i], &sweeps[i]))
+        if (survey(cli, ours, &chores[i], &sweeps[i]))
             return EXIT_FAILED;
     if (!dry && !confirm(cli, &sweeps[0]))
         return cli_fail(cli, "nothing was changed");
+    if (tell_of_jobs(cli))
+        return EXIT_FAILED;
     for (size_t i = 0; i < ARRAY_LEN(chores); i++) {
-        if (!dry && carry_out(cli, &chores[i]))
+        if (!dry && carry_out(cli, ours, &chores[i]))
             return EXIT_FAILED;
         tell(cli, &sweeps[i], dry);
     }
@@ -219,12 +267,20 @@ static int run(struct cli *cli)
     return EXIT_OK;
 }
 
+static int run(struct cli *cli)
+{
+    struct map ours = {0};
+    int status = uninstall(cli, &ours);
+    map_fini(&ours);
+    return status;
+}
+
 const struct command uninstall_command = {
     .name = "uninstall",
     .summary = "Remove Slicegate's labels, taints and finalizers",
-    .details = "It also deletes the jobs' JobSets, and asks first on a terminal. Run it after removing the "
-               "controller "
-               "and before deleting the CRDs. Running it again does no harm.",
+    .details = "It also deletes the jobs' JobSets, and asks first on a terminal. It names each job that it "
+               "stops, and prints its last usage record. Run it after removing the controller and before "
+               "deleting the CRDs. Running it again does no harm.",
     .examples = EXAMPLES("# See what there is", "kubectl tpu uninstall --dry-run",
                          "# Let running jobs finish as plain JobSets", "kubectl tpu uninstall --orphan"),
     .flags = FLAGS({"orphan", 0, NULL, "Leave JobSets running; nothing restarts them"},

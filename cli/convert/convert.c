@@ -7,10 +7,23 @@
 #include "util/str.h"
 #include "workload.h"
 
+enum { MOST_NAMED = 20 };
+
+static const char *why_not_converted(const struct source *source)
+{
+    if (source->role == ROLE_JOB || source->role == ROLE_JOBSET)
+        return "it asks for no TPUs, or is a part of another object";
+    if (str_eq(source->kind, "RayJob") || str_eq(source->kind, "RayCluster"))
+        return "its kind is not converted; examples/ray.yaml shows Ray as a TpuSliceJob";
+    return "its kind is not converted, only JobSets, Jobs and Kueue's objects are";
+}
+
 static void convert_other(struct source *source)
 {
-    if (find_mention(source->arena, json_get(source->json, "spec"), "spec", LABEL_ACCELERATOR))
-        note(source, "is left as it is, outside every TpuQueue: only JobSets and Jobs are converted");
+    const cJSON *spec = json_get(source->json, "spec");
+    if (find_mention(source->arena, spec, "spec", LABEL_ACCELERATOR) ||
+        find_mention(source->arena, spec, "spec", RESOURCE_TPU))
+        note(source, "is left as it is, outside every TpuQueue: %s", why_not_converted(source));
     pass_through(source);
 }
 
@@ -95,11 +108,15 @@ static const char *find_error(const struct input *input)
         is_of_use =
             is_of_use || source->became_job || source->role == ROLE_OURS || source->role > ROLE_JOBSET;
     }
-    if (refusals.len)
-        return buf_move_to(&refusals, input->arena);
-    return is_of_use ? NULL
-                     : "nothing to convert: the input has no JobSet or Job that asks for TPUs, and none of "
-                       "Kueue's objects";
+    if (!refusals.len && !is_of_use) {
+        buf_puts(&refusals, "nothing to convert");
+        for (size_t i = 0; i < MIN(input->sources.len, MOST_NAMED); i++)
+            buf_printf(&refusals, "\n%s",
+                       source_line(input->sources.at[i], why_not_converted(input->sources.at[i])));
+        if (input->sources.len > MOST_NAMED)
+            buf_printf(&refusals, "\nand %zu more objects", input->sources.len - MOST_NAMED);
+    }
+    return refusals.len ? buf_move_to(&refusals, input->arena) : NULL;
 }
 
 static cJSON *collect(struct input *input, struct vec *notes)

@@ -143,19 +143,30 @@ static const char *capacity_of(const struct source *flavor)
     return NULL;
 }
 
-static cJSON *convert_provisioning(struct source *flavor)
+/* Kueue lets pods wait on an empty pool, which is what makes it grow. Slicegate makes none before it admits.
+ */
+static cJSON *convert_provisioning(struct source *flavor, const char *capacity)
 {
     const struct source *config = flavor->provisioned_by;
-    if (!config)
-        return NULL;
     const char *topology = node_label(flavor, LABEL_TOPOLOGY);
-    note(flavor, "it is provisioned as %s says for every queue that lists it", config->name);
+    if (config) {
+        note(flavor, "it is provisioned as %s says for every queue that lists it", config->name);
+    } else if (str_eq(capacity, "Flex") && !node_label(flavor, LABEL_QUEUED)) {
+        note(flavor, "it gets the provisioning method PlaceholderPods, without which an empty flex-start "
+                     "pool would never grow");
+    } else {
+        if (capacity)
+            note(flavor, "its pools grow from zero only if it is given spec.provisioning with the method %s",
+                 str_eq(capacity, "Flex") ? "ProvisioningRequest" : "PlaceholderPods");
+        return NULL;
+    }
     if (!topology || !node_label(flavor, LABEL_ACCELERATOR))
         note(flavor, "nodes are requested for jobs of any shape, unless its nodeLabels name an accelerator "
                      "and provisioning.topologies lists its pools' shapes");
-    return JSON_OBJECT({"method", json_string("ProvisioningRequest")},
-                       {"className", json_copy(json_at(config->json, "spec.provisioningClassName"))},
-                       {"parameters", json_copy(json_at(config->json, "spec.parameters"))},
+    const cJSON *spec = config ? json_get(config->json, "spec") : NULL;
+    return JSON_OBJECT({"method", json_string(config ? "ProvisioningRequest" : "PlaceholderPods")},
+                       {"className", json_copy(json_get(spec, "provisioningClassName"))},
+                       {"parameters", json_copy(json_get(spec, "parameters"))},
                        {"topologies", topology ? JSON_ARRAY(json_string(topology)) : NULL});
 }
 
@@ -176,7 +187,7 @@ void convert_flavor(struct source *flavor)
     cJSON *spec = JSON_OBJECT({"capacity", json_string(capacity)},
                               {"nodeLabels", json_copy(json_get(theirs, "nodeLabels"))},
                               {"tolerations", json_copy(json_get(theirs, "tolerations"))},
-                              {"provisioning", convert_provisioning(flavor)});
+                              {"provisioning", convert_provisioning(flavor, capacity)});
     if (cJSON_GetArraySize(json_get(theirs, "nodeTaints")))
         note(flavor, "spec.nodeTaints is dropped: jobs must tolerate the taints that the nodes really have");
     if (json_get(theirs, "topologyName"))

@@ -10,10 +10,13 @@
 
 enum { MOST_QUOTA = 1000000000, MOST_QUOTAS = 64, HEAVIEST_MILLI = 1000000000 };
 
-/* In thousandths, or UNSET. */
-static int64_t read_milli(struct source *source, const cJSON *json, const char *key)
+/* In thousandths, or UNSET. `json` stands at `path`. */
+static int64_t read_milli(struct source *source, const cJSON *json, const char *path, const char *key)
 {
-    return read_quantity(&source->reader, json, "", key);
+    const char *before = source->reader.error;
+    int64_t milli = read_quantity(&source->reader, json, "", key);
+    read_locate(&source->reader, before, "%s", path);
+    return milli;
 }
 
 /* The field was renamed between Kueue's versions. */
@@ -49,6 +52,14 @@ static const cJSON *chips_in(const cJSON *entry)
     return find_named(json_get(entry, "resources"), RESOURCE_TPU);
 }
 
+static int64_t read_quota_milli(struct source *source, const cJSON *entry, const char *key)
+{
+    const char *path =
+        arena_printf(source->arena, "spec.resourceGroups[].flavors[%s].resources[" RESOURCE_TPU "]",
+                     json_text_at(entry, "name"));
+    return read_milli(source, chips_in(entry), path, key);
+}
+
 /* Kueue makes a flavor for CPUs list 0 chips if it shares a group with TPUs. In a cohort, 0 asks to borrow.
  */
 static void find_usable_flavors(struct source *source)
@@ -56,7 +67,7 @@ static void find_usable_flavors(struct source *source)
     bool may_borrow = parent_of(source) != NULL;
     struct vec entries = flavor_entries(source);
     VEC_EACH(const cJSON, entry, &entries)
-        if (chips_in(entry) && (may_borrow || read_milli(source, chips_in(entry), "nominalQuota") > 0))
+        if (chips_in(entry) && (may_borrow || read_quota_milli(source, entry, "nominalQuota") > 0))
             map_put(&source->input->tpu_flavors, json_text_at(entry, "name"), source);
 }
 
@@ -72,7 +83,7 @@ void find_tpu_flavors(struct input *input)
 
 static int64_t read_chips(struct source *source, const cJSON *entry, const char *key)
 {
-    int64_t milli = read_milli(source, chips_in(entry), key);
+    int64_t milli = read_quota_milli(source, entry, key);
     if (milli == UNSET)
         return UNSET;
     int64_t chips = MIN(milli / 1000, MOST_QUOTA);
@@ -152,7 +163,7 @@ static cJSON *convert_weight(struct source *source)
 {
     const cJSON *sharing = json_at(source->json, "spec.fairSharing");
     note_other_fields(source, sharing, "spec.fairSharing", "weight");
-    int64_t milli = read_milli(source, sharing, "weight");
+    int64_t milli = read_milli(source, sharing, "spec.fairSharing", "weight");
     if (milli == UNSET || milli == 1000)
         return NULL;
     if (milli > HEAVIEST_MILLI)

@@ -4,6 +4,7 @@
 
 #include "api/read.h"
 #include "core/keys.h"
+#include "misspelt.h"
 #include "util/str.h"
 
 enum { MOST_OBJECTS = 10000, MOST_LINE_BYTES = 1000 };
@@ -78,6 +79,9 @@ static void add_source(struct input *input, const cJSON *json, const char *versi
     if (source->role >= ROLE_JOB)
         remove_nulls(source->json);
     read_identity(source);
+    const char *mistake = misspelt_kind(arena, version, kind);
+    if (mistake)
+        REFUSE(source, "%s", mistake);
 
     struct vec *namesakes = map_get(&input->by_name[source->role], source->name);
     if (!namesakes) {

@@ -5,7 +5,7 @@
 #include "util/timefmt.h"
 #include "views/job.h"
 
-enum { MOST_NAMED = 3, MOST_FINDINGS = 10 };
+enum { MOST_NAMED = 3, MOST_FINDINGS = 10, SLOW_DELETION_MS = 15 * SECOND_MS };
 
 #define FIRST_QUEUE                                                                                          \
     "Apply this: {apiVersion: " OUR_API ", kind: TpuQueue, metadata: {name: default}, "                      \
@@ -69,9 +69,22 @@ static void check_nodes(struct examination *exam)
                     NULL);
 }
 
-static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice)
+static const char *idle_hold_remedy(struct cli *cli, const char *name, const struct vec *slices)
+{
+    text_list real = {0};
+    VEC_EACH(struct tpu_slice, slice, slices)
+        if (slice->status.hosts)
+            words_add(cli->arena, &real, slice->object.name);
+    const char *guess = words_suggest(cli->arena, name, real);
+    return textf(cli, "Unless that pool is yet to come, run 'kubectl delete tpuslice %s'%s", name,
+                 str_or(guess, "."));
+}
+
+static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice, const struct vec *slices)
 {
     const char *name = slice->object.name, *reason = slice->status.reason;
+    if (slice->hold != STOP_NONE && !slice->status.hosts)
+        return idle_hold_remedy(cli, name, slices);
     if (slice->hold != STOP_NONE)
         return textf(cli,
                      "Release it: kubectl patch tpuslice %s --type merge -p '{\"spec\":{\"hold\":\"None\"}}'",
@@ -112,7 +125,7 @@ static void check_slices(struct examination *exam)
             finding_add(exam, LEVEL_WARNING, "slices",
                         textf(cli, "%s is %s: %s", slice->object.name,
                               str_or(state_names[slice->status.state], "new"), slice->status.reason),
-                        slice_remedy(cli, slice));
+                        slice_remedy(cli, slice, &slices));
     conclude(exam, first, "slices",
              textf(cli, "%s, all healthy", words_count(cli->arena, (int64_t)slices.len, "slice")), "slices");
 }
@@ -135,11 +148,29 @@ static void check_queue(struct examination *exam, const struct tpu_queue *queue)
                     "Compare the quota's flavors with those of 'kubectl tpu slices'.");
 }
 
+/* Chips of two generations are not worth the same, in quota or in money. */
+static void check_generations(struct examination *exam, const char *flavor)
+{
+    struct cli *cli = exam->cli;
+    struct vec slices = store_objects(cli->arena, exam->store, KIND_SLICE);
+    text_list generations = {0};
+    VEC_EACH(struct tpu_slice, slice, &slices)
+        if (str_eq(slice->status.flavor, flavor) && slice->status.accelerator &&
+            str_index(slice->status.accelerator, generations.at, generations.len) < 0)
+            words_add(cli->arena, &generations, slice->status.accelerator);
+    if (generations.len > 1)
+        finding_add(exam, LEVEL_WARNING, "flavors",
+                    textf(cli, "%s has slices of several generations: %s", flavor,
+                          words_list(cli->arena, generations, generations.len)),
+                    "Unless that is meant, add " LABEL_ACCELERATOR " to its spec.nodeLabels.");
+}
+
 static void check_flavors(struct examination *exam)
 {
     struct vec flavors;
     load(exam, "flavors", (struct query){.kind = KIND_FLAVOR}, &flavors);
     VEC_EACH(struct tpu_flavor, flavor, &flavors) {
+        check_generations(exam, flavor->object.name);
         const struct condition *active = condition_find(flavor->status.conditions, "Active");
         if (active && !str_eq(active->status, "True"))
             finding_add(exam, LEVEL_WARNING, "flavors",
@@ -162,6 +193,23 @@ static bool is_granted(const struct vec *queues, const char *flavor)
     return false;
 }
 
+static void check_open_queue(struct examination *exam, const struct tpu_queue *queue,
+                             const struct vec *queues)
+{
+    struct cli *cli = exam->cli;
+    text_list limited = {0};
+    VEC_EACH(struct tpu_queue, other, queues)
+        if (!other->unlimited)
+            words_add(cli->arena, &limited, other->object.name);
+    if (queue->unlimited && !queue->namespace_selector.len && queue->stop_policy == STOP_NONE && limited.len)
+        finding_add(exam, LEVEL_WARNING, "queues",
+                    textf(cli,
+                          "%s has no limit and serves every namespace, so anyone can pass the quotas of %s",
+                          queue->object.name, words_list(cli->arena, limited, MOST_NAMED)),
+                    "Give it quotas or a namespaceSelector, or delete it. The chart's goes with "
+                    "defaultQueue.enabled=false.");
+}
+
 static void check_queues(struct examination *exam)
 {
     struct cli *cli = exam->cli;
@@ -173,8 +221,10 @@ static void check_queues(struct examination *exam)
         return;
     }
     size_t first = exam->findings.len;
-    VEC_EACH(struct tpu_queue, queue, &queues)
+    VEC_EACH(struct tpu_queue, queue, &queues) {
         check_queue(exam, queue);
+        check_open_queue(exam, queue, &queues);
+    }
     text_list idle = {0};
     VEC_EACH(struct tpu_slice, slice, &slices) {
         const char *flavor = slice->status.flavor;
@@ -188,6 +238,15 @@ static void check_queues(struct examination *exam)
                     "Add the flavor to a queue's spec.quotas.");
     conclude(exam, first, "queues",
              textf(cli, "%s, all active", words_count(cli->arena, (int64_t)queues.len, "queue")), "queues");
+}
+
+static bool is_stuck_in_deletion(const struct tpu_job *job)
+{
+    int64_t grace_ms = job->template.grace_ms;
+    LIST_EACH(struct companion, companion, job->companions)
+        grace_ms = MAX(grace_ms, companion->template.grace_ms);
+    return job->object.deleted_ms && job->has_finalizer &&
+           job->object.deleted_ms + grace_ms + SLOW_DELETION_MS < clock_now_ms();
 }
 
 /* Those of every namespace, unless one is named or no other may be read. */
@@ -206,7 +265,15 @@ static void check_jobs(struct examination *exam)
         bool urgent = false;
         const char *advice = job_advice(cli->arena, job, &urgent);
         const struct condition *situation = job_situation(job);
-        if (!job->status.phase && job->object.created_ms < clock_now_ms() - MINUTE_MS)
+        if (is_stuck_in_deletion(job))
+            finding_add(
+                exam, LEVEL_WARNING, "jobs",
+                textf(cli, "%s was deleted %s ago, and is still there", job->object.key,
+                      words_duration(cli->arena, clock_now_ms() - job->object.deleted_ms)),
+                textf(cli,
+                      "It goes once a controller has seen its pods stop: 'kubectl tpu status %s' lists them.",
+                      job->object.key));
+        else if (!job->status.phase && job->object.created_ms < clock_now_ms() - MINUTE_MS)
             finding_add(exam, LEVEL_PROBLEM, "jobs", textf(cli, "no controller has seen %s", job->object.key),
                         "Have the cluster's administrator check that the controller runs and is ready.");
         else if (urgent && situation)

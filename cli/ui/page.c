@@ -53,11 +53,6 @@ struct glyph {
     bool is_style;
 };
 
-static bool reorders_text(wchar_t code)
-{
-    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
 static struct glyph glyph_at(const char *text)
 {
     if (strchr(styles, *text))
@@ -67,7 +62,7 @@ static struct glyph glyph_at(const char *text)
     memcpy(glyph.text, text, glyph.length);
     wchar_t code = 0;
     mbrtowc(&code, glyph.text, glyph.length, &(mbstate_t){0});
-    if (!str_is_printable(glyph.text) || reorders_text(code))
+    if (!str_is_printable(glyph.text))
         return (struct glyph){.text = " ", .length = 1, .width = 1};
     int width = code ? wcwidth(code) : 1;
     glyph.width = width < 0 ? 1 : (size_t)width;

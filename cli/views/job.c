@@ -42,7 +42,8 @@ const struct condition *job_situation(const struct tpu_job *job)
         if (condition && str_eq(condition->status, telling[i].status) && condition->reason)
             return condition;
     }
-    return NULL;
+    const struct condition *running = condition_find(job->status.conditions, "Running");
+    return running && str_eq(running->reason, "WaitingForHelper") ? running : NULL;
 }
 
 static const char *fill_in(struct arena *arena, const char *advice, const struct object *job)
@@ -144,7 +145,7 @@ static const char *detail_of(struct arena *arena, const struct tpu_job *job)
                           status->queue_position ? arena_printf(arena, "#%" PRId64, status->queue_position)
                                                  : NULL);
     return WORDS_JOIN(
-        arena, words_slices(arena, job_slices(arena, job), 2),
+        arena, reason_of(job), words_slices(arena, job_slices(arena, job), 2),
         status->progress.step == UNSET ? NULL : arena_printf(arena, "step %" PRId64, status->progress.step));
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/keys.h"
+#include "core/names.h"
 
 static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
 {
@@ -12,11 +13,19 @@ static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
     return NULL;
 }
 
+/* Labels alone may have been copied. */
+static bool is_owned(const struct tpu_job *job, const struct lineage *lineage)
+{
+    return str_eq(lineage->owner_uid, job->object.uid) ||
+           (names_is_jobset_of(&job->object, lineage->jobset) &&
+            names_is_batch_job_of(lineage->jobset, lineage->owner_name));
+}
+
 static struct member *read_member(struct arena *arena, const struct tpu_job *job, const struct item *item)
 {
     const struct pod *pod = (const struct pod *)item->object;
     const cJSON *index = json_get(json_at(item->json, "metadata.annotations"), ANNOTATION_POD_INDEX);
-    if (!pod->lineage.attempt || !pod->replicated_job) /* a placeholder */
+    if (!pod->lineage.attempt || !pod->replicated_job || !is_owned(job, &pod->lineage))
         return NULL;
     struct member *member = arena_alloc(arena, 1, sizeof *member);
     member->pod = pod;

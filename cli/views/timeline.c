@@ -31,7 +31,10 @@ static const char *bar_of(struct arena *arena, const struct axis *axis, const st
     size_t start = column_at(axis, attempt->started_ms);
     size_t end = MAX(column_at(axis, attempt->ended_ms ? attempt->ended_ms : axis->end_ms), start);
     size_t ready = attempt->ready_ms ? MIN(MAX(column_at(axis, attempt->ready_ms), start), end) : end;
-    const char *mark = !attempt->ended_ms ? "▶" : attempt->cause == CAUSE_COMPLETED ? "✓" : "✗";
+    const char *mark = !attempt->ended_ms                  ? "▶"
+                       : attempt->cause == CAUSE_COMPLETED ? "✓"
+                       : cause_is_stop(attempt->cause)     ? "□"
+                                                           : "✗";
     return arena_printf(arena, "%*s" CYAN "%s" GREEN "%s%s%s" PLAIN "%*s", (int)start, "",
                         text_repeat(arena, "▒", ready - start), text_repeat(arena, "█", end - ready),
                         style_of(attempt->cause), mark, (int)(axis->width - 1 - end), "");

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "util/buf.h"
+#include "util/str.h"
 #include "util/timefmt.h"
 
 #define LARGEST_EXACT 9007199254740992.0       /* 2^53 */
@@ -116,12 +119,31 @@ cJSON *json_array_of(cJSON *const *items, size_t count)
     return array;
 }
 
+/* cJSON escapes only those below the space. Takes over `text`. */
+static char *escape_controls(char *text)
+{
+    if (!strpbrk(text, "\x7f\xc2\xe2"))
+        return text;
+    struct buf escaped = {0};
+    for (const char *at = text; *at;) {
+        uint32_t code;
+        size_t length = str_character(at, &code);
+        if (length && str_is_control(code))
+            buf_printf(&escaped, "\\u%04" PRIx32, code);
+        else
+            buf_add(&escaped, at, MAX(length, 1));
+        at += MAX(length, 1);
+    }
+    free(text);
+    return escaped.data;
+}
+
 char *json_print(const cJSON *item)
 {
     struct arena *before = json_allocate_in(NULL);
     char *text = cJSON_PrintUnformatted(item);
     json_allocate_in(before);
-    return must(text);
+    return escape_controls(must(text));
 }
 
 char *json_finish(cJSON *item)

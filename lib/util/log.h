@@ -13,3 +13,6 @@ void log_line(enum log_level level, const char *message, cJSON *fields);
 
 /* Lines below this level are dropped. It starts at LOG_INFO. */
 void log_set_level(enum log_level level);
+
+/* What log_line() would write. Takes over `fields`, and the caller deletes the result. */
+cJSON *log_entry(enum log_level level, const char *message, cJSON *fields) NEVER_NULL;

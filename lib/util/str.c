@@ -72,24 +72,36 @@ uint64_t str_hash(uint64_t hash, const char *text)
     return hash * prime;
 }
 
-/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
-static size_t printable_length(const char *text)
+size_t str_character(const char *text, uint32_t *code)
 {
-    static const uint32_t smallest[] = {0, 0, 0xa0, 0x800, 0x10000};
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *byte = (const unsigned char *)text;
-    if (byte[0] < 0x80)
-        return byte[0] >= 0x20 && byte[0] != 0x7f;
+    *code = byte[0];
     if (byte[0] < 0xc0 || byte[0] >= 0xf8)
-        return 0;
+        return byte[0] < 0x80;
     size_t length = 2U + (byte[0] >= 0xe0) + (byte[0] >= 0xf0);
-    uint32_t code = byte[0] & (0x7fU >> length);
+    *code = byte[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
         if ((byte[i] & 0xc0U) != 0x80)
             return 0;
-        code = code << 6U | (byte[i] & 0x3fU);
+        *code = *code << 6U | (byte[i] & 0x3fU);
     }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+    bool surrogate = *code >= 0xd800 && *code < 0xe000;
+    return *code >= smallest[length] && *code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+bool str_is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
+static size_t printable_length(const char *text)
+{
+    uint32_t code;
+    size_t length = str_character(text, &code);
+    return str_is_control(code) ? 0 : length;
 }
 
 bool str_is_printable(const char *text)
@@ -115,7 +127,8 @@ char *str_tidy(struct arena *arena, const char *text, size_t max_bytes)
             break;
         memcpy(tidy + used, length ? text : " ", step);
         used += step;
-        text += step;
+        uint32_t code;
+        text += length ? length : MAX(str_character(text, &code), 1);
     }
     while (used && tidy[used - 1] == ' ')
         tidy[--used] = '\0';

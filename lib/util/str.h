@@ -30,6 +30,12 @@ int str_to_int(const char *text, int64_t *value);
  * depend on it, so it must never change. */
 uint64_t str_hash(uint64_t hash, const char *text);
 
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+size_t str_character(const char *text, uint32_t *code);
+
+/* Also those that break a line, or change the direction of the text after them. */
+bool str_is_control(uint32_t code);
+
 /* Someone else's text as one line of valid UTF-8 without control characters, cut to `max_bytes` (at
  * least 4). */
 char *str_tidy(struct arena *arena, const char *text, size_t max_bytes) NEVER_NULL;

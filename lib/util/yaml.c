@@ -7,6 +7,7 @@
 #include "util/jsonscan.h"
 #include "util/map.h"
 #include "util/str.h"
+#include "util/yaml_cause.h"
 #include "util/yaml_scalar.h"
 
 struct size {
@@ -23,6 +24,7 @@ struct reader {
     yaml_parser_t parser;
     yaml_event_t event; /* the latest */
     const char *text;
+    size_t length;
     struct map anchors;
     struct size built; /* the documents so far */
     struct size kept;  /* the copies that anchors have held */
@@ -51,7 +53,10 @@ static void complain_of_syntax(struct reader *reader)
     bool bad_bytes = parser->error == YAML_READER_ERROR;
     size_t line = bad_bytes ? line_at(reader->text, parser->problem_offset) : parser->problem_mark.line + 1;
     const char *problem = str_or(parser->problem, "not YAML");
-    if (parser->context)
+    const char *cause = yaml_cause_of_failure(reader->problems.arena, reader->text, reader->length, line);
+    if (cause)
+        json_complain(&reader->problems, "%s", cause);
+    else if (parser->context)
         json_complain(&reader->problems, "line %zu: %s (%s from line %zu)", line, problem, parser->context,
                       parser->context_mark.line + 1);
     else
@@ -94,9 +99,12 @@ static cJSON *read_scalar(struct reader *reader)
     cJSON *value = NULL;
     if (!spend(reader, &reader->built, (struct size){1, length}))
         return NULL;
-    if (strlen(text) == length)
-        value = yaml_scalar_to_json(text, (const char *)reader->event.data.scalar.tag,
-                                    reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE, &problem);
+    bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    const char *cause = is_plain ? yaml_cause_in_scalar(reader->problems.arena, text) : NULL;
+    if (cause)
+        problem = cause;
+    else if (strlen(text) == length)
+        value = yaml_scalar_to_json(text, (const char *)reader->event.data.scalar.tag, is_plain, &problem);
     if (!value)
         complain(reader, problem);
     return value;
@@ -302,7 +310,7 @@ static void refuse_tag_directives(struct reader *reader, size_t length)
 
 static cJSON *read_yaml(const char *text, size_t length, char **error)
 {
-    struct reader reader = {.text = text, .problems.arena = arena_new()};
+    struct reader reader = {.text = text, .length = length, .problems.arena = arena_new()};
     refuse_tag_directives(&reader, length);
     if (!yaml_parser_initialize(&reader.parser))
         must(NULL);

@@ -19,7 +19,7 @@ BINARY = REPOSITORY / os.environ.get("KUBECTL_TPU_BIN", "build/kubectl-tpu")
 SANITIZER_STATUS = 99
 TIMEOUT = 90
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]")
 
 
 class Running:

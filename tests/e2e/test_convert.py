@@ -54,6 +54,10 @@ def helper(name="head", **fields):
     return replicated(name, pods=1, chips=0, selector={}) | fields
 
 
+def other_kind(kind, version="example.com/v1"):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": "x"}}
+
+
 def jobset(*jobs, metadata=None, **spec):
     return {
         "apiVersion": "jobset.x-k8s.io/v1alpha2",
@@ -271,11 +275,22 @@ REFUSALS = {
         "spec.replicatedJobs[1].template.spec.template.spec.tolerations must be a list",
     ),
     "no number": (jobset(replicated(replicas="two")), "replicas must be a whole number"),
-    "no quantity": (cluster_queue(nominalQuota="${quota}"), "nominalQuota"),
+    "no quantity": (
+        cluster_queue(nominalQuota="${quota}"),
+        "resources[google.com/tpu].nominalQuota: ",
+    ),
     "lending too much": (cluster_queue(lendingLimit=17), "above its nominalQuota"),
     "no name": (jobset(metadata={"name": None}), "metadata.name is missing"),
     "no kind": ("a: b", "needs an apiVersion and a kind"),
-    "no TPUs": (jobset(helper()), "nothing to convert"),
+    "no TPUs": (jobset(helper()), ": it asks for no TPUs"),
+    "another kind": (other_kind("LeaderWorkerSet"), "LeaderWorkerSet x: its kind is not converted"),
+    "Ray": (other_kind("RayJob"), "RayJob x: its kind is not converted; examples/ray.yaml"),
+    "a miscased kind": (jobset() | {"kind": "Jobset"}, 'no kind Jobset; did you mean "JobSet"?'),
+    "a misspelt kind of ours": (
+        other_kind("TpuSlicJob", "slicegate.dev/v1alpha1"),
+        'did you mean "TpuSliceJob"?',
+    ),
+    "a tab": ("kind: Job\nspec:\n\ta: b", "line 3: it is indented with a tab"),
     "bad syntax": ("kind: Job\n  x: [", "line 2"),
     "aliases past the limit": (LAUGHS, "counting what aliases repeat"),
     "depth past the limit": ("a: " + "[" * 100_000, "deep"),
@@ -294,6 +309,20 @@ def test_a_refusal_names_its_cause_and_prints_no_object(refusal):
     code, output, errors = run(manifest)
     assert (code, output) == (1, "")
     assert cause in errors
+
+
+def test_a_flex_start_flavor_can_still_grow_from_zero():
+    labels = {ACCELERATOR: "tpu-v6e-slice", f"{GKE}gke-flex-start": "true"}
+    (flavor,), notes = convert(kueue("ResourceFlavor", "cheap", nodeLabels=labels))
+    assert flavor["spec"]["provisioning"] == {"method": "PlaceholderPods"}
+    assert "PlaceholderPods" in notes
+
+
+def test_text_that_would_reorder_a_terminal_is_written_as_escapes():
+    annotations = {"note": "a\u202eb\u2028c\x85d"}
+    code, output, _ = run(jobset(replicated(), metadata={"name": "a", "annotations": annotations}))
+    assert (code, output.isascii()) == (0, True)
+    assert load(output)[0]["metadata"]["annotations"] == annotations
 
 
 def test_every_refused_object_is_named():

@@ -215,4 +215,6 @@ def test_doctor_names_a_jobset_schema_that_is_too_old():
     del rules["items"]["properties"]["onJobFailureMessagePatterns"]
     with Sandbox(jobset=False, more_crds=[crd]) as old:
         plugin = plugin_for(old, "default", old.user("researcher"))
-        wait_until(lambda: "that of v0.9" in jobset_finding(plugin, 1)["message"], "the version")
+        published = ("get", "--raw=/openapi/v3/apis/jobset.x-k8s.io/v1alpha2")
+        wait_until(lambda: old.kubectl(*published, check=False).returncode == 0, "the schema")
+        assert "that of v0.9" in jobset_finding(plugin, 1)["message"]

@@ -41,6 +41,13 @@ START_TEST(integers_are_printed_exactly)
 }
 END_TEST
 
+START_TEST(controls_are_printed_as_escapes)
+{
+    ck_assert_str_eq(mock_print(parse("['\\u007f\\u009b\\u2028\\u202e\\u2066\\n', '\\u00e9\\u2026']")),
+                     "[\"\\u007f\\u009b\\u2028\\u202e\\u2066\\n\",\"\u00e9\u2026\"]");
+}
+END_TEST
+
 START_TEST(parsing_takes_exactly_one_value)
 {
     ck_assert(parse(" {} \r\n"));
@@ -222,6 +229,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, delete_tree);
     tcase_add_test(tests, builders_leave_out_what_is_absent);
     tcase_add_test(tests, integers_are_printed_exactly);
+    tcase_add_test(tests, controls_are_printed_as_escapes);
     tcase_add_test(tests, parsing_takes_exactly_one_value);
     tcase_add_test(tests, a_tree_in_an_arena_goes_with_it_but_its_text_stays);
     tcase_add_test(tests, look_ups_are_exact);

@@ -82,7 +82,11 @@ START_TEST(foreign_text_becomes_one_valid_line)
         {"123456789", "12345..."},
         {"1234\xc3\xa9xyz", "1234..."},
         {"x\ny\033[m\r\n", "x y [m"},
-        {"x\xc2\x9by", "x  y"},      /* a control character of the second set */
+        {"x\xc2\x9by", "x y"},     /* a control character of the second set */
+        {"x\xe2\x80\xa8y", "x y"}, /* the line separator */
+        {"x\xe2\x80"
+         "\xaey",
+         "x y"},                     /* the right-to-left override */
         {"x\xc0\xafy", "x  y"},      /* too long a form of '/' */
         {"x\xed\xa0\x80y", "x   y"}, /* half a surrogate pair */
         {"x\xf0\x9f", "x"},

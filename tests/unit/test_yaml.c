@@ -67,7 +67,15 @@ END_TEST
 START_TEST(an_error_names_its_line_and_cause)
 {
     static const char *const cases[][2] = {
-        {"a:\n\tb: 1", "line 2: found character that cannot start any token"},
+        {"a:\n\tb: 1", "line 2: it is indented with a tab"},
+        {"a:\n  b: 1\n\tc: 2", "line 3: it is indented with a tab"},
+        {"```yaml\na: 1\n```", "line 1: ``` is a Markdown fence"},
+        {"a: 1\n```", "line 2: ``` is a Markdown fence"},
+        {"a:\n\u00a0\u00a0b: 1", "line 2: a no-break space (U+00A0)"},
+        {"a: 1\nb:\u00a02\nc: 3", "line 2: a no-break space"},
+        {"a:\n-\u00a0b", "line 2: a no-break space"},
+        {"a: b\u200b", "line 1: a Unicode space (U+200B)"},
+        {"a: \"\u00a0\"\nb: @", "line 2: found character that cannot start any token"},
         {"a: 1\nb: [1,\n  2", "from line 2"},
         {"{\"a\": 1,\n\"b\": 2 \"c\": 3}", "line 2: "},
         {"a: 1\nb: \xff", "line 2: invalid leading UTF-8"},

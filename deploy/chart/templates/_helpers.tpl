@@ -26,3 +26,8 @@ labels:
 {{- printf "%s:%s" $image.repository (default .Chart.AppVersion $image.tag) }}
 {{- end }}
 {{- end }}
+
+{{- define "slicegate.defaultQueueIsUnlimited" -}}
+{{- $spec := .Values.defaultQueue.spec }}
+{{- if or $spec.unlimited (not (or (hasKey $spec "quotas") (hasKey $spec "cohortName") (hasKey $spec "unlimited"))) }}true{{ end }}
+{{- end }}

@@ -1,7 +1,7 @@
 {{- if .Values.defaultQueue.enabled }}
 {{- $spec := deepCopy .Values.defaultQueue.spec }}
 {{- $_ := set $spec "namespaceSelector" (default dict $spec.namespaceSelector) }}
-{{- if not (or (hasKey $spec "quotas") (hasKey $spec "cohortName") (hasKey $spec "unlimited")) }}
+{{- if include "slicegate.defaultQueueIsUnlimited" . }}
 {{- $_ := set $spec "unlimited" true }}
 {{- end }}
 apiVersion: slicegate.dev/v1alpha1
