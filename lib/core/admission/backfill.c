@@ -272,8 +272,9 @@ bool backfill_is_touched(const struct core *core, const struct job *job, const s
     VEC_EACH(struct saving, saving, &core->savings)
         if (job->queue && saving->account->branch->root == job->queue->root)
             return true;
+    /* Once the job holds a slice, its pods there no longer keep that from being saved up for another. */
     VEC_EACH(struct slice, slice, &plan->slices)
-        if (is_saved(slice) || slice->kin.len > 1)
+        if (is_saved(slice) || slice->kin.len > 1 || slice->survey.occupants.len)
             return true;
     return false;
 }
