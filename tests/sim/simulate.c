@@ -1,5 +1,6 @@
 /* simulate COUNT [FIRST]: plays that many seeds on every core.
- * simulate --replay SEED: plays one, and prints all that happens. */
+ * simulate --replay SEED: plays one, and prints all that happens.
+ * simulate --digests COUNT: prints a digest of each seed's writes and their times, to compare two builds. */
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,9 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/hash.h"
 #include "util/str.h"
 
 #include "chaos/chaos.h"
+#include "model/request.h"
 #include "oracle/oracle.h"
 
 enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
@@ -42,10 +45,27 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
     return world;
 }
 
+static size_t batch_of(int64_t seed)
+{
+    return seed % 4 == 1 ? (size_t)(seed / 4 % 3 + 1) : 0;
+}
+
+static void print_digests(int64_t count)
+{
+    for (int64_t seed = 1; seed <= count; seed++) {
+        struct world *world = play_world(seed, batch_of(seed), false, false);
+        uint64_t digest = 0;
+        VEC_EACH(struct request, request, &world->requests)
+            digest = hash_fold(hash_fold(digest, request->digest), (uint64_t)request->sent_ms);
+        printf("%" PRId64 " %016" PRIx64 "\n", seed, digest);
+        world_free(world);
+    }
+}
+
 static void play(struct score *score, int64_t seed, bool tracing)
 {
     /* One seed in four has batches so small that its few jobs overflow them. Another is played twice. */
-    size_t batch = seed % 4 == 1 ? (size_t)(seed / 4 % 3 + 1) : 0;
+    size_t batch = batch_of(seed);
     struct world *world = play_world(seed, batch, false, tracing);
     if (seed % 4 == 0 && !world->broken) {
         if (tracing)
@@ -114,9 +134,13 @@ int main(int argc, char **argv)
 {
     bool replay = argc == 3 && str_eq(argv[1], "--replay");
     int64_t count = 1, seed = 1;
+    if (argc == 3 && str_eq(argv[1], "--digests") && str_to_int(argv[2], &count) == 0) {
+        print_digests(count);
+        return EXIT_SUCCESS;
+    }
     if (argc < 2 || argc > 3 || (!replay && (str_to_int(argv[1], &count) || count < 1)) ||
         (argc == 3 && str_to_int(argv[2], &seed))) {
-        fputs("usage: simulate COUNT [FIRST] | simulate --replay SEED\n", stderr);
+        fputs("usage: simulate COUNT [FIRST] | simulate --replay SEED | simulate --digests COUNT\n", stderr);
         return 2;
     }
     struct score *score =

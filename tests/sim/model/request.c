@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "clone.h"
+#include "digest.h"
 #include "handlers.h"
 #include "trace.h"
 #include "workload.h"
@@ -170,6 +171,7 @@ void request_send(struct world *world, struct process *sender, const struct writ
 {
     struct request *request = NEW(world, struct request);
     *request = (struct request){.write = copy_write(world->arena, *write),
+                                .digest = digest_of_write(write),
                                 .sender = sender,
                                 .sent_ms = world->now_ms,
                                 .sent_knowing_ms = process_knows_until(world, sender)};

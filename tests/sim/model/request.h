@@ -5,6 +5,7 @@
 
 struct request {
     struct write write; /* a copy that outlives the core */
+    uint64_t digest;    /* of the write as it was sent */
     struct process *sender;
     int64_t sent_ms, answered_ms;
     /* The sender had been told of every change before these times, when it decided and when it sent. */

@@ -7,11 +7,7 @@
 
 static bool are_same(const struct request *a, const struct request *b)
 {
-    if (!a || !b)
-        return false;
-    const struct write *x = &a->write, *y = &b->write;
-    return a->sent_ms == b->sent_ms && x->type == y->type && x->kind == y->kind && str_eq(x->name, y->name) &&
-           (x->type != WRITE_STATUS || layout_equal(x->layout, x->status, y->status));
+    return a && b && a->sent_ms == b->sent_ms && a->digest == b->digest;
 }
 
 static const char *describe(struct world *world, const struct request *request)
