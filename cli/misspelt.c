@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "api/kinds.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "ui/words.h"
 #include "util/str.h"
 

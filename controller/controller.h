@@ -5,7 +5,7 @@
 #pragma once
 
 #include "api/request.h"
-#include "core/stats.h"
+#include "core/types/stats.h"
 #include "kube/lease.h"
 #include "kube/reflector.h"
 #include "kube/turns.h"

@@ -131,7 +131,7 @@ static void serve_readiness(struct controller *controller, struct exchange *exch
 static void serve_metrics(struct controller *controller, struct exchange *exchange)
 {
     struct stats *stats = &controller->stats;
-    stats_survey(stats, controller->core, clock_now_ms());
+    core_collect_stats(controller->core, stats, clock_now_ms());
     STATS_ADD(stats, METRIC_BUILD, 1, SLICEGATE_VERSION);
     STATS_ADD(stats, METRIC_LEADER, controller_may_write(controller), NULL);
     STATS_ADD(stats, METRIC_READY, !controller_why_unready(controller), NULL);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/clock.h"
 #include "views/job.h"
 

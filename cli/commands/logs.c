@@ -4,7 +4,7 @@
 
 #include "cluster/log_stream.h"
 #include "commands/commands.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/clock.h"
 #include "views/job.h"
 #include "views/members.h"
@@ -158,7 +158,7 @@ static const char *attend(struct reader *reader, const struct member *member)
         spinner_hide(&reader->spinner);
         source = xcalloc(1, sizeof *source);
         source->uid = xstrdup(member->pod->object.uid);
-        source->stream = stream_of(cli, member, true, member->pod->lineage.attempt <= reader->tail_attempt);
+        source->stream = stream_of(cli, member, true, member->pod->ownership.attempt <= reader->tail_attempt);
         map_put(&reader->sources, member->pod->object.uid, source);
     }
     struct log_stream *stream = &source->stream;

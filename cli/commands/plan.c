@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "core/job/record.h"
+#include "core/types/record.h"
 #include "misspelt.h"
 #include "plan/rehearsal.h"
 #include "views/job.h"

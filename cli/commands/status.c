@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "commands/commands.h"
-#include "core/job/resume.h"
+#include "core/types/record.h"
 #include "util/clock.h"
 #include "views/bill.h"
 #include "views/job.h"
@@ -35,7 +35,7 @@ static const char *checkpoint_text(struct cli *cli, const struct tpu_job *job, i
         return job->checkpoint_dir ? textf(cli, "none reported yet in %s", job->checkpoint_dir) : NULL;
     return WORDS_JOIN(
         cli->arena, progress->checkpoint,
-        resume_checkpoint(job, &job->status) ? NULL : "from an earlier checkpoint.dir, so not resumed",
+        record_resume_checkpoint(job, &job->status) ? NULL : "from an earlier checkpoint.dir, so not resumed",
         progress->checkpoint_step == UNSET ? NULL : textf(cli, "step %" PRId64, progress->checkpoint_step),
         textf(cli, "%s ago", words_duration(cli->arena, now_ms - progress->checkpoint_ms)));
 }

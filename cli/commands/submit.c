@@ -4,7 +4,7 @@
 #include "api/decode.h"
 #include "cluster/subject.h"
 #include "commands/commands.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/timefmt.h"
 #include "views/job.h"
 #include "views/shapes.h"

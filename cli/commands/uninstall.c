@@ -6,7 +6,7 @@
 #include "api/request.h"
 #include "cluster/leader.h"
 #include "commands/commands.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/clock.h"
 #include "util/map.h"
 #include "views/last_usage.h"
@@ -83,14 +83,14 @@ static bool unmark(struct sweep *sweep, const cJSON *json)
 {
     struct object *object = api_decode(KIND_NODE, json);
     const struct node *node = (const struct node *)object;
-    bool marked = node && (node->marks.claim || node->marks.guard);
+    bool marked = node && (node->managed.claim || node->managed.guard);
     if (marked) {
-        struct write write = {.type = WRITE_MARKS,
+        struct write write = {.type = WRITE_NODE_LABELS,
                               .kind = KIND_NODE,
                               .name = object->name,
                               .version = object->version,
                               .node = node,
-                              .marks = marks_without_ours(node)};
+                              .managed = managed_labels_without_ours(node)};
         const char *patch = api_render(sweep->cli->arena, &(struct api_settings){0}, &write, 0).body;
         add(sweep, json, "PATCH", cJSON_CreateRaw(patch));
     }
@@ -101,9 +101,9 @@ static bool unmark(struct sweep *sweep, const cJSON *json)
 /* What has only copied our labels loses them, and no more. */
 static bool belongs_to_a_job(struct sweep *sweep, const cJSON *json)
 {
-    struct lineage lineage = read_lineage(&(struct json_reader){.arena = sweep->cli->arena}, json);
+    struct ownership ownership = read_ownership(&(struct json_reader){.arena = sweep->cli->arena}, json);
     bool belongs =
-        str_eq(lineage.owner_kind, api_kinds[KIND_JOB].name) || map_get(sweep->ours, lineage.owner_uid);
+        str_eq(ownership.owner_kind, api_kinds[KIND_JOB].name) || map_get(sweep->ours, ownership.owner_uid);
     if (belongs && sweep->kind != KIND_POD)
         map_put(sweep->ours, str_or(json_text_at(json, "metadata.uid"), ""), sweep->cli);
     return belongs;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "result.h"
 #include "util/str.h"
 #include "workload.h"

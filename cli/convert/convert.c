@@ -1,6 +1,6 @@
 #include "convert.h"
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "kueue.h"
 #include "result.h"
 #include "util/buf.h"

@@ -4,8 +4,8 @@
 
 #include "api/decode.h"
 #include "api/read.h"
-#include "core/fleet/match.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
+#include "core/types/match.h"
 #include "result.h"
 #include "util/str.h"
 #include "workload.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "api/read.h"
-#include "core/keys.h"
-#include "core/names.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 #include "result.h"
 #include "util/str.h"
 #include "workload.h"

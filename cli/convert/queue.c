@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "kueue.h"
 #include "result.h"
 #include "util/buf.h"

@@ -2,8 +2,8 @@
 
 #include "api/kinds.h"
 #include "api/read.h"
-#include "core/keys.h"
-#include "core/names.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 #include "util/str.h"
 
 void remove_member(cJSON *map, const char *key)

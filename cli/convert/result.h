@@ -1,7 +1,7 @@
 /* Making the object that is printed in the place of a source. Private to cli/convert. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "source.h"
 
 /* Both accept NULL and anything but a map. */

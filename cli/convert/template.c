@@ -1,6 +1,6 @@
 /* A pod template, less what Slicegate sets itself and what other controllers wrote on it. */
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "result.h"
 #include "util/str.h"
 #include "workload.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "kueue.h"
 #include "result.h"
 #include "util/str.h"

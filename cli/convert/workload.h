@@ -1,8 +1,8 @@
 /* JobSets and Jobs as TpuSliceJobs. Private to cli/convert. */
 #pragma once
 
-#include "core/fleet/shape.h"
-#include "core/objects.h"
+#include "core/types/objects.h"
+#include "core/types/shape.h"
 #include "source.h"
 
 /* As in the schema of TpuSliceJob. */

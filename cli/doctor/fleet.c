@@ -1,5 +1,5 @@
-#include "core/fleet/match.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
+#include "core/types/match.h"
 #include "doctor/checks.h"
 #include "util/clock.h"
 #include "util/timefmt.h"
@@ -51,7 +51,7 @@ static void check_nodes(struct examination *exam)
         return;
     text_list unmanaged = {0};
     VEC_EACH(struct node, node, &nodes)
-        if (!node->marks.state)
+        if (!node->managed.state)
             words_add(cli->arena, &unmanaged, node->object.name);
     if (!nodes.len)
         finding_add(exam, LEVEL_WARNING, "nodes", "no node has the label " LABEL_ACCELERATOR,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cluster/leader.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/clock.h"
 #include "util/timefmt.h"
 

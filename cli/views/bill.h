@@ -1,7 +1,7 @@
 /* What jobs have used up to now. A status counts only up to its last write, and its meter tells the rest. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 
 struct bill {
     int64_t jobs;

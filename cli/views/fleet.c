@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/fleet/shape.h"
-#include "core/objects.h"
+#include "core/types/objects.h"
+#include "core/types/shape.h"
 #include "ui/grid.h"
 #include "ui/words.h"
 #include "util/clock.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli.h"
-#include "core/objects.h"
+#include "core/types/objects.h"
 
 static inline bool job_is_finished(const struct tpu_job *job)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "api/request.h"
-#include "core/job/record.h"
+#include "core/types/record.h"
 #include "util/log.h"
 
 cJSON *last_usage_record(const struct tpu_job *job, const char *detail, int64_t now_ms)

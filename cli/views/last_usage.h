@@ -1,7 +1,7 @@
 /* The usage record of a job that stops while no controller is there to log one. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/json.h"
 
 /* What the job has used since its last record, as a line of the controller's log. */

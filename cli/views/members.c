@@ -2,30 +2,30 @@
 
 #include <inttypes.h>
 
-#include "core/keys.h"
-#include "core/names.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 
 static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
 {
     LIST_EACH(struct attempt, attempt, job->status.history)
-        if (attempt->number == pod->lineage.attempt && (size_t)pod->slice_index < attempt->slices.len)
+        if (attempt->number == pod->ownership.attempt && (size_t)pod->slice_index < attempt->slices.len)
             return attempt->slices.at[pod->slice_index];
     return NULL;
 }
 
 /* Labels alone may have been copied. */
-static bool is_owned(const struct tpu_job *job, const struct lineage *lineage)
+static bool is_owned(const struct tpu_job *job, const struct ownership *ownership)
 {
-    return str_eq(lineage->owner_uid, job->object.uid) ||
-           (names_is_jobset_of(&job->object, lineage->jobset) &&
-            names_is_batch_job_of(lineage->jobset, lineage->owner_name));
+    return str_eq(ownership->owner_uid, job->object.uid) ||
+           (names_is_jobset_of(&job->object, ownership->jobset) &&
+            names_is_batch_job_of(ownership->jobset, ownership->owner_name));
 }
 
 static struct member *read_member(struct arena *arena, const struct tpu_job *job, const struct item *item)
 {
     const struct pod *pod = (const struct pod *)item->object;
     const cJSON *index = json_get(json_at(item->json, "metadata.annotations"), ANNOTATION_POD_INDEX);
-    if (!pod->lineage.attempt || !pod->replicated_job || !is_owned(job, &pod->lineage))
+    if (!pod->ownership.attempt || !pod->replicated_job || !is_owned(job, &pod->ownership))
         return NULL;
     struct member *member = arena_alloc(arena, 1, sizeof *member);
     member->pod = pod;
@@ -44,8 +44,8 @@ static struct member *read_member(struct arena *arena, const struct tpu_job *job
 static int member_order(const void *left, const void *right)
 {
     const struct member *a = *(struct member *const *)left, *b = *(struct member *const *)right;
-    if (a->pod->lineage.attempt != b->pod->lineage.attempt)
-        return COMPARE(a->pod->lineage.attempt, b->pod->lineage.attempt);
+    if (a->pod->ownership.attempt != b->pod->ownership.attempt)
+        return COMPARE(a->pod->ownership.attempt, b->pod->ownership.attempt);
     if (!str_eq(a->companion, b->companion))
         return str_order(a->companion, b->companion);
     if (a->pod->slice_index != b->pod->slice_index)
@@ -74,7 +74,7 @@ struct vec members_latest(const struct subject *subject)
     struct vec all = members_of(subject), latest = {0};
     const struct member *last = vec_get(&all, all.len - 1);
     VEC_EACH(struct member, member, &all)
-        if (last && member->pod->lineage.attempt == last->pod->lineage.attempt)
+        if (last && member->pod->ownership.attempt == last->pod->ownership.attempt)
             vec_push_in(subject->cli->arena, &latest, member);
     return latest;
 }
@@ -119,7 +119,7 @@ cJSON *members_to_json(const struct vec *members)
         const struct pod *pod = member->pod;
         json_push(list, JSON_OBJECT({"worker", json_string(member->name)},
                                     {"companion", json_string(member->companion)},
-                                    {"attempt", json_int(pod->lineage.attempt)},
+                                    {"attempt", json_int(pod->ownership.attempt)},
                                     {"slice", json_string(member->slice)}, {"host", json_string(pod->node)},
                                     {"pod", json_string(pod->object.name)},
                                     {"state", json_string(state_of(pod).name)}));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "ui/grid.h"
 #include "ui/words.h"
 #include "util/map.h"

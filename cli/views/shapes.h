@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli.h"
-#include "core/fleet/shape.h"
+#include "core/types/shape.h"
 
 /* Every generation and alias. */
 text_list shapes_names(struct arena *arena);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/status.h"
+#include "core/types/status.h"
 #include "ui/page.h"
 
 /* A bar for each attempt of the history, which must not be empty, all on one axis of time. */

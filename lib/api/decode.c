@@ -6,9 +6,9 @@
 
 #include "api/kinds.h"
 #include "api/read.h"
-#include "core/fleet/match.h"
-#include "core/fleet/shape.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
+#include "core/types/match.h"
+#include "core/types/shape.h"
 #include "util/layout_json.h"
 #include "util/str.h"
 #include "util/timefmt.h"
@@ -280,8 +280,8 @@ static bool is_idle(struct json_reader *reader, const cJSON *job)
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct child *child = (struct child *)object;
-    child->lineage = read_lineage(reader, json);
-    child->lineage.jobset = arena_strdup(reader->arena, find_label(json, LABEL_JOBSET_NAME));
+    child->ownership = read_ownership(reader, json);
+    child->ownership.jobset = arena_strdup(reader->arena, find_label(json, LABEL_JOBSET_NAME));
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
 }
@@ -289,7 +289,7 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
 static void read_request(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     static const char *const endings[] = {"Failed", "CapacityRevoked"};
-    struct capacity_request *request = (struct capacity_request *)object;
+    struct provisioning_request *request = (struct provisioning_request *)object;
     const cJSON *provisioned = find_condition(json, "Provisioned");
     read_child(reader, json, object);
     request->provisioned = condition_says(provisioned, "True");

@@ -1,7 +1,7 @@
 /* Kubernetes objects into the core's structs. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/json.h"
 
 enum { MOST_SLICES = 1024, MOST_TEMPLATE_BYTES = 256 * 1024 };

@@ -1,14 +1,14 @@
 #include "api/jobset.h"
 
 #include "api/kinds.h"
-#include "core/keys.h"
-#include "core/names.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 #include "util/str.h"
 
 static void add_exclusivity(const struct launch *launch, cJSON *annotations)
 {
     json_set(annotations, ANNOTATION_EXCLUSIVE,
-             json_string(str_or(launch->part_label, launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME)));
+             json_string(str_or(launch->subslice_label, launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME)));
     if (launch->pinned)
         json_set(annotations, ANNOTATION_PINNED, json_string("true"));
 }
@@ -50,7 +50,7 @@ static cJSON *replicated_job(const struct rendering *rendering, const struct com
     if (!companion && job->companions.len)
         add_exclusivity(launch, edit_map(edit_map(template, "metadata"), "annotations"));
     return JSON_OBJECT({"name", json_string(companion ? companion->name : job->replicated_job)},
-                       {"replicas", json_int(companion ? 1 : job->slices)},
+                       {"replicas", json_int(companion ? 1 : launch->slices)},
                        {"dependsOn", companion && companion->start_first ? NULL : dependencies(job)},
                        {"template", template});
 }

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/buf.h"
 
 const struct api_kind api_kinds[KIND_COUNT] = {

@@ -1,7 +1,7 @@
 /* Where each kind of object lives in the Kubernetes API. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/json.h"
 
 #define OUR_API "slicegate.dev/v1alpha1"

@@ -1,7 +1,7 @@
 #include "api/marks.h"
 
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 
 const char *const guard_names[] = {NULL, "slicegate", "another"};
 
@@ -33,17 +33,17 @@ static cJSON *scale_down_change(enum guard old, enum guard new)
     return old == GUARD_OURS && new == GUARD_NONE ? json_null() : NULL;
 }
 
-cJSON *marks_patch(const struct node *node, const struct marks *marks)
+cJSON *marks_patch(const struct node *node, const struct managed_labels *managed)
 {
-    cJSON *labels = JSON_OBJECT({LABEL_STATE, or_remove(json_string(marks->state))},
-                                {LABEL_CLAIM, or_remove(json_string(marks->claim))},
-                                {LABEL_PIN, or_remove(json_string(marks->pin))});
+    cJSON *labels = JSON_OBJECT({LABEL_STATE, or_remove(json_string(managed->state))},
+                                {LABEL_CLAIM, or_remove(json_string(managed->claim))},
+                                {LABEL_PIN, or_remove(json_string(managed->pin))});
     cJSON *annotations =
-        JSON_OBJECT({ANNOTATION_NO_SCALE_DOWN, scale_down_change(node->marks.guard, marks->guard)},
-                    {ANNOTATION_SCALE_DOWN_OWNER, or_remove(json_string(guard_names[marks->guard]))},
-                    {ANNOTATION_QUARANTINE, or_remove(json_time(marks->quarantined_until_ms))});
+        JSON_OBJECT({ANNOTATION_NO_SCALE_DOWN, scale_down_change(node->managed.guard, managed->guard)},
+                    {ANNOTATION_SCALE_DOWN_OWNER, or_remove(json_string(guard_names[managed->guard]))},
+                    {ANNOTATION_QUARANTINE, or_remove(json_time(managed->quarantined_until_ms))});
     cJSON *patch = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})});
-    if (node->marks.tainted && !marks->tainted)
+    if (node->managed.tainted && !managed->tainted)
         json_set(patch, "spec", JSON_OBJECT({"taints", other_taints(node)}));
     return patch;
 }

@@ -1,7 +1,7 @@
 /* Prometheus's text format. */
 #pragma once
 
-#include "core/stats.h"
+#include "core/types/stats.h"
 #include "util/buf.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"

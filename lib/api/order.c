@@ -4,7 +4,7 @@
 
 #include "api/kinds.h"
 #include "api/worker.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -13,7 +13,7 @@
 #define DURATION_PARAMETER "maxRunDurationSeconds"
 enum { NOBODY = 65534 };
 
-static cJSON *labels_of(struct arena *arena, const struct order *order)
+static cJSON *labels_of(struct arena *arena, const struct capacity_request *order)
 {
     return JSON_OBJECT({LABEL_JOB_UID, json_string(order->launch->job->object.uid)},
                        {LABEL_REQUEST, json_string(arena_printf(arena, "%" PRId64, order->serial))});
@@ -67,7 +67,8 @@ static cJSON *idle_container(struct arena *arena, const struct api_settings *set
 }
 
 /* Asks of a host what the workers will, and runs none of their code. */
-static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings, const struct order *order)
+static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
+                       const struct capacity_request *order)
 {
     const struct launch *launch = order->launch;
     cJSON *template = template_parse(&launch->job->template);
@@ -113,8 +114,8 @@ static void shun_other_jobs(cJSON *spec, const struct object *job, const char *s
     json_set(edit_map(spec, "affinity"), "podAntiAffinity", JSON_OBJECT({REQUIRED, JSON_ARRAY(term)}));
 }
 
-static cJSON *placeholder(struct arena *arena, const struct api_settings *settings, const struct order *order,
-                          cJSON *metadata)
+static cJSON *placeholder(struct arena *arena, const struct api_settings *settings,
+                          const struct capacity_request *order, cJSON *metadata)
 {
     const struct launch *launch = order->launch;
     const char *slice_label = launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME;
@@ -132,7 +133,7 @@ static cJSON *placeholder(struct arena *arena, const struct api_settings *settin
     return api_object(KIND_POD, metadata, spec);
 }
 
-static cJSON *request_spec(struct arena *arena, const struct order *order)
+static cJSON *request_spec(struct arena *arena, const struct capacity_request *order)
 {
     const struct tpu_flavor *flavor = order->launch->flavor;
     cJSON *parameters = map_of_labels(flavor->provisioning.parameters);
@@ -148,7 +149,7 @@ static cJSON *request_spec(struct arena *arena, const struct order *order)
 
 cJSON *order_render(struct arena *arena, const struct api_settings *settings, const struct write *write)
 {
-    const struct order *order = write->order;
+    const struct capacity_request *order = write->capacity_request;
     cJSON *metadata = JSON_OBJECT({"name", json_string(write->name)}, {"labels", labels_of(arena, order)},
                                   {"ownerReferences", api_owned_by(&order->launch->job->object)});
     if (write->kind == KIND_POD)

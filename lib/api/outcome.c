@@ -52,7 +52,7 @@ static bool has_stopped(const cJSON *json)
 {
     struct object *object = api_decode(KIND_POD, json);
     const struct pod *pod = (const struct pod *)object;
-    bool stopped = pod && (pod->phase >= POD_SUCCEEDED || (object->deleted_ms && !pod->grace_ms));
+    bool stopped = pod && pod_has_stopped(pod);
     object_free(object);
     return stopped;
 }

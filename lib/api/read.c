@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/buf.h"
 #include "util/mem_shared.h"
 #include "util/quantity.h"
@@ -181,24 +181,24 @@ const char *read_as_text(struct json_reader *reader, const cJSON *json)
     return text;
 }
 
-struct lineage read_lineage(struct json_reader *reader, const cJSON *json)
+struct ownership read_ownership(struct json_reader *reader, const cJSON *json)
 {
-    struct lineage lineage = {
+    struct ownership ownership = {
         .job_name = arena_strdup(reader->arena, find_label(json, LABEL_JOB)),
         .job_uid = arena_strdup(reader->arena, str_or(find_label(json, LABEL_JOB_UID), NULL)),
         .leads = find_label(json, LABEL_LEADER) != NULL,
     };
-    str_to_int(find_label(json, LABEL_ATTEMPT), &lineage.attempt);
-    str_to_int(find_label(json, LABEL_REQUEST), &lineage.request);
+    str_to_int(find_label(json, LABEL_ATTEMPT), &ownership.attempt);
+    str_to_int(find_label(json, LABEL_REQUEST), &ownership.request);
     const cJSON *owners = json_read_array(reader, json, "metadata.ownerReferences"), *owner;
     cJSON_ArrayForEach(owner, owners) {
         if (json_read_bool(reader, owner, "controller")) {
-            lineage.owner_kind = json_read_string(reader, owner, "kind");
-            lineage.owner_name = json_read_string(reader, owner, "name");
-            lineage.owner_uid = json_read_string(reader, owner, "uid");
+            ownership.owner_kind = json_read_string(reader, owner, "kind");
+            ownership.owner_name = json_read_string(reader, owner, "name");
+            ownership.owner_uid = json_read_string(reader, owner, "uid");
         }
     }
-    return lineage;
+    return ownership;
 }
 
 const char *find_label(const cJSON *object, const char *key)

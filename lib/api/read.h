@@ -1,7 +1,7 @@
 /* Readers for the parts that several kinds share. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/json.h"
 
 #define MOST_SECONDS (INT64_C(100) * 365 * 24 * 3600)
@@ -43,7 +43,7 @@ label_list read_shared_labels(struct json_reader *reader, const cJSON *json, con
 
 requirement_list read_requirements(struct json_reader *reader, const cJSON *json, const char *path);
 toleration_list read_tolerations(struct json_reader *reader, const cJSON *json, const char *path);
-struct lineage read_lineage(struct json_reader *reader, const cJSON *json);
+struct ownership read_ownership(struct json_reader *reader, const cJSON *json);
 
 /* Compact JSON in the reader's arena; NULL for NULL. */
 const char *read_as_text(struct json_reader *reader, const cJSON *json);

@@ -1,6 +1,6 @@
 #include "api/marks.h"
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -17,11 +17,11 @@ static int64_t annotated_time(const cJSON *json, const char *key)
     return text && time_parse(text, &time_ms) == 0 ? time_ms : 0;
 }
 
-static struct marks read_marks(struct arena *arena, const cJSON *json)
+static struct managed_labels read_marks(struct arena *arena, const cJSON *json)
 {
     int guard =
         str_index(find_annotation(json, ANNOTATION_SCALE_DOWN_OWNER), guard_names, ARRAY_LEN(guard_names));
-    return (struct marks){
+    return (struct managed_labels){
         .state = arena_strdup(arena, find_label(json, LABEL_STATE)),
         .claim = arena_strdup(arena, find_label(json, LABEL_CLAIM)),
         .pin = arena_strdup(arena, find_label(json, LABEL_PIN)),
@@ -42,7 +42,7 @@ static void read_taints(struct json_reader *reader, const cJSON *json, struct no
         taint.added = json_read_string(reader, item, "timeAdded");
         read_locate(reader, before, "spec.taints[]");
         if (str_eq(taint.key, TAINT_PIN) && taint.effect == EFFECT_NO_SCHEDULE)
-            node->marks.tainted = true;
+            node->managed.tainted = true;
         else
             *LIST_ADD(struct taint, node->taints) = taint;
     }
@@ -59,7 +59,7 @@ void read_node(struct json_reader *reader, const cJSON *json, struct object *obj
 {
     struct node *node = (struct node *)object;
     node->labels = read_shared_labels(reader, json, "metadata.labels", is_mark);
-    node->marks = read_marks(reader->arena, json);
+    node->managed = read_marks(reader->arena, json);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");
     node->expires_ms = annotated_time(json, ANNOTATION_EXPIRY);

@@ -1,5 +1,5 @@
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 
 #define FUSE_SIDECAR "gke-gcsfuse-sidecar"
@@ -117,8 +117,8 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
 {
     static const char *const phases[] = {"Pending", "Running", "Succeeded", "Failed"};
     struct pod *pod = (struct pod *)object;
-    pod->lineage = read_lineage(reader, json);
-    pod->lineage.jobset = read_name(reader, json, "spec.subdomain");
+    pod->ownership = read_ownership(reader, json);
+    pod->ownership.jobset = read_name(reader, json, "spec.subdomain");
     pod->node = read_name(reader, json, "spec.nodeName");
     pod->wants_chips = wants_chips(json_get(json, "spec"));
     pod->grace_ms = read_seconds_as_ms(reader, json, "metadata.deletionGracePeriodSeconds", 0);

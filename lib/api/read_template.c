@@ -4,7 +4,7 @@
 
 #include "api/decode.h"
 #include "api/read.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 

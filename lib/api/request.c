@@ -10,7 +10,7 @@
 #include "api/order.h"
 #include "api/report.h"
 #include "api/unread.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/layout_json.h"
 #include "util/str.h"
 #include "util/timefmt.h"
@@ -160,12 +160,12 @@ static struct api_request render(struct arena *arena, const struct api_settings 
                        under_version(write, progress_patch(write)));
     case WRITE_FINALIZER:
         return request(arena, "PATCH", path, under_version(write, finalizer_patch(write)));
-    case WRITE_MARKS:
-        return request(arena, "PATCH", path, under_version(write, marks_patch(write->node, &write->marks)));
+    case WRITE_NODE_LABELS:
+        return request(arena, "PATCH", path, under_version(write, marks_patch(write->node, &write->managed)));
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         return launch_request(arena, settings, write);
-    case WRITE_CREATE_ORDER:
+    case WRITE_REQUEST_CAPACITY:
         path = api_path(arena, write->kind, write->namespace, NULL);
         return request(arena, "POST", path, order_render(arena, settings, write));
     case WRITE_CREATE_SLICE:

@@ -1,6 +1,6 @@
 #include "api/room.h"
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/quantity.h"
 #include "util/str.h"
 
@@ -13,7 +13,7 @@ static void add_pods(struct room *room, const struct template *template, int64_t
 
 struct room room_needed(const struct launch *launch)
 {
-    int64_t workers = launch->hosts * launch->job->slices;
+    int64_t workers = launch->hosts * launch->slices;
     struct room room = {.chips = 1000.0 * (double)(launch->chips * workers)};
     add_pods(&room, &launch->job->template, workers);
     LIST_EACH(struct companion, companion, launch->job->companions)

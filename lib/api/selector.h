@@ -1,7 +1,7 @@
 /* Label selectors, as kubectl's --selector takes them. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 
 /* Returns whether the text is one. */
 bool selector_parse(struct arena *arena, const char *text, requirement_list *selector);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 
 #define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 

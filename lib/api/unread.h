@@ -1,7 +1,7 @@
 /* What the decoders never read, and so need not be parsed. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/json_cut.h"
 
 const struct json_cut *api_unread(enum kind kind) NEVER_NULL;

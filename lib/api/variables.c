@@ -4,8 +4,8 @@
 #include "api/read.h"
 #include "api/report.h"
 #include "api/worker.h"
-#include "core/keys.h"
-#include "core/names.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 #include "util/buf.h"
 #include "util/str.h"
 
@@ -78,7 +78,7 @@ static void add_ours(const struct variables *variables, const struct rendering *
     add_text(variables, "SLICEGATE_RESUME_FROM", launch->resume_from);
     if (!is_companion)
         add_field(variables, SLICE_INDEX, SLICE_INDEX_FIELD);
-    add_number(variables, "SLICEGATE_SLICE_COUNT", job->slices);
+    add_number(variables, "SLICEGATE_SLICE_COUNT", launch->slices);
     if (!is_companion)
         add_field(variables, "SLICEGATE_WORKER_INDEX", WORKER_INDEX_FIELD);
     add_number(variables, "SLICEGATE_WORKER_COUNT", launch->hosts);
@@ -92,7 +92,7 @@ static void add_ours(const struct variables *variables, const struct rendering *
 /* All slices share one template, so the kubelet fills in the slice's index. */
 static void add_hostnames(const struct variables *variables, const struct launch *launch)
 {
-    const char *slice = launch->job->slices > 1 ? "$(" SLICE_INDEX ")" : "0";
+    const char *slice = launch->slices > 1 ? "$(" SLICE_INDEX ")" : "0";
     struct buf names = {0};
     for (int64_t host = 0; host < launch->hosts; host++)
         buf_printf(&names, "%s%s-%s-%s-%" PRId64 ".%s", host ? "," : "", launch->jobset_name,
@@ -108,8 +108,8 @@ static void add_libtpu(const struct variables *variables, const struct launch *l
 {
     add_field(variables, "TPU_WORKER_ID", WORKER_INDEX_FIELD);
     add_hostnames(variables, launch);
-    if (launch->job->slices > 1) {
-        add_number(variables, "MEGASCALE_NUM_SLICES", launch->job->slices);
+    if (launch->slices > 1) {
+        add_number(variables, "MEGASCALE_NUM_SLICES", launch->slices);
         add_field(variables, "MEGASCALE_SLICE_ID", SLICE_INDEX_FIELD);
         add_text(variables, "MEGASCALE_COORDINATOR_ADDRESS", first_worker(variables->arena, launch));
     }

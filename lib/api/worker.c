@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "api/read.h"
-#include "core/fleet/match.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
+#include "core/types/match.h"
 #include "util/str.h"
 
 static cJSON *edit(cJSON *parent, const char *key, cJSON_bool (*is_right)(const cJSON *),
@@ -73,14 +73,14 @@ void worker_select_hardware(const struct launch *launch, cJSON *spec)
 {
     cJSON *selector = edit_map(spec, "nodeSelector");
     add_if_absent(selector, LABEL_ACCELERATOR, launch->accelerator_label);
-    add_if_absent(selector, LABEL_TOPOLOGY, str_or(launch->whole_topology, launch->topology));
+    add_if_absent(selector, LABEL_TOPOLOGY, str_or(launch->parent_topology, launch->topology));
 
     for (const char *const *key = capacity_taints(launch->capacity); *key; key++)
         worker_tolerate(spec, *key);
 
     /* GKE adds this toleration to pods, but the autoscaler also reads PodTemplates. */
     const char *class =
-        suitor_compute_class(&(struct suitor){&launch->job->template, .flavor = launch->flavor});
+        candidate_compute_class(&(struct candidate_pod){&launch->job->template, .flavor = launch->flavor});
     if (class)
         add_toleration(spec,
                        JSON_OBJECT({"key", json_string(LABEL_COMPUTE_CLASS)}, {"value", json_string(class)},
@@ -106,7 +106,7 @@ static void add_placement(const struct launch *launch, cJSON *metadata, cJSON *s
 {
     worker_select_hardware(launch, spec);
     json_set(edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
-    if (launch->whole_topology)
+    if (launch->parent_topology)
         add_if_absent(edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
     if (launch->consumes && launch->flavor && launch->flavor->provisioning.class_name)
         worker_consume(metadata, launch->consumes, launch->flavor);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -41,7 +41,7 @@ static void add_slice(struct cluster *cluster, const struct model *model, int64_
             labels[other] = others[other];
         node->labels.at = arena_copy(node->object.arena, labels, 1, sizeof labels);
         node->labels.len = ARRAY_LEN(labels);
-        node->marks.state = "free";
+        node->managed.state = "free";
         node->boot_id = "boot";
         node->ready = true;
         node->chips = node->chip_capacity = HOST_CHIPS;

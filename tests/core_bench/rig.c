@@ -93,7 +93,7 @@ static void start_workers(struct rig *rig, const struct child *jobset, const str
         for (int64_t i = 0; i < hosts; i++) {
             const char *host = arena_printf(rig->arena, "%s-%" PRId64, holding->name, i);
             struct pod *pod = rig_blank(rig, KIND_POD, job->object.namespace, host);
-            pod->lineage = jobset->lineage;
+            pod->ownership = jobset->ownership;
             pod->node = host;
             pod->phase = POD_RUNNING;
             pod->wants_chips = pod->ready = true;
@@ -107,12 +107,12 @@ static void create_jobset(struct rig *rig, const struct write *write, const stru
 {
     const struct tpu_job *job = map_get(&rig->objects[KIND_JOB], launch->job->object.key);
     struct child *jobset = rig_blank(rig, KIND_JOBSET, write->namespace, write->name);
-    jobset->lineage = (struct lineage){job->object.name,
-                                       job->object.uid,
-                                       launch->attempt,
-                                       .owner_kind = "TpuSliceJob",
-                                       .owner_name = job->object.name,
-                                       .owner_uid = job->object.uid};
+    jobset->ownership = (struct ownership){job->object.name,
+                                           job->object.uid,
+                                           launch->attempt,
+                                           .owner_kind = "TpuSliceJob",
+                                           .owner_name = job->object.name,
+                                           .owner_uid = job->object.uid};
     rig_put(rig, clone_object(&jobset->object));
     start_workers(rig, jobset, job, launch->hosts);
     object_free(&jobset->object);
@@ -126,10 +126,10 @@ static void apply(struct rig *rig, const struct write *write, const char *key)
         struct tpu_job *job = rig_draft(rig, KIND_JOB, key);
         job->has_finalizer = write->add_finalizer;
         rig_put(rig, job);
-    } else if (write->type == WRITE_MARKS) {
+    } else if (write->type == WRITE_NODE_LABELS) {
         struct node *node = rig_draft(rig, KIND_NODE, key);
-        node->marks = clone_marks(node->object.arena, write->marks);
-        node->no_scale_down = write->marks.guard != GUARD_NONE;
+        node->managed = clone_managed_labels(node->object.arena, write->managed);
+        node->no_scale_down = write->managed.guard != GUARD_NONE;
         rig_put(rig, node);
     } else if (write->type == WRITE_CREATE_JOBSET) {
         create_jobset(rig, write, write->launch);

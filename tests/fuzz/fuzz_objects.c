@@ -39,7 +39,7 @@ static void check(const struct object *object)
     if (object->kind == KIND_JOB) {
         check_job((const struct tpu_job *)object);
     } else if (object->kind == KIND_NODE) {
-        render(&(struct write){.type = WRITE_MARKS,
+        render(&(struct write){.type = WRITE_NODE_LABELS,
                                .kind = KIND_NODE,
                                .name = object->name,
                                .node = (const struct node *)object});

@@ -1,6 +1,6 @@
 /* The input is "CHIPS ACCELERATOR [TOPOLOGY]" with one digit of chips. A shape that is offered fills whole
  * hosts, and those hosts show the same shape. */
-#include "core/fleet/shape.h"
+#include "core/types/shape.h"
 #include "fuzz.h"
 #include "util/str.h"
 

@@ -161,7 +161,7 @@ static enum fate no_jobset_and_late_removals(const struct write *write)
 {
     if (write->type == WRITE_CREATE_JOBSET)
         return FATE_TURNED_AWAY;
-    return write->type == WRITE_MARKS && !write->marks.claim ? FATE_TIMED_OUT : FATE_USUAL;
+    return write->type == WRITE_NODE_LABELS && !write->managed.claim ? FATE_TIMED_OUT : FATE_USUAL;
 }
 
 static void a_renewed_claim_outlasts_its_late_removal(struct world *world)

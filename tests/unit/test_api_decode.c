@@ -1,6 +1,6 @@
 /* Objects other than pods and templates. */
-#include "core/fleet/match.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
+#include "core/types/match.h"
 #include "test_api_objects.h"
 
 #define JOB_SPEC "'accelerator':'v5e','slices':1,'replicatedJobName':'slice'"
@@ -169,12 +169,12 @@ START_TEST(a_nodes_marks_are_kept_apart)
         "'allocatable':{'google.com/tpu':'3','cpu':'1500m','memory':'1Ki'},'conditions':[{'type':'Other'},"
         "{'type':'Ready','status':'False','message':'x, node is shutting "
         "down','lastTransitionTime':'1970-01-01T00:00:07Z'}]}}");
-    const struct marks *marks = &node->marks;
+    const struct managed_labels *managed = &node->managed;
     ck_assert(!node->object.invalid && node->labels.len == 1 && node->taints.len == 1);
-    ck_assert_str_eq(TEXT("%s %s %s %s %s", marks->state, marks->claim, marks->pin, node->boot_id,
+    ck_assert_str_eq(TEXT("%s %s %s %s %s", managed->state, managed->claim, managed->pin, node->boot_id,
                           node->taints.at[0].added),
                      "claimed c p b then");
-    ck_assert(marks->tainted && marks->guard == GUARD_THEIRS && marks->quarantined_until_ms == 5000);
+    ck_assert(managed->tainted && managed->guard == GUARD_THEIRS && managed->quarantined_until_ms == 5000);
     ck_assert(node->no_scale_down && node->cordoned && node->expires_ms == 6000);
     ck_assert(!node->ready && node->shutting_down && node->ready_changed_ms == 7000);
     ck_assert(node->chip_capacity == 4 && node->chips == 3 && node->cpu_milli == 1500 &&
@@ -183,7 +183,7 @@ START_TEST(a_nodes_marks_are_kept_apart)
     node = decode_text(KIND_NODE, "{'metadata':{'name':'n','annotations':{'" ANNOTATION_EXPIRY
                                   "':'soon'}},'status':{'conditions':[{'type':'Ready','status':'True'}]}}");
     ck_assert(node->ready && !node->object.invalid && !node->expires_ms && !node->chips &&
-              !node->marks.guard);
+              !node->managed.guard);
 }
 END_TEST
 
@@ -218,13 +218,13 @@ START_TEST(small_kinds_are_read)
         "{'metadata':{'name':'s','labels':{'" LABEL_JOB "':'j','" LABEL_JOB_UID "':'u','" LABEL_ATTEMPT
         "':'2'},'ownerReferences':[{'kind':'K','name':'o','controller':true},{'kind':'Other','name':'x'}]},'"
         "status':{'conditions':[{'type':'Failed','status':'True'}]}}");
-    const struct lineage *lineage = &child->lineage;
-    ck_assert_str_eq(
-        TEXT("%s %s %s %s", lineage->job_name, lineage->job_uid, lineage->owner_kind, lineage->owner_name),
-        "j u K o");
-    ck_assert(lineage->attempt == 2 && child->failed);
+    const struct ownership *ownership = &child->ownership;
+    ck_assert_str_eq(TEXT("%s %s %s %s", ownership->job_name, ownership->job_uid, ownership->owner_kind,
+                          ownership->owner_name),
+                     "j u K o");
+    ck_assert(ownership->attempt == 2 && child->failed);
     child = decode_fields(KIND_JOBSET, "'status':{'conditions':[{'type':'Completed','status':'True'}]}");
-    ck_assert(!child->failed && !child->lineage.job_uid);
+    ck_assert(!child->failed && !child->ownership.job_uid);
 
     const struct namespace *namespace = decode_text(
         KIND_NAMESPACE,

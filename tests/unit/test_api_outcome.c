@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "api/request.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "mock_text.h"
 
 static struct outcome outcome_of(enum write_type type, enum kind kind, const char *body)
@@ -77,7 +77,7 @@ END_TEST
 START_TEST(only_some_replies_bring_an_object)
 {
     const char *named = "{'metadata':{'name':'a','resourceVersion':'8'},'spec':{}}";
-    struct outcome outcome = outcome_of(WRITE_MARKS, KIND_NODE, named);
+    struct outcome outcome = outcome_of(WRITE_NODE_LABELS, KIND_NODE, named);
     ck_assert(outcome.result == RESULT_APPLIED && outcome.object && str_eq(outcome.object->version, "8"));
     object_free(outcome.object);
 

@@ -1,5 +1,5 @@
 /* Pods, and the templates that they are made from. */
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "test_api_objects.h"
 
 #define CHIPS(count) "'resources':{'limits':{'google.com/tpu':" count "}}"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "api/request.h"
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "test_api_objects.h"
 #include "util/file.h"
 
@@ -138,8 +138,8 @@ START_TEST(a_sub_slice_with_a_head_is_golden)
         PLAIN_SPEC
         ",'companions':[{'name':'board','template':{'spec':{'containers':[{'name':'b'}]}}},{'name':'head','"
         "pods':2,'leader':true,'startFirst':true,'template':{'spec':{'containers':[{'name':'h'}]}}}]");
-    launch.whole_topology = "8x8";
-    launch.part_label = LABEL_SUBSLICE_PREFIX "4x4-id";
+    launch.parent_topology = "8x8";
+    launch.subslice_label = LABEL_SUBSLICE_PREFIX "4x4-id";
     struct write write = {.type = WRITE_CREATE_JOBSET, .kind = KIND_JOBSET, .launch = &launch};
     assert_golden("jobset_sub_slice_with_head", write);
     text_list paths = render(write).template_paths;
@@ -154,9 +154,10 @@ START_TEST(orders_for_slices_are_golden)
     launch.flavor =
         decode_fields(KIND_FLAVOR, "'spec':{'nodeLabels':{'tier':'b'},'provisioning':{'className':'queued','"
                                    "parameters':{'maxRunDurationSeconds':'1','p':'v'}}}");
-    struct order order = {&launch, 2, "llama-2-0", "zone-a", {(const char *[]){"old"}, 1}, "5e7", 3600500};
+    struct capacity_request order = {&launch, 2,      "llama-2-0", "zone-a", {(const char *[]){"old"}, 1},
+                                     "5e7",   3600500};
     struct write write = {
-        .type = WRITE_CREATE_ORDER, .namespace = "ml", .name = order.request, .order = &order};
+        .type = WRITE_REQUEST_CAPACITY, .namespace = "ml", .name = order.request, .order = &order};
     write.kind = KIND_REQUEST;
     assert_golden("order_request", write);
     write.kind = KIND_POD_TEMPLATE;
@@ -239,17 +240,17 @@ START_TEST(marks_keep_what_is_not_ours)
 {
     static const struct taint other = {"k", "v", EFFECT_NO_EXECUTE, "then"};
     struct node node = {.taints = {&other, 1}};
-    struct marks claimed = {"claimed", "c", "p", false, GUARD_OURS, 0};
-    struct write write = {.type = WRITE_MARKS, TARGET(KIND_NODE), .marks = claimed, .node = &node};
+    struct managed_labels claimed = {"claimed", "c", "p", false, GUARD_OURS, 0};
+    struct write write = {.type = WRITE_NODE_LABELS, TARGET(KIND_NODE), .managed = claimed, .node = &node};
     assert_golden("marks_claim", write);
-    node.marks = claimed;
-    node.marks.tainted = true;
-    write.marks = (struct marks){.state = "quarantined", .quarantined_until_ms = NOW_MS};
+    node.managed = claimed;
+    node.managed.tainted = true;
+    write.managed = (struct managed_labels){.state = "quarantined", .quarantined_until_ms = NOW_MS};
     assert_golden("marks_release", write);
 
-    node.marks.guard = GUARD_THEIRS;
+    node.managed.guard = GUARD_THEIRS;
     ck_assert(!str_contains(render(write).body, ANNOTATION_NO_SCALE_DOWN));
-    write.marks = node.marks;
+    write.managed = node.managed;
     ck_assert(!str_contains(render(write).body, ANNOTATION_NO_SCALE_DOWN) &&
               !str_contains(render(write).body, "taints"));
 }

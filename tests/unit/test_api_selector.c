@@ -1,5 +1,5 @@
 #include "api/selector.h"
-#include "core/fleet/match.h"
+#include "core/types/match.h"
 #include "unit.h"
 
 static const struct label node[] = {{"example.com/team", "ml"}, {"size", "4"}, {"empty", ""}};

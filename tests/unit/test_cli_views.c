@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "unit.h"
 #include "util/timefmt.h"
 #include "views/fleet.h"

@@ -1,7 +1,7 @@
 /* Running jobs carry these names, so the exact values must never change. */
 #include <string.h>
 
-#include "core/names.h"
+#include "core/types/names.h"
 #include "test_api_objects.h"
 
 static const struct tpu_job *job_named(const char *namespace, const char *name, int slices)

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "core/fleet/shape.h"
+#include "core/types/shape.h"
 #include "mock_text.h"
 
 static const char *summary(const struct shape *shape)

@@ -2,49 +2,54 @@
 
 #include <stdlib.h>
 
-#include "core/admission/demand.h"
+#include "core/fleet/demand.h"
 #include "core/fleet/health.h"
-#include "core/fleet/match.h"
-#include "core/fleet/parts.h"
-#include "core/fleet/survey.h"
-#include "core/keys.h"
-#include "core/names.h"
-#include "core/outbox.h"
-#include "core/wake.h"
+#include "core/fleet/subslices.h"
+#include "core/fleet/summary.h"
+#include "core/types/keys.h"
+#include "core/types/names.h"
 #include "util/hash.h"
+#include "util/str.h"
 
-void fleet_activate(struct core *core, struct slice *slice)
+static void activate(struct fleet *fleet, struct unit *unit)
 {
-    if (!slice->whole->is_active)
-        vec_push(&core->active_slices, slice->whole);
-    slice->whole->is_active = true;
+    if (!unit->parent->is_active)
+        vec_push(&fleet->active, unit->parent);
+    unit->parent->is_active = true;
 }
 
-void fleet_show_anew(struct core *core, struct slice *slice)
+void fleet_requeue(struct fleet *fleet, struct unit *unit)
 {
-    slice->whole->showing.restless = true;
-    fleet_activate(core, slice);
+    unit->parent->requeue.next_step = true;
+    activate(fleet, unit);
 }
 
-void fleet_spoil_survey(struct core *core, struct slice *slice)
+void fleet_requeue_changed(struct fleet *fleet, struct unit *unit)
 {
-    slice->whole->dirty = slice->whole->has_changed = true;
-    fleet_activate(core, slice);
+    unit->parent->has_changed = true;
+    fleet->listener.changed(fleet->listener.core, unit->parent);
+    fleet_requeue(fleet, unit);
 }
 
-struct slice *fleet_slice(struct core *core, const char *name)
+void fleet_outdate(struct fleet *fleet, struct unit *unit)
 {
-    struct slice *slice = map_get(&core->slices, name);
-    if (!slice) {
-        slice = xcalloc(1, sizeof *slice);
-        slice->name = xstrdup(name);
-        slice->serial = ++core->rota.serials;
-        survey_slice(core, slice);
-        map_put(&core->slices, name, slice);
-        parts_link(core, slice);
-        fleet_show_anew(core, slice);
+    unit->parent->is_outdated = unit->parent->may_differ = true;
+    activate(fleet, unit);
+}
+
+struct unit *fleet_unit(struct fleet *fleet, const char *name)
+{
+    struct unit *unit = map_get(&fleet->units, name);
+    if (!unit) {
+        unit = fleet->listener.allocate();
+        unit->name = xstrdup(name);
+        unit->serial = ++fleet->last_serial;
+        summarise_unit(fleet, unit);
+        map_put(&fleet->units, name, unit);
+        subslices_link(fleet, unit);
+        fleet_requeue(fleet, unit);
     }
-    return slice;
+    return unit;
 }
 
 static int host_order(const void *a, const void *b)
@@ -53,15 +58,15 @@ static int host_order(const void *a, const void *b)
                      (*(struct host *const *)b)->node->object.name);
 }
 
-static struct slice *slice_for(struct core *core, const struct node *node)
+static struct unit *unit_for(struct fleet *fleet, const struct node *node)
 {
     struct arena *arena = arena_new();
-    struct shape shape = survey_shape(arena, node);
+    struct shape shape = summary_shape(arena, node);
     const char *pool = str_or(label_value(node->labels, LABEL_POOL), NULL);
     bool alone = !pool || (shape.topology && shape_hosts(&shape) == 1);
-    struct slice *slice = fleet_slice(core, alone ? node->object.name : names_object(arena, pool));
+    struct unit *unit = fleet_unit(fleet, alone ? node->object.name : names_object(arena, pool));
     arena_free(arena);
-    return slice;
+    return unit;
 }
 
 static uint64_t traits_of(const struct node *node)
@@ -80,12 +85,19 @@ static uint64_t traits_of(const struct node *node)
 static uint64_t digest_of(const struct host *host)
 {
     const struct node *node = host->node;
-    const struct marks *marks = &node->marks;
-    const int64_t numbers[] = {
-        node->object.deleted_ms,    node->ready, node->shutting_down, node->cordoned, node->ready_changed_ms,
-        node->expires_ms,           node->chips, node->no_scale_down, marks->tainted, marks->guard,
-        marks->quarantined_until_ms};
-    const char *texts[] = {node->object.invalid, marks->state, marks->claim, marks->pin};
+    const struct managed_labels *managed = &node->managed;
+    const int64_t numbers[] = {node->object.deleted_ms,
+                               node->ready,
+                               node->shutting_down,
+                               node->cordoned,
+                               node->ready_changed_ms,
+                               node->expires_ms,
+                               node->chips,
+                               node->no_scale_down,
+                               managed->tainted,
+                               managed->guard,
+                               managed->quarantined_until_ms};
+    const char *texts[] = {node->object.invalid, managed->state, managed->claim, managed->pin};
     uint64_t digest = hash_fold(host->identity, host->traits);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         digest = hash_fold(digest, (uint64_t)numbers[i]);
@@ -98,52 +110,52 @@ static uint64_t digest_of(const struct host *host)
 
 static void note_change(const struct host *host, const char *how)
 {
-    struct slice *slice = host->slice;
-    if (!slice->changed_host)
-        slice->changed_host = xstrdup(host->node->object.name);
-    if (str_eq(slice->changed_host, host->node->object.name))
-        slice->changed_how = how;
+    struct unit *unit = host->unit;
+    if (!unit->changed_host)
+        unit->changed_host = xstrdup(host->node->object.name);
+    if (str_eq(unit->changed_host, host->node->object.name))
+        unit->changed_how = how;
 }
 
-static void leave_slice(struct core *core, struct host *host, const char *how)
+static void leave_unit(struct fleet *fleet, struct host *host, const char *how)
 {
-    if (!host->slice)
+    if (!host->unit)
         return;
     note_change(host, how);
-    vec_remove(&host->slice->hosts, host);
-    fleet_spoil_survey(core, host->slice);
-    host->slice->traits_epoch = ++core->fleet_epoch;
-    host->slice = NULL;
-    core->selected_hosts--;
+    vec_remove(&host->unit->hosts, host);
+    fleet_outdate(fleet, host->unit);
+    host->unit->traits_revision = ++fleet->revision;
+    host->unit = NULL;
+    fleet->selected_hosts--;
 }
 
-static void join_slice(struct core *core, struct host *host, struct slice *slice)
+static void join_unit(struct fleet *fleet, struct host *host, struct unit *unit)
 {
-    leave_slice(core, host, "has moved to another pool");
-    map_remove(&core->unselected, host->node->object.name);
-    vec_insert_sorted(&slice->hosts, host, host_order);
-    host->slice = slice;
-    core->selected_hosts++;
+    leave_unit(fleet, host, "has moved to another pool");
+    map_remove(&fleet->unselected, host->node->object.name);
+    vec_insert_sorted(&unit->hosts, host, host_order);
+    host->unit = unit;
+    fleet->selected_hosts++;
 }
 
-void fleet_host_changed(struct core *core, struct host *host, const struct node *old)
+void fleet_host_changed(struct fleet *fleet, struct host *host, const struct node *old)
 {
     const struct node *node = host->node = (const struct node *)host->entry.object;
-    if (!requirements_hold(core->options.node_selector, node->labels)) {
-        leave_slice(core, host, "has left the controller's --node-selector");
-        map_put(&core->unselected, node->object.name, host);
+    if (!requirements_hold(fleet->step->options.node_selector, node->labels)) {
+        leave_unit(fleet, host, "has left the controller's --node-selector");
+        map_put(&fleet->unselected, node->object.name, host);
         return;
     }
     uint64_t traits = traits_of(node);
-    if (!host->slice || traits != host->traits) {
-        struct slice *slice = slice_for(core, node);
-        if (slice != host->slice)
-            join_slice(core, host, slice);
+    if (!host->unit || traits != host->traits) {
+        struct unit *unit = unit_for(fleet, node);
+        if (unit != host->unit)
+            join_unit(fleet, host, unit);
         host->traits = traits;
-        host->labels = survey_labels(node);
-        slice->traits_epoch = ++core->fleet_epoch;
+        host->labels = summary_labels(node);
+        unit->traits_revision = ++fleet->revision;
     }
-    if (!old && str_eq(host->slice->changed_host, node->object.name))
+    if (!old && str_eq(host->unit->changed_host, node->object.name))
         note_change(host, "was replaced");
     else if (old && !str_eq(old->boot_id, node->boot_id))
         note_change(host, "was rebooted");
@@ -155,172 +167,198 @@ void fleet_host_changed(struct core *core, struct host *host, const struct node 
 
     /* Most versions only renew a heartbeat. That is no news, but the survey points into the old one. */
     uint64_t digest = digest_of(host);
-    host->slice->has_changed |= digest != host->digest || host->may_lose_claim;
+    host->unit->may_differ |= digest != host->digest || host->may_lose_claim;
     host->may_lose_claim = false;
     host->digest = digest;
-    host->slice->dirty = true;
-    fleet_activate(core, host->slice);
+    host->unit->is_outdated = true;
+    activate(fleet, host->unit);
 }
 
-void fleet_host_gone(struct core *core, struct host *host)
+void fleet_host_gone(struct fleet *fleet, struct host *host)
 {
-    leave_slice(core, host, "was deleted");
-    map_remove(&core->unselected, host->node->object.name);
+    leave_unit(fleet, host, "was deleted");
+    map_remove(&fleet->unselected, host->node->object.name);
 }
 
-struct slice *fleet_slice_of(const struct core *core, const char *node_name)
+struct unit *fleet_unit_of_host(const struct fleet *fleet, const char *node_name)
 {
-    const struct host *host = model_entry(core, KIND_NODE, node_name);
-    return host ? host->slice : NULL;
+    const struct host *host = cache_entry(fleet->cache, KIND_NODE, node_name);
+    return host ? host->unit : NULL;
 }
 
-static void set_tenant(struct core *core, const char *node_name, struct worker *worker, bool present)
+void fleet_published_changed(struct fleet *fleet, const char *name, struct entry *entry, bool is_respecified)
 {
-    struct vec *tenants = map_get(&core->tenants, node_name);
-    if (!tenants) {
-        tenants = xcalloc(1, sizeof *tenants);
-        map_put(&core->tenants, node_name, tenants);
-    }
-    if (present)
-        vec_push(tenants, worker);
-    else
-        vec_remove(tenants, worker);
-    if (!tenants->len) {
-        vec_fini(tenants);
-        free(map_remove(&core->tenants, node_name));
-    }
-    struct slice *slice = fleet_slice_of(core, node_name);
-    if (slice)
-        fleet_spoil_survey(core, slice);
-}
-
-void fleet_pod_changed(struct core *core, struct worker *worker, const struct pod *old)
-{
-    const struct pod *pod = worker->pod;
-    bool is_tenant = pod->node && pod->wants_chips && !worker_has_stopped(worker);
-    if (is_tenant != worker->is_tenant)
-        set_tenant(core, is_tenant || !old ? pod->node : old->node, worker, is_tenant);
-    worker->is_tenant = is_tenant;
-}
-
-void fleet_pod_changed_hands(struct core *core, const struct worker *worker)
-{
-    struct slice *slice = worker->is_tenant ? fleet_slice_of(core, worker->pod->node) : NULL;
-    if (slice)
-        fleet_spoil_survey(core, slice);
-}
-
-void fleet_published_changed(struct core *core, const char *name, struct entry *entry, bool is_respecified)
-{
-    struct slice *slice = fleet_slice(core, name);
-    slice->published = entry;
-    fleet_show_anew(core, slice);
+    struct unit *unit = fleet_unit(fleet, name);
+    unit->published = entry;
+    fleet_requeue(fleet, unit);
     if (is_respecified)
-        wake_slice(core, slice);
+        fleet_requeue_changed(fleet, unit);
 }
 
-void fleet_survey_anew(struct core *core)
+void fleet_outdate_all(struct fleet *fleet)
 {
-    core->fleet_epoch++;
-    MAP_EACH(struct slice, slice, &core->slices) {
-        fleet_spoil_survey(core, slice);
-        slice->traits_epoch = core->fleet_epoch;
+    fleet->revision++;
+    MAP_EACH(struct unit, unit, &fleet->units) {
+        fleet_outdate(fleet, unit);
+        unit->traits_revision = fleet->revision;
     }
-    wake_everything(core);
 }
 
-void fleet_refresh(struct core *core)
+void fleet_enable_subslices(struct fleet *fleet)
+{
+    fleet->has_subslices = true;
+    fleet_outdate_all(fleet);
+}
+
+void fleet_note_patch(struct host *host, const struct managed_labels *sent)
+{
+    if (!str_eq(sent->claim, host->node->managed.claim))
+        host->may_lose_claim = host->node->managed.claim != NULL;
+}
+
+void fleet_note_read(struct host *host, uint64_t verification)
+{
+    host->read_for = verification;
+}
+
+void fleet_forget_unselected(struct fleet *fleet, const struct host *host)
+{
+    map_remove(&fleet->unselected, host->node->object.name);
+}
+
+void fleet_note_new_claim(struct unit *unit)
+{
+    str_set(&unit->parent->changed_host, NULL);
+}
+
+void fleet_refresh(struct fleet *fleet)
 {
     struct heartbeats heartbeats = {0};
-    VEC_EACH(struct slice, whole, &core->active_slices) {
-        if (whole->dirty) {
-            survey_slice(core, whole);
-            parts_survey(core, whole);
-            (whole->has_changed ? wake_slice : fleet_show_anew)(core, whole);
-            whole->has_changed = false;
+    VEC_EACH(struct unit, parent, &fleet->active) {
+        if (parent->is_outdated) {
+            summarise_unit(fleet, parent);
+            subslices_summarise(fleet, parent);
+            if (parent->may_differ)
+                fleet_requeue_changed(fleet, parent);
+            fleet_requeue(fleet, parent);
+            parent->may_differ = false;
         }
-        health_review(core, whole, &heartbeats);
+        health_review(fleet, parent, &heartbeats);
 
-        VEC_EACH(struct slice, kin, &whole->kin)
-            kin->taker = NULL;
-        if (whole->has_news)
-            wake_holders(core, whole);
-        whole->has_news = false;
+        if (parent->has_changed)
+            fleet->listener.tell_holders(fleet->listener.core, parent);
+        parent->has_changed = false;
     }
-    health_review_heartbeats(core, heartbeats);
+    health_review_heartbeats(fleet, heartbeats);
 }
 
-static void slice_free(struct core *core, struct slice *slice)
+static int serial_order(const void *a, const void *b)
 {
-    map_remove(&core->slices, slice->name);
-    survey_fini(&slice->survey);
-    gate_reset(&slice->creation);
-    vec_fini(&slice->hosts);
-    vec_fini(&slice->parts);
-    vec_fini(&slice->kin);
-    free(slice->changed_host);
-    free(slice->quarantine_reason);
-    free(slice->accuser);
-    free(slice->name);
-    free(slice);
+    return COMPARE((*(struct unit *const *)a)->serial, (*(struct unit *const *)b)->serial);
+}
+
+static void visit_parent(struct fleet *fleet, struct unit *parent, struct requeue *requeue,
+                         unit_visit_fn *visit)
+{
+    *requeue = NO_REQUEUE;
+    struct requeue *outer = step_visit(fleet->step, requeue);
+    visit(fleet->listener.core, parent);
+    step_visit(fleet->step, outer);
+}
+
+void fleet_visit_due(struct fleet *fleet, unit_visit_fn *visit)
+{
+    struct requeue ignored;
+    vec_sort(&fleet->active, serial_order);
+    VEC_EACH(struct unit, parent, &fleet->active) {
+        struct requeue *requeue = &parent->requeue;
+        if (requeue->next_step || outbox_has_slot_for(fleet->outbox, requeue->writes) ||
+            requeue->due_ms <= fleet->step->now_ms)
+            visit_parent(fleet, parent, requeue, visit);
+        else if (fleet->step->options.skip_nothing)
+            visit_parent(fleet, parent, &ignored, visit);
+        due_or_requeue(fleet->step, requeue->due_ms);
+    }
+    if (fleet->step->options.skip_nothing)
+        MAP_EACH(struct unit, unit, &fleet->units)
+            if (!unit_is_subslice(unit) && !unit->is_active)
+                visit_parent(fleet, unit, &ignored, visit);
+}
+
+static void free_unit(struct fleet *fleet, struct unit *unit)
+{
+    map_remove(&fleet->units, unit->name);
+    summary_fini(&unit->summary);
+    backoff_reset(&unit->creation);
+
+    vec_fini(&unit->hosts);
+    vec_fini(&unit->subslices);
+    vec_fini(&unit->overlapping);
+    free(unit->changed_host);
+    free(unit->quarantine_reason);
+    free(unit->accuser);
+    free(unit->name);
+    free(unit);
 }
 
 /* Returns whether it is still there. */
-static bool tidy_slice(struct core *core, struct slice *slice)
+static bool tidy_unit(struct fleet *fleet, struct unit *unit)
 {
-    if (parts_holder(slice, NULL) || parts_leaver(slice, NULL) || slice->reserver)
+    if (fleet->listener.is_in_use(unit))
         return true;
-    str_set(&slice->changed_host, NULL);
-    if (slice->hosts.len || slice->parts.len || slice->published || slice->creation.busy ||
-        health_remembers(slice))
+    str_set(&unit->changed_host, NULL);
+    if (unit->hosts.len || unit->subslices.len || unit->published || unit->creation.in_flight ||
+        health_remembers(unit))
         return true;
-    parts_unlink(slice);
-    demand_forget_slice(core, slice);
-    slice_free(core, slice);
+    fleet->listener.release(fleet->listener.core, unit);
+    subslices_unlink(unit);
+    demand_forget_unit(fleet, unit);
+    free_unit(fleet, unit);
     return false;
 }
 
-static bool needs_another_look(const struct slice *whole)
+static bool needs_another_look(const struct unit *parent)
 {
-    const struct needs *showing = &whole->showing;
-    bool is_taken = false;
-    VEC_EACH(struct slice, kin, &whole->kin)
-        is_taken |= kin->taker != NULL;
-    return is_taken || whole->has_news || showing->restless || showing->wishes ||
-           showing->due_ms != NEVER_MS || whole->engagement || whole->survey.silent ||
-           health_remembers(whole);
+    const struct requeue *requeue = &parent->requeue;
+    return parent->has_changed || requeue->next_step || requeue->writes || requeue->due_ms != NEVER_MS ||
+           parent->summary.silent || health_remembers(parent);
 }
 
-void fleet_tidy(struct core *core)
+void fleet_tidy(struct fleet *fleet)
 {
     size_t kept = 0;
-    VEC_EACH(struct slice, whole, &core->active_slices) {
-        for (size_t i = whole->parts.len; i-- > 0;)
-            tidy_slice(core, whole->parts.at[i]);
-        if (!tidy_slice(core, whole))
+    VEC_EACH(struct unit, parent, &fleet->active) {
+        for (size_t i = parent->subslices.len; i-- > 0;)
+            tidy_unit(fleet, parent->subslices.at[i]);
+        if (!tidy_unit(fleet, parent))
             continue;
 
-        whole->is_active = needs_another_look(whole);
-        if (whole->is_active)
-            core->active_slices.at[kept++] = whole;
+        parent->is_active = needs_another_look(parent);
+        if (parent->is_active)
+            fleet->active.at[kept++] = parent;
     }
-    core->active_slices.len = kept;
+    fleet->active.len = kept;
 }
 
-void fleet_fini(struct core *core)
+void fleet_fini(struct fleet *fleet)
 {
-    MAP_EACH(struct slice, slice, &core->slices)
-        slice_free(core, slice);
-    map_fini(&core->flavors);
-    vec_fini(&core->active_slices);
+    demand_fini(fleet);
+    MAP_EACH(struct unit, unit, &fleet->units)
+        free_unit(fleet, unit);
+    vec_fini(&fleet->active);
 }
 
-const char *fleet_shape_text(struct core *core, const struct shape *shape)
+int unit_order(const void *a, const void *b)
 {
-    return say(core, "%s %s", shape->generation, shape->topology);
+    return str_order((*(struct unit *const *)a)->name, (*(struct unit *const *)b)->name);
 }
 
-int fleet_slice_order(const void *a, const void *b)
+void fleet_note_creation(struct fleet *fleet, struct unit *unit, const struct outcome *outcome)
 {
-    return str_order((*(struct slice *const *)a)->name, (*(struct slice *const *)b)->name);
+    backoff_set_in_flight(&unit->creation, false);
+    fleet_requeue(fleet, unit);
+    if (outcome->result == RESULT_APPLIED)
+        backoff_reset(&unit->creation);
+    else
+        backoff_fail(&unit->creation, outcome);
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 
 /* The first two tile the third. */

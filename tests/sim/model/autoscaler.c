@@ -1,6 +1,6 @@
 #include "autoscaler.h"
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "fleet.h"
 #include "kubelet.h"
 #include "scheduler.h"
@@ -52,14 +52,14 @@ static struct slice *find_stock(struct world *world, const struct wish *wish)
 
 static void serve_request(struct world *world, struct stored *stored)
 {
-    const struct capacity_request *now = (const struct capacity_request *)stored->object;
+    const struct provisioning_request *now = (const struct provisioning_request *)stored->object;
     if (now->failure || now->expired)
         return;
     bool goes_wrong = random_chance(&world->random, world->weather.stock_out / 20);
     struct slice *slice = now->provisioned || goes_wrong ? NULL : find_stock(world, stored->wish);
     if (!slice && !goes_wrong)
         return;
-    struct capacity_request *next = server_draft(world, stored);
+    struct provisioning_request *next = server_draft(world, stored);
     if (slice) {
         next->provisioned = true;
         next->booking = stored->object->uid;
@@ -158,21 +158,21 @@ void autoscaler_start(struct world *world)
 enum result autoscaler_take_order(struct world *world, struct request *request, const struct job *job)
 {
     const struct write *write = &request->write;
-    struct lineage lineage = {.job_uid = job->stored->object->uid,
-                              .request = write->order->serial,
-                              .owner_kind = "TpuSliceJob",
-                              .owner_name = job->stored->object->name,
-                              .owner_uid = job->stored->object->uid};
+    struct ownership ownership = {.job_uid = job->stored->object->uid,
+                                  .request = write->capacity_request->serial,
+                                  .owner_kind = "TpuSliceJob",
+                                  .owner_name = job->stored->object->name,
+                                  .owner_uid = job->stored->object->uid};
     void *blank = server_blank(world, write->kind, write->namespace, write->name);
     if (write->kind == KIND_POD) {
-        ((struct pod *)blank)->lineage = lineage;
+        ((struct pod *)blank)->ownership = ownership;
         ((struct pod *)blank)->wants_chips = true;
-        ((struct pod *)blank)->avoids = write->order->avoids;
+        ((struct pod *)blank)->avoids = write->capacity_request->avoids;
     } else {
-        ((struct child *)blank)->lineage = lineage;
+        ((struct child *)blank)->ownership = ownership;
     }
     struct wish *wish = NEW(world, struct wish);
-    *wish = (struct wish){job, write->order};
+    *wish = (struct wish){job, write->capacity_request};
     request->reply = server_add(world, blank, (struct stored){.owner = job->stored, .wish = wish})->object;
     return RESULT_APPLIED;
 }

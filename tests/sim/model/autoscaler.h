@@ -6,7 +6,7 @@
 /* The truth behind a PodTemplate, ProvisioningRequest or placeholder. */
 struct wish {
     const struct job *job;
-    const struct order *order;
+    const struct capacity_request *order;
 };
 
 /* Takes the nodes of every scalable pool away, and starts to watch for orders. */

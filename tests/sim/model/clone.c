@@ -12,21 +12,21 @@ static void own_status(struct arena *arena, const struct layout *layout, void *s
     memcpy(status, layout_clone(layout, status, arena), layout->size);
 }
 
-static void own_lineage(struct arena *arena, struct lineage *lineage)
+static void own_lineage(struct arena *arena, struct ownership *ownership)
 {
-    own(arena, &lineage->job_name);
-    own(arena, &lineage->job_uid);
-    own(arena, &lineage->jobset);
-    own(arena, &lineage->owner_name);
-    own(arena, &lineage->owner_uid);
+    own(arena, &ownership->job_name);
+    own(arena, &ownership->job_uid);
+    own(arena, &ownership->jobset);
+    own(arena, &ownership->owner_name);
+    own(arena, &ownership->owner_uid);
 }
 
-struct marks clone_marks(struct arena *arena, struct marks marks)
+struct managed_labels clone_managed_labels(struct arena *arena, struct managed_labels managed)
 {
-    own(arena, &marks.state);
-    own(arena, &marks.claim);
-    own(arena, &marks.pin);
-    return marks;
+    own(arena, &managed.state);
+    own(arena, &managed.claim);
+    own(arena, &managed.pin);
+    return managed;
 }
 
 static void own_node(struct arena *arena, struct node *node)
@@ -34,13 +34,13 @@ static void own_node(struct arena *arena, struct node *node)
     struct label *labels = LIST_EDIT(arena, node->labels);
     for (size_t i = 0; i < node->labels.len; i++)
         own(arena, &labels[i].value);
-    node->marks = clone_marks(arena, node->marks);
+    node->managed = clone_managed_labels(arena, node->managed);
     own(arena, &node->boot_id);
 }
 
 static void own_pod(struct arena *arena, struct pod *pod)
 {
-    own_lineage(arena, &pod->lineage);
+    own_lineage(arena, &pod->ownership);
     own(arena, &pod->node);
     own(arena, &pod->avoids);
     own(arena, &pod->disruption);
@@ -86,6 +86,6 @@ struct object *clone_object(const struct object *object)
     else if (kind == KIND_POD)
         own_pod(copy->arena, (struct pod *)copy);
     else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE || kind_is_optional(kind))
-        own_lineage(copy->arena, &((struct child *)copy)->lineage);
+        own_lineage(copy->arena, &((struct child *)copy)->ownership);
     return copy;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 
 /* A copy for the core. What it may be tempted to keep a pointer to is copied too, so that AddressSanitizer
  * sees a use after the copy is freed. */
 struct object *clone_object(const struct object *object) NEVER_NULL;
 
-struct marks clone_marks(struct arena *arena, struct marks marks);
+struct managed_labels clone_managed_labels(struct arena *arena, struct managed_labels managed);

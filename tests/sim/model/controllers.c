@@ -4,23 +4,23 @@
 
 enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS, STUCK_AT_MOST_MS = 20 * MINUTE_MS };
 
-static struct lineage lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
+static struct ownership lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
 {
     const struct object *job = &run->spec->object;
-    return (struct lineage){.job_name = job->name,
-                            .job_uid = job->uid,
-                            .attempt = run->attempt,
-                            .owner_kind = owner_kind,
-                            .jobset = owner == run->job->stored ? NULL : run->jobset->object->name,
-                            .owner_name = owner->object->name,
-                            .owner_uid = owner->object->uid};
+    return (struct ownership){.job_name = job->name,
+                              .job_uid = job->uid,
+                              .attempt = run->attempt,
+                              .owner_kind = owner_kind,
+                              .jobset = owner == run->job->stored ? NULL : run->jobset->object->name,
+                              .owner_name = owner->object->name,
+                              .owner_uid = owner->object->uid};
 }
 
 static struct stored *add_child(struct world *world, enum kind kind, const char *name, struct run *run)
 {
     struct stored *owner = kind == KIND_JOBSET ? run->job->stored : run->jobset;
     struct child *child = server_blank(world, kind, run->spec->object.namespace, name);
-    child->lineage = lineage_of(run, kind == KIND_JOBSET ? "TpuSliceJob" : "JobSet", owner);
+    child->ownership = lineage_of(run, kind == KIND_JOBSET ? "TpuSliceJob" : "JobSet", owner);
     return server_add(world, child, (struct stored){.owner = owner, .run = run});
 }
 
@@ -34,11 +34,11 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     const char *name =
         arena_printf(world->arena, "%s-%" PRId64, batch_job->object->name, world->server.version);
     struct pod *pod = server_blank(world, KIND_POD, batch_job->object->namespace, name);
-    pod->lineage = lineage_of(run, "Job", batch_job);
+    pod->ownership = lineage_of(run, "Job", batch_job);
     pod->slice_index = slice_index;
     const struct companion *companion = companion_of(run, slice_index);
     pod->wants_chips = !companion;
-    pod->lineage.leads = companion && companion->leader;
+    pod->ownership.leads = companion && companion->leader;
     pod->replicated_job = companion ? companion->name : run->spec->replicated_job;
     vec_push(&run->workers, worker);
     vec_push(&world->unbound, worker);

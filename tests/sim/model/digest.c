@@ -54,10 +54,10 @@ static void add_value(uint64_t *digest, const struct layout *layout, const void 
 static void add_launch(uint64_t *digest, const struct launch *launch)
 {
     ADD_TEXTS(digest, launch->job->object.version, launch->jobset_name, launch->claim,
-              launch->accelerator_label, launch->topology, launch->whole_topology, launch->part_label,
+              launch->accelerator_label, launch->topology, launch->parent_topology, launch->subslice_label,
               launch->consumes, launch->sample ? launch->sample->name : NULL,
               launch->flavor ? launch->flavor->object.version : NULL, launch->resume_from);
-    ADD_NUMBERS(digest, launch->pinned, launch->attempt, launch->job->slices, launch->hosts, launch->chips,
+    ADD_NUMBERS(digest, launch->pinned, launch->attempt, launch->slices, launch->hosts, launch->chips,
                 launch->capacity, launch->previous_cause);
 }
 
@@ -75,19 +75,21 @@ uint64_t digest_of_write(const struct write *write)
         add_number(&digest, write->add_finalizer);
         add_list(&digest, write->other_finalizers);
         break;
-    case WRITE_MARKS:
-        ADD_TEXTS(&digest, write->marks.state, write->marks.claim, write->marks.pin);
-        ADD_NUMBERS(&digest, write->marks.tainted, write->marks.guard, write->marks.quarantined_until_ms);
+    case WRITE_NODE_LABELS:
+        ADD_TEXTS(&digest, write->managed.state, write->managed.claim, write->managed.pin);
+        ADD_NUMBERS(&digest, write->managed.tainted, write->managed.guard,
+                    write->managed.quarantined_until_ms);
         break;
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         add_launch(&digest, write->launch);
         break;
-    case WRITE_CREATE_ORDER:
-        add_launch(&digest, write->order->launch);
-        ADD_TEXTS(&digest, write->order->request, write->order->zone, write->order->avoids);
-        ADD_NUMBERS(&digest, write->order->serial, write->order->duration_ms);
-        add_list(&digest, write->order->avoided);
+    case WRITE_REQUEST_CAPACITY:
+        add_launch(&digest, write->capacity_request->launch);
+        ADD_TEXTS(&digest, write->capacity_request->request, write->capacity_request->zone,
+                  write->capacity_request->avoids);
+        ADD_NUMBERS(&digest, write->capacity_request->serial, write->capacity_request->duration_ms);
+        add_list(&digest, write->capacity_request->avoided);
         break;
     case WRITE_DELETE:
         add_number(&digest, write->force);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 
 #include "kubelet.h"
@@ -292,7 +292,7 @@ static void stop_squatting(struct world *world, struct host *host)
 static void toggle_foreign_state(struct world *world, struct host *host)
 {
     struct node *node = server_draft(world, host->node);
-    node->marks.state = str_eq(node->marks.state, STATE_OF_A_STRANGER) ? NULL : STATE_OF_A_STRANGER;
+    node->managed.state = str_eq(node->managed.state, STATE_OF_A_STRANGER) ? NULL : STATE_OF_A_STRANGER;
     server_commit(world, host->node, node);
 }
 

@@ -76,9 +76,9 @@ static enum result put_finalizer(struct world *world, struct request *request, s
 static enum result put_marks(struct world *world, struct request *request, struct stored *target)
 {
     struct node *node = server_draft(world, target);
-    if (node->marks.guard == GUARD_OURS || request->write.marks.guard == GUARD_OURS)
-        node->no_scale_down = request->write.marks.guard != GUARD_NONE;
-    node->marks = request->write.marks;
+    if (node->managed.guard == GUARD_OURS || request->write.managed.guard == GUARD_OURS)
+        node->no_scale_down = request->write.managed.guard != GUARD_NONE;
+    node->managed = request->write.managed;
     target->host->marked_ms = world->now_ms;
     return commit(world, request, target, node);
 }
@@ -139,7 +139,7 @@ static enum result create_jobset(struct world *world, struct request *request, s
 
 static enum result create_order(struct world *world, struct request *request, struct stored *target)
 {
-    const struct job *job = handlers_job(world, request->write.order->launch->job);
+    const struct job *job = handlers_job(world, request->write.capacity_request->launch->job);
     request->message = "violates PodSecurity";
     if (target || (job->veto == VETO_PODS && request->write.kind == KIND_POD))
         return target ? RESULT_CONFLICT : RESULT_REFUSED;
@@ -169,9 +169,9 @@ static enum result keep_pod(struct world *world, struct request *request, struct
 {
     struct pod *pod = server_draft(world, target);
     target->owner = handlers_job(world, request->write.owner)->stored;
-    pod->lineage.owner_kind = "TpuSliceJob";
-    pod->lineage.owner_name = target->owner->object->name;
-    pod->lineage.owner_uid = target->owner->object->uid;
+    pod->ownership.owner_kind = "TpuSliceJob";
+    pod->ownership.owner_name = target->owner->object->name;
+    pod->ownership.owner_uid = target->owner->object->uid;
     commit(world, request, target, pod);
     request->reply = NULL;
     return RESULT_APPLIED;
@@ -182,7 +182,7 @@ static enum result count_pods(struct world *world, struct request *request, stru
     (void)target;
     request->reply = NULL;
     MAP_EACH(struct stored, pod, &world->server.objects[KIND_POD])
-        if (is_live_pod(pod) && str_eq(pod->pod->lineage.job_uid, request->write.owner->object.uid) &&
+        if (is_live_pod(pod) && str_eq(pod->pod->ownership.job_uid, request->write.owner->object.uid) &&
             str_index(pod->object->uid, request->write.lookalikes.at, request->write.lookalikes.len) < 0)
             return RESULT_CONFLICT;
     return RESULT_APPLIED;
@@ -197,9 +197,9 @@ static const struct {
     [WRITE_STATUS] = {put_status, NEEDS_VERSION},
     [WRITE_PROGRESS] = {put_status, NEEDS_VERSION},
     [WRITE_FINALIZER] = {put_finalizer, NEEDS_VERSION},
-    [WRITE_MARKS] = {put_marks, NEEDS_VERSION},
+    [WRITE_NODE_LABELS] = {put_marks, NEEDS_VERSION},
     [WRITE_CREATE_JOBSET] = {create_jobset, NEEDS_NOTHING},
-    [WRITE_CREATE_ORDER] = {create_order, NEEDS_NOTHING},
+    [WRITE_REQUEST_CAPACITY] = {create_order, NEEDS_NOTHING},
     [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
     [WRITE_DELETE] = {delete_object, NEEDS_UID},
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},

@@ -1,6 +1,6 @@
 #include "manifests.h"
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 
 void manifest_add_namespace(struct world *world, const char *name)

@@ -31,9 +31,9 @@ static const struct launch *copy_launch(struct arena *arena, const struct launch
     return copy;
 }
 
-static const struct order *copy_order(struct arena *arena, const struct order *order)
+static const struct capacity_request *copy_order(struct arena *arena, const struct capacity_request *order)
 {
-    struct order *copy = arena_copy(arena, order, 1, sizeof *order);
+    struct capacity_request *copy = arena_copy(arena, order, 1, sizeof *order);
     copy->launch = copy_launch(arena, order->launch);
     copy->request = arena_strdup(arena, order->request);
     copy->avoids = arena_strdup(arena, order->avoids);
@@ -52,13 +52,13 @@ static struct write copy_write(struct arena *arena, struct write write)
     write.version = arena_strdup(arena, write.version);
     if (write.type == WRITE_STATUS || write.type == WRITE_PROGRESS) {
         write.status = layout_clone(write.layout, write.status, arena);
-    } else if (write.type == WRITE_MARKS) {
-        write.marks = clone_marks(arena, write.marks);
+    } else if (write.type == WRITE_NODE_LABELS) {
+        write.managed = clone_managed_labels(arena, write.managed);
         write.node = NULL;
     } else if (write.type == WRITE_CREATE_JOBSET || write.type == WRITE_DRY_RUN) {
         write.launch = copy_launch(arena, write.launch);
-    } else if (write.type == WRITE_CREATE_ORDER) {
-        write.order = copy_order(arena, write.order);
+    } else if (write.type == WRITE_REQUEST_CAPACITY) {
+        write.capacity_request = copy_order(arena, write.capacity_request);
     } else if (write.type == WRITE_KEEP_POD || write.type == WRITE_COUNT_PODS) {
         write.owner = copy_identity(arena, write.owner);
         const char **uids = LIST_EDIT(arena, write.lookalikes);

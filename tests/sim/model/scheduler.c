@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/str.h"
 
 #include "workload.h"
@@ -49,9 +49,9 @@ static struct host *find_host(struct world *world, const struct worker *worker)
         return fleet_cpu_host(world);
     VEC_EACH(struct slice, slice, &world->slices)
         HOST_EACH(host, slice) {
-            const struct marks *marks = &host->node->node->marks;
-            if (str_eq(marks->claim, run->claim) && scheduler_has_room(host) &&
-                (run->pinned ? is_pinned_to(marks->pin, worker->batch_job->object)
+            const struct managed_labels *managed = &host->node->node->managed;
+            if (str_eq(managed->claim, run->claim) && scheduler_has_room(host) &&
+                (run->pinned ? is_pinned_to(managed->pin, worker->batch_job->object)
                              : keeps_topology_exclusive(worker, slice)))
                 return host;
         }

@@ -1,7 +1,7 @@
 /* The API server's storage: UIDs, resource versions, graceful deletion, and a log of changes for watches. */
 #pragma once
 
-#include "core/objects.h"
+#include "core/types/objects.h"
 #include "util/map.h"
 #include "util/vec.h"
 

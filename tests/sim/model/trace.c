@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 #include "util/buf.h"
 #include "util/str.h"
 
@@ -71,11 +71,11 @@ static void describe_job(struct buf *out, const struct tpu_job *job)
     describe_record(out, &job->status);
 }
 
-static void describe_marks(struct buf *out, const struct marks *marks)
+static void describe_marks(struct buf *out, const struct managed_labels *managed)
 {
-    add_named(out, "state", marks->state);
-    add_named(out, "claim", marks->claim);
-    add_if(out, marks->quarantined_until_ms, "quarantine");
+    add_named(out, "state", managed->state);
+    add_named(out, "claim", managed->claim);
+    add_if(out, managed->quarantined_until_ms, "quarantine");
 }
 
 static void describe_node(struct buf *out, const struct node *node)
@@ -88,13 +88,13 @@ static void describe_node(struct buf *out, const struct node *node)
     LIST_EACH(struct taint, taint, node->taints)
         if (!taint->value)
             add_named(out, "taint", taint->key);
-    describe_marks(out, &node->marks);
+    describe_marks(out, &node->managed);
 }
 
 static void describe_pod(struct buf *out, const struct pod *pod)
 {
     static const char *const phases[] = {"Pending", "Running", "Succeeded", "Failed"};
-    buf_printf(out, " attempt=%" PRId64 " %s", pod->lineage.attempt, phases[pod->phase]);
+    buf_printf(out, " attempt=%" PRId64 " %s", pod->ownership.attempt, phases[pod->phase]);
     add_named(out, "node", pod->node);
     add_named(out, "disruption", pod->disruption);
     LIST_EACH(struct failure, failure, pod->failures)
@@ -134,7 +134,7 @@ void trace_change(const struct world *world, const struct stored *stored)
     else if (object->kind == KIND_QUEUE || object->kind == KIND_COHORT)
         describe_queue(&out, stored->queue);
     else if (object->kind == KIND_JOBSET)
-        buf_printf(&out, " attempt=%" PRId64 "%s", stored->child->lineage.attempt,
+        buf_printf(&out, " attempt=%" PRId64 "%s", stored->child->ownership.attempt,
                    stored->child->failed ? " failed" : "");
     else if (object->kind == KIND_SLICE && stored->slice->status.state)
         buf_printf(&out, " %s %s %s %s", stored->slice->status.flavor, stored->slice->status.topology,
@@ -164,8 +164,8 @@ void trace_write(const struct world *world, const struct request *request)
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)
         describe_record(&out, write->status);
-    else if (write->type == WRITE_MARKS)
-        describe_marks(&out, &write->marks);
+    else if (write->type == WRITE_NODE_LABELS)
+        describe_marks(&out, &write->managed);
     else if (write->type == WRITE_EVENT)
         buf_printf(&out, " %s: %s", write->event.reason, write->event.message);
     add_if(&out, write->type == WRITE_DELETE && write->force, "by force");

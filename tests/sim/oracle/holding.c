@@ -69,8 +69,8 @@ static bool is_under_way(const struct job *job)
 
 void holding_judge_marks(struct world *world, const struct request *request, const struct stored *node)
 {
-    const char *claim = node->node->marks.claim;
-    if (!claim || str_eq(claim, request->write.marks.claim) || !is_informed(world, request))
+    const char *claim = node->node->managed.claim;
+    if (!claim || str_eq(claim, request->write.managed.claim) || !is_informed(world, request))
         return;
     JOB_EACH(job, world)
         if (is_under_way(job) && record_has_host(world, record_of(job), node->host) &&
@@ -89,7 +89,7 @@ static void judge_slice_at_launch(struct world *world, const struct request *req
             world_fail(world, PROMISE_ONE_HOLDER, "%s and %s both have a JobSet on %s", key, key_of(other),
                        slice->name);
     HOST_EACH(host, slice) {
-        if (!str_eq(host->node->node->marks.claim, run->claim) &&
+        if (!str_eq(host->node->node->managed.claim, run->claim) &&
             slice->whole->harmed_ms < request->knew_until_ms && is_informed(world, request))
             world_fail(world, PROMISE_ALL_OR_NONE, "%s gets a JobSet before %s carries its claim", key,
                        host->name);
@@ -105,7 +105,7 @@ static void judge_other_slice(struct world *world, const struct request *request
                               const struct slice *slice)
 {
     HOST_EACH(host, slice)
-        if (is_present(host->node) && str_eq(host->node->node->marks.claim, run->claim) &&
+        if (is_present(host->node) && str_eq(host->node->node->managed.claim, run->claim) &&
             !record_has_host(world, record_of(run->job), host) && host->marked_ms < request->knew_until_ms)
             world_fail(world, PROMISE_ONE_HOLDER,
                        "%s gets a JobSet while %s, which it does not hold, carries its claim",
@@ -172,12 +172,12 @@ static void judge_settled_host(struct world *world, const struct host *host, con
     }
     const struct run *run = holder ? latest_run(holder) : NULL;
     const char *state = holder ? "claimed" : "free";
-    const struct marks *marks = &host->node->node->marks;
-    bool marked =
-        marks->claim || marks->pin || marks->tainted || marks->guard || host->node->node->no_scale_down;
-    if (!str_eq(marks->state, state) || (run ? !str_eq(marks->claim, run->claim) : marked))
+    const struct managed_labels *managed = &host->node->node->managed;
+    bool marked = managed->claim || managed->pin || managed->tainted || managed->guard ||
+                  host->node->node->no_scale_down;
+    if (!str_eq(managed->state, state) || (run ? !str_eq(managed->claim, run->claim) : marked))
         world_fail(world, PROMISE_PROGRESS, "%s should be %s, but stays %s with the claim \"%s\"", host->name,
-                   state, str_or(marks->state, "unlabelled"), str_or(marks->claim, ""));
+                   state, str_or(managed->state, "unlabelled"), str_or(managed->claim, ""));
     if (holder && shown && !list_names(shown->slice->status.holders, key_of(holder)))
         world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not list %s", host->slice->name,
                    key_of(holder));

@@ -1,6 +1,6 @@
 #include "checks.h"
 
-#include "core/keys.h"
+#include "core/types/keys.h"
 
 enum { MOST_ATTEMPTS = 100 }; /* far more than any storm can cause */
 
@@ -131,11 +131,11 @@ static void judge_landing(struct world *world, const struct request *request)
 
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)
         judge_record(world, request, target->truth);
-    else if (write->type == WRITE_MARKS)
+    else if (write->type == WRITE_NODE_LABELS)
         holding_judge_marks(world, request, target);
     else if (write->type == WRITE_CREATE_JOBSET)
         judge_launch(world, request);
-    else if (write->type == WRITE_CREATE_ORDER)
+    else if (write->type == WRITE_REQUEST_CAPACITY)
         orders_judge_creation(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)
         holding_judge_release(world, request, target->truth);

@@ -1,0 +1,303 @@
+#include "core/changes.h"
+
+#include "core/drivers/provisioning_request.h"
+#include "core/drivers/stuck_jobs.h"
+#include "core/ledger/tree.h"
+#include "core/report/events.h"
+#include "core/report/queue_status.h"
+#include "core/scheduler/pending.h"
+#include "core/workload/accept.h"
+#include "core/workload/claims.h"
+#include "core/workload/node_labels.h"
+#include "core/workload/pace.h"
+#include "core/workload/record.h"
+#include "util/str.h"
+
+/* Each layer keeps its own part of a job, a unit and a quota node. The parts are allocated together. */
+struct job_parts {
+    struct job job;
+    struct pending_job pending;
+    struct job_report report;
+};
+
+struct unit_parts {
+    struct unit unit;
+    struct unit_use use;
+    struct unit_labels labels;
+    struct unit_report report;
+};
+
+struct node_parts {
+    struct quota_node node;
+    struct pending_queue pending;
+    struct queue_report report;
+};
+
+static void requeue_job(struct core *core, struct job *job)
+{
+    if (job)
+        workqueue_add_changed(&core->workqueue, &job->work);
+}
+
+static void note_job_changed(struct core *core, struct work_item *item)
+{
+    struct job *job = job_of_item(item);
+    core->step.epoch += job->has_claim;
+    job->explained_epoch = 0;
+    if (core->cache.synced_ms)
+        pending_request_status(job);
+}
+
+static void everything_changed(struct core *core)
+{
+    core->has_everything_changed = true;
+}
+
+static void job_changed(struct core *core, struct job_parts *parts, const struct tpu_job *old)
+{
+    struct job *job = &parts->job;
+    if (!old) {
+        job->pending = &parts->pending;
+        job->report = &parts->report;
+        workqueue_register(&core->workqueue, &job->work);
+    }
+    job_read_spec(job);
+    if (record_job_changed(job, old))
+        events_note_change(&core->reporter, job, &old->status);
+    requeue_job(core, job);
+}
+
+static void job_removed(struct core *core, struct job *job)
+{
+    workqueue_forget(&core->workqueue, &job->work);
+    pending_remove(&core->scheduler, job);
+    pace_count(&core->workloads, job, false);
+    claims_forget(&core->workloads, job);
+    accept_forget(&core->workloads, job);
+    job_fini(job);
+}
+
+static void policy_changed(struct core *core)
+{
+    if (!core->ledger.tree_is_outdated) {
+        /* An admission or a reservation may wait for a slot in the outbox, and must not outlive the policy
+         * behind it. */
+        VEC_EACH(struct job, job, &core->workloads.active)
+            if (record_stored(job)->stage == STAGE_IDLE && !job->sent.len)
+                record_drop_draft(job);
+        pending_dissolve(&core->scheduler);
+        JOB_EACH(job, core)
+            claims_activate(&core->workloads, job);
+    }
+    everything_changed(core);
+}
+
+static void pods_changed(struct core *core, const char *node_name)
+{
+    struct unit *unit = fleet_unit_of_host(&core->fleet, node_name);
+    if (unit)
+        fleet_outdate(&core->fleet, unit);
+}
+
+static void flavors_changed(struct core *core)
+{
+    fleet_outdate_all(&core->fleet);
+    everything_changed(core);
+}
+
+static void entry_changed(struct core *core, struct entry *entry, const struct object *old)
+{
+    const struct object *object = entry->object;
+    bool is_respecified =
+        !old || old->generation != object->generation || !str_eq(old->invalid, object->invalid);
+    switch (object->kind) {
+    case KIND_JOB:
+        job_changed(core, (struct job_parts *)entry, (const struct tpu_job *)old);
+        break;
+    case KIND_QUEUE:
+    case KIND_COHORT:
+        if (is_respecified)
+            policy_changed(core);
+        tree_entry_changed(&core->ledger, entry, is_respecified);
+        queue_status_outdate(tree_node(&core->ledger, object->kind, object->name));
+        break;
+    case KIND_SLICE:
+        fleet_published_changed(&core->fleet, object->name, entry, is_respecified);
+        break;
+    case KIND_NAMESPACE:
+        /* A job that waits for its namespace to appear stays queued. */
+        if (old || object->deleted_ms)
+            everything_changed(core);
+        break;
+    case KIND_PRIORITY_CLASS:
+        everything_changed(core);
+        break;
+    case KIND_NODE:
+        fleet_host_changed(&core->fleet, (struct host *)entry, (const struct node *)old);
+        break;
+    case KIND_FLAVOR:
+        if (is_respecified)
+            flavors_changed(core);
+        break;
+    case KIND_BATCH_JOB:
+        stuck_jobs_note_version((struct batch_job *)entry);
+        accept_name_changed(&core->workloads, object->key);
+        break;
+    case KIND_JOBSET:
+    case KIND_SERVICE:
+        accept_name_changed(&core->workloads, object->key);
+        break;
+    default:
+        break;
+    }
+    requeue_job(core, job_owning(entry));
+}
+
+static void entry_removed(struct core *core, struct entry *entry)
+{
+    const struct object *object = entry->object;
+    switch (object->kind) {
+    case KIND_JOB:
+        job_removed(core, (struct job *)entry);
+        break;
+    case KIND_QUEUE:
+    case KIND_COHORT:
+        policy_changed(core);
+        tree_entry_removed(&core->ledger, entry);
+        break;
+    case KIND_SLICE:
+        fleet_published_changed(&core->fleet, object->name, NULL, true);
+        break;
+    case KIND_NAMESPACE:
+    case KIND_PRIORITY_CLASS:
+        everything_changed(core);
+        break;
+    case KIND_NODE:
+        fleet_host_gone(&core->fleet, (struct host *)entry);
+        break;
+    case KIND_FLAVOR:
+        flavors_changed(core);
+        break;
+    case KIND_JOBSET:
+    case KIND_BATCH_JOB:
+    case KIND_SERVICE:
+        accept_name_changed(&core->workloads, object->key);
+        break;
+    default:
+        break;
+    }
+    requeue_job(core, job_owning(entry));
+}
+
+static void entry_joined(struct core *core, struct entry *entry)
+{
+    if (entry->object->kind == KIND_BATCH_JOB && core->cache.tables[KIND_BATCH_JOB].listed)
+        pace_note_answer(&core->workloads);
+    accept_recheck_names(&core->workqueue, job_owning(entry));
+}
+
+static size_t entry_size(enum kind kind)
+{
+    static const size_t sizes[KIND_COUNT] = {
+        [KIND_JOB] = sizeof(struct job_parts),         [KIND_NODE] = sizeof(struct host),
+        [KIND_FLAVOR] = sizeof(struct flavor_entry),   [KIND_BATCH_JOB] = sizeof(struct batch_job),
+        [KIND_REQUEST] = sizeof(struct request_entry),
+    };
+    return MAX(sizes[kind], sizeof(struct entry));
+}
+
+static struct unit *allocate_unit(void)
+{
+    struct unit_parts *parts = xcalloc(1, sizeof *parts);
+    parts->unit = (struct unit){.use = &parts->use, .labels = &parts->labels, .report = &parts->report};
+    return &parts->unit;
+}
+
+static bool unit_is_in_use(const struct unit *unit)
+{
+    return unit_holder(unit, NULL) || unit_previous_holder(unit, NULL) || unit->use->reserver;
+}
+
+static void release_unit(struct core *core, struct unit *unit)
+{
+    ledger_forget_unit(&core->ledger, unit);
+}
+
+static void unit_changed(struct core *core, struct unit *parent)
+{
+    (void)parent;
+    core->step.epoch++;
+}
+
+static void tell_holders(struct core *core, struct unit *parent)
+{
+    VEC_EACH(struct unit, unit, &parent->overlapping)
+        requeue_job(core, unit->use->holder);
+}
+
+static struct quota_node *allocate_node(void)
+{
+    struct node_parts *parts = xcalloc(1, sizeof *parts);
+    parts->node = (struct quota_node){.pending = &parts->pending, .report = &parts->report};
+    return &parts->node;
+}
+
+static void release_node(struct core *core, struct quota_node *node)
+{
+    (void)core;
+    entries_fini(&node->pending->entries);
+}
+
+void changes_listen(struct core *core)
+{
+    core->cache.listener = (struct cache_listener){.core = core,
+                                                   .entry_size = entry_size,
+                                                   .changed = entry_changed,
+                                                   .removed = entry_removed,
+                                                   .joined = entry_joined,
+                                                   .pods_changed = pods_changed,
+                                                   .listed = everything_changed};
+    core->workqueue.core = core;
+    core->workqueue.note_change = note_job_changed;
+    core->fleet.listener = (struct fleet_listener){.core = core,
+                                                   .allocate = allocate_unit,
+                                                   .is_in_use = unit_is_in_use,
+                                                   .release = release_unit,
+                                                   .changed = unit_changed,
+                                                   .tell_holders = tell_holders};
+    core->ledger.listener =
+        (struct ledger_listener){.core = core, .allocate = allocate_node, .release = release_node};
+}
+
+void changes_begin_step(struct core *core)
+{
+    if (!core->has_everything_changed)
+        return;
+    core->step.epoch++;
+    JOB_EACH(job, core)
+        workqueue_add(&core->workqueue, &job->work);
+    MAP_EACH(struct unit, unit, &core->fleet.units)
+        fleet_requeue(&core->fleet, unit);
+    core->has_everything_changed = false;
+}
+
+void changes_note_outcome(struct core *core, struct entry *entry)
+{
+    const struct object *object = entry->object;
+    if (object->kind == KIND_JOB)
+        requeue_job(core, (struct job *)entry);
+    else if (object->kind == KIND_NODE && ((struct host *)entry)->unit)
+        fleet_outdate(&core->fleet, ((struct host *)entry)->unit);
+    else if (object->kind == KIND_SLICE)
+        fleet_published_changed(&core->fleet, object->name, entry, false);
+    else
+        requeue_job(core, job_owning(entry));
+}
+
+void changes_resume(struct core *core)
+{
+    JOB_EACH(job, core)
+        if (!job->sent.len)
+            record_drop_draft(job);
+    everything_changed(core);
+}

@@ -1,0 +1,17 @@
+/* The one place that knows what depends on what. The lower layers tell it of each change, and it marks the
+ * jobs, units and queues that the next step must look at. */
+#pragma once
+
+#include "core/state.h"
+
+/* Sets the listeners of the lower layers. */
+void changes_listen(struct core *core);
+
+/* Begins a step. */
+void changes_begin_step(struct core *core);
+
+/* A write to the entry has had its outcome. */
+void changes_note_outcome(struct core *core, struct entry *entry);
+
+/* The view is live again. What was decided before it went stale, and has not been sent, is decided again. */
+void changes_resume(struct core *core);

@@ -1,0 +1,15 @@
+/* Reads a unit's shape, flavor and health off its hosts. */
+#pragma once
+
+#include "core/fleet/fleet.h"
+#include "core/types/match.h"
+
+struct shape summary_shape(struct arena *arena, const struct node *node);
+struct host_labels summary_labels(const struct node *node);
+
+/* Replaces unit->summary. */
+void summarise_unit(struct fleet *fleet, struct unit *unit);
+void summary_fini(struct unit_summary *summary);
+
+/* The template as it would run on that unit. */
+struct candidate_pod candidate_on(const struct unit *unit, const struct template *template);

@@ -1,0 +1,239 @@
+#include "core/report/estimate.h"
+
+#include <stdlib.h>
+
+#include "core/report/sweep.h"
+#include "core/scheduler/place.h"
+#include "core/workload/flavors.h"
+#include "util/str.h"
+
+#define INTERVAL_MS SECOND_MS
+enum { MOST_ESTIMATES = 1000 };
+
+/* Quota that comes free at some time. */
+struct release {
+    struct account *account;
+    int64_t time_ms, chips;
+};
+
+struct option {
+    struct account *account;
+    struct vec units;
+    int64_t start_ms;
+};
+
+/* The slices of a group that will come free, soonest first. */
+struct forecast {
+    const struct group *group;
+    struct vec units;
+};
+
+struct schedule {
+    struct reporter *reporter;
+    struct vec forecasts;
+    struct vec releases; /* a vec of them for each flavor of each tree */
+};
+
+static int release_order(const void *a, const void *b)
+{
+    return COMPARE((*(struct release *const *)a)->time_ms, (*(struct release *const *)b)->time_ms);
+}
+
+static int free_time_order(const void *left, const void *right)
+{
+    const struct unit *a = *(struct unit *const *)left, *b = *(struct unit *const *)right;
+    return a->report->free_at_ms != b->report->free_at_ms
+               ? COMPARE(a->report->free_at_ms, b->report->free_at_ms)
+               : str_order(a->name, b->name);
+}
+
+static void add_release(struct step *step, struct vec *releases, struct release release)
+{
+    if (release.account && release.time_ms != NEVER_MS)
+        vec_insert_sorted(releases, arena_copy(step->scratch, &release, 1, sizeof release), release_order);
+}
+
+/* Of one flavor in one tree, soonest first. */
+static struct vec *releases_of(struct schedule *schedule, struct account *account)
+{
+    struct reporter *reporter = schedule->reporter;
+    while (account->parent)
+        account = account->parent;
+    if (account->releases.revision == reporter->ledger->revision)
+        return account->releases.value;
+    struct vec *releases = arena_alloc(reporter->step->scratch, 1, sizeof *releases);
+    account->releases = (struct memo){reporter->ledger->revision, releases};
+    step_push(reporter->step, &schedule->releases, releases);
+    VEC_EACH(struct job, job, &account->node->admitted)
+        if (job->allocation.account && job->allocation.account->flavor_id == account->flavor_id)
+            add_release(reporter->step, releases,
+                        (struct release){job->allocation.account, job_end_ms(job), job->record.chips});
+    return releases;
+}
+
+/* When the quota is there, as the releases of its tree come one after the other. */
+static int64_t quota_time_ms(struct schedule *schedule, struct account *account, int64_t chips)
+{
+    struct reporter *reporter = schedule->reporter;
+    const struct vec *releases = releases_of(schedule, account);
+    size_t mark = ledger_begin(reporter->ledger);
+    int64_t time_ms = 0;
+    for (size_t i = 0; i < releases->len && chips > quota_available(account, VIEW_DECIDED); i++) {
+        const struct release *release = releases->at[i];
+        ledger_charge(reporter->ledger, release->account, -release->chips);
+        time_ms = release->time_ms;
+    }
+    bool suffices = chips <= quota_available(account, VIEW_DECIDED);
+    ledger_rollback(reporter->ledger, mark);
+    return suffices ? time_ms : NEVER_MS;
+}
+
+static struct forecast *forecast_of(struct schedule *schedule, const struct group *group)
+{
+    VEC_EACH(struct forecast, forecast, &schedule->forecasts)
+        if (forecast->group == group)
+            return forecast;
+    struct forecast *forecast = arena_alloc(schedule->reporter->step->scratch, 1, sizeof *forecast);
+    forecast->group = group;
+    VEC_EACH(struct unit, unit, &group->units)
+        if (unit->report->free_at_ms != NEVER_MS)
+            vec_push(&forecast->units, unit);
+    vec_sort(&forecast->units, free_time_order);
+    step_push(schedule->reporter->step, &schedule->forecasts, forecast);
+    return forecast;
+}
+
+static struct option best_option(struct schedule *schedule, const struct job *job)
+{
+    struct reporter *reporter = schedule->reporter;
+    struct option best = {.start_ms = NEVER_MS};
+    size_t needed = (size_t)job->request.wanted.least;
+    struct vec accounts = flavors_accounts(reporter->workloads, job);
+    VEC_EACH(struct group, group, &job_demand(reporter->fleet, job)->groups) {
+        struct option option = {.account = quota_usable(job->queue, group->flavor, group->flavor_id)};
+        if (!vec_has(&accounts, option.account))
+            continue;
+        const struct vec *units = &forecast_of(schedule, group)->units;
+        const struct unit *soonest = vec_get(units, needed - 1);
+        if (!soonest || soonest->report->free_at_ms >= best.start_ms)
+            continue;
+        for (size_t i = 0; i < units->len && option.units.len < needed; i++)
+            if (place_is_sound(reporter->step, job, units->at[i]))
+                step_push(reporter->step, &option.units, units->at[i]);
+        const struct unit *last = vec_get(&option.units, needed - 1);
+        if (!last)
+            continue;
+        option.start_ms = last->report->free_at_ms;
+        int64_t quota_ms = option.start_ms < best.start_ms
+                               ? quota_time_ms(schedule, option.account, job->record.chips)
+                               : NEVER_MS;
+        option.start_ms = MAX(option.start_ms, quota_ms);
+        if (option.start_ms < best.start_ms)
+            best = option;
+    }
+    return best;
+}
+
+static void postpone(struct schedule *schedule, struct unit *unit, int64_t until_ms)
+{
+    struct vec listing = {0};
+    VEC_EACH(struct forecast, forecast, &schedule->forecasts) {
+        struct vec *units = &forecast->units;
+        if (units->len && bsearch(&unit, units->at, units->len, sizeof *units->at, free_time_order)) {
+            vec_remove(units, unit);
+            step_push(schedule->reporter->step, &listing, units);
+        }
+    }
+    unit->report->free_at_ms = until_ms;
+    for (size_t i = 0; until_ms != NEVER_MS && i < listing.len; i++)
+        vec_insert_sorted(listing.at[i], unit, free_time_order);
+}
+
+static void occupy(struct schedule *schedule, const struct unit *unit, int64_t until_ms)
+{
+    VEC_EACH(struct unit, other, &unit->overlapping)
+        if (other->report->free_at_ms < until_ms)
+            postpone(schedule, other, until_ms);
+}
+
+/* Returns its estimate, or 0. */
+static int64_t schedule_job(struct schedule *schedule, const struct job *job)
+{
+    struct reporter *reporter = schedule->reporter;
+    struct option option = best_option(schedule, job);
+    /* What could start now, but is kept waiting, has no time that would stand still. */
+    if (!option.account || !option.start_ms)
+        return 0;
+    int64_t left_ms = job_time_left_ms(job);
+    struct release release = {
+        option.account, left_ms == NEVER_MS ? NEVER_MS : option.start_ms + left_ms + job->request.grace_ms,
+        job->record.chips};
+    VEC_EACH(struct unit, unit, &option.units)
+        occupy(schedule, unit, release.time_ms);
+    ledger_charge(reporter->ledger, option.account, release.chips);
+    add_release(reporter->step, releases_of(schedule, option.account), release);
+    return whole_seconds(option.start_ms + SECOND_MS - 1);
+}
+
+static int64_t own_end_ms(const struct unit *unit)
+{
+    if (unit->use->reserver || !unit->use->holder)
+        return unit->use->reserver ? NEVER_MS : 0;
+    return unit->use->holder == unit->use->idle_holder ? unit->use->idle_until_ms
+                                                       : job_end_ms(unit->use->holder);
+}
+
+/* Returns whether any holder has a time limit. */
+static bool open_schedule(struct fleet *fleet)
+{
+    bool any = false;
+    MAP_EACH(struct unit, unit, &fleet->units) {
+        unit->report->free_at_ms = own_end_ms(unit);
+        any |= unit->report->free_at_ms && unit->report->free_at_ms != NEVER_MS;
+        for (size_t i = 1; i < unit->overlapping.len; i++)
+            unit->report->free_at_ms = MAX(unit->report->free_at_ms, own_end_ms(unit->overlapping.at[i]));
+    }
+    return any;
+}
+
+static void close_schedule(struct schedule *schedule)
+{
+    VEC_EACH(struct forecast, forecast, &schedule->forecasts)
+        vec_fini(&forecast->units);
+    VEC_EACH(struct vec, releases, &schedule->releases)
+        vec_fini(releases);
+}
+
+void estimate_starts(struct reporter *reporter)
+{
+    if (!reporter->scheduler->pending.len || reporter->estimated_epoch == reporter->step->epoch ||
+        !refresh_due_or_requeue(reporter->step, reporter->estimated_ms + INTERVAL_MS))
+        return;
+    /* After a long line has been gone through, it waits a little for a step that has less to do. */
+    if (reporter->scheduler->pending.len > MOST_ESTIMATES &&
+        reporter->step->now_ms < reporter->scheduler->busy_since_ms + INTERVAL_MS) {
+        refresh_due_or_requeue(reporter->step, reporter->step->now_ms + INTERVAL_MS / 10);
+        return;
+    }
+    reporter->estimated_epoch = reporter->step->epoch;
+    reporter->estimated_ms = reporter->step->now_ms;
+    struct schedule schedule = {.reporter = reporter};
+    bool has_limits = open_schedule(reporter->fleet);
+    if (has_limits || reporter->has_estimates)
+        sweep_again(reporter);
+    reporter->has_estimates = has_limits;
+    size_t mark = ledger_begin(reporter->ledger);
+    for (size_t i = 0; has_limits && i < MIN(reporter->scheduler->pending.len, MOST_ESTIMATES); i++) {
+        struct job *job = reporter->scheduler->pending.at[i].job;
+        job->report->estimate_ms =
+            job->allocation.account || job->deferred ? 0 : schedule_job(&schedule, job);
+        job->report->estimated_epoch = reporter->step->epoch;
+    }
+    ledger_rollback(reporter->ledger, mark);
+    close_schedule(&schedule);
+}
+
+int64_t estimate_of(const struct reporter *reporter, const struct job *job)
+{
+    return job->report->estimated_epoch == reporter->estimated_epoch ? job->report->estimate_ms : 0;
+}

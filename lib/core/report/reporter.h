@@ -1,0 +1,61 @@
+/* Tells what has been decided: conditions, estimates, Events, metrics and the statuses of our other
+ * resources. Nothing here changes who runs where. */
+#pragma once
+
+#include "core/scheduler/scheduler.h"
+
+/* Goes through the pending jobs a few at a time, to bring what each is told up to date. */
+struct sweep {
+    size_t next; /* 0 between two sweeps */
+    uint64_t epoch;
+    int64_t next_ms, again_ms /* when a message that it had to leave may be renewed, or 0 */;
+    size_t messages_left; /* each step */
+};
+
+struct reporter {
+    struct step *step;
+    const struct cache *cache;
+    struct outbox *outbox;
+    struct workqueue *workqueue;
+    struct fleet *fleet;
+    struct ledger *ledger;
+    struct workloads *workloads;
+    struct scheduler *scheduler;
+
+    struct sweep sweep;
+    int64_t deferring_ms; /* since when some job has been deferred in every step */
+
+    uint64_t estimated_epoch;
+    int64_t estimated_ms;
+    bool has_estimates;
+
+    struct map flavors;        /* that any unit has */
+    uint64_t flavors_revision; /* the fleet's, for which those and the TpuFlavors' counts hold */
+    uint64_t counted_revision;
+};
+
+/* What it keeps of a job. */
+struct job_report {
+    int64_t estimate_ms;
+    uint64_t estimated_epoch;
+    int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
+};
+
+/* Of a unit. */
+struct unit_report {
+    int64_t free_at_ms; /* while estimating */
+
+    bool shown_free;
+    bool warned; /* that its hold names nothing */
+};
+
+/* Of a queue or a cohort. */
+struct queue_report {
+    uint64_t shown_as; /* a digest of what its status shows, or 0 */
+};
+
+/* The entry of a TpuFlavor. */
+struct flavor_entry {
+    struct entry entry;
+    struct flavor_status counts;
+};

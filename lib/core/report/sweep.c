@@ -1,0 +1,70 @@
+#include "core/report/sweep.h"
+
+#include "core/report/explain.h"
+#include "core/scheduler/pending.h"
+
+#define PAUSE_MS 50
+enum { MESSAGES_PER_STEP = 8, SWEEPS_PER_INTERVAL = 4 };
+
+/* When the next batch is due. Every outcome brings a step, so a backlog needs no time of its own. */
+static int64_t next_batch_ms(const struct reporter *reporter)
+{
+    const struct sweep *sweep = &reporter->sweep;
+    const struct backlog *backlogs = reporter->workqueue->backlogs;
+    if (!reporter->scheduler->pending.len ||
+        backlogs[URGENCY_LABELS].len + backlogs[URGENCY_DETAIL].len > step_batch(reporter->step))
+        return NEVER_MS;
+    if (sweep->next || sweep->epoch != reporter->step->epoch)
+        return sweep->next_ms;
+    return sweep->again_ms ? MAX(sweep->next_ms, sweep->again_ms) : NEVER_MS;
+}
+
+void sweep_begin(struct reporter *reporter)
+{
+    struct sweep *sweep = &reporter->sweep;
+    sweep->messages_left = MESSAGES_PER_STEP;
+    /* Those that wait for slices to change hands stay awake, and would pile up. */
+    if (next_batch_ms(reporter) > reporter->step->now_ms || explain_is_silent(reporter))
+        return;
+    if (!sweep->next) {
+        sweep->epoch = reporter->step->epoch;
+        sweep->again_ms = 0;
+    }
+    for (size_t left = step_batch(reporter->step); left && sweep->next < reporter->scheduler->pending.len;
+         left--) {
+        struct job *job = reporter->scheduler->pending.at[sweep->next++].job;
+        if (job) {
+            pending_request_status(job);
+            workqueue_add(reporter->workqueue, &job->work);
+        }
+    }
+    sweep->next = sweep->next < reporter->scheduler->pending.len ? sweep->next : 0;
+    sweep->next_ms = reporter->step->now_ms + PAUSE_MS;
+}
+
+void sweep_end(struct reporter *reporter)
+{
+    int64_t time_ms = next_batch_ms(reporter);
+    if (time_ms != NEVER_MS && !explain_is_silent(reporter))
+        refresh_due_or_requeue(reporter->step, MAX(time_ms, reporter->step->now_ms + 1));
+}
+
+bool sweep_allows_message(struct reporter *reporter, int64_t explained_ms, int64_t interval_ms)
+{
+    struct sweep *sweep = &reporter->sweep;
+    bool is_due = explained_ms + interval_ms <= reporter->step->now_ms;
+    if (is_due && sweep->messages_left) {
+        sweep->messages_left--;
+        return true;
+    }
+    int64_t again_ms =
+        is_due ? reporter->step->now_ms
+               : MAX(explained_ms + interval_ms, reporter->step->now_ms + interval_ms / SWEEPS_PER_INTERVAL);
+    sweep->again_ms = sweep->again_ms ? MIN(sweep->again_ms, again_ms) : again_ms;
+    return false;
+}
+
+void sweep_again(struct reporter *reporter)
+{
+    reporter->sweep.epoch = 0;
+}

@@ -1,0 +1,206 @@
+#include "core/report/tally.h"
+
+#include <inttypes.h>
+
+#include "core/fleet/health.h"
+#include "core/scheduler/backfill.h"
+#include "core/scheduler/new_units.h"
+#include "core/scheduler/place.h"
+#include "core/workload/occupancy.h"
+#include "core/workload/unplaced.h"
+#include "util/buf.h"
+#include "util/sort.h"
+#include "util/str.h"
+
+enum { MOST_ROWS = 8, MOST_USERS = 3 };
+
+struct row {
+    const char *what, *who, *example;
+    size_t count;
+};
+
+struct tally {
+    struct row rows[MOST_ROWS];
+    size_t length, others;
+};
+
+static void count_row(struct tally *tally, struct row row)
+{
+    size_t i = 0;
+    while (i < tally->length &&
+           !(str_eq(tally->rows[i].who, row.who) && str_eq(tally->rows[i].what, row.what)))
+        i++;
+    if (i == tally->length && i < MOST_ROWS)
+        tally->rows[tally->length++] = row;
+    *(i < MOST_ROWS ? &tally->rows[i].count : &tally->others) += 1;
+}
+
+static void count(struct tally *tally, const char *what, const char *example)
+{
+    count_row(tally, (struct row){.what = what, .example = example});
+}
+
+static bool shares_namespace(const struct job *a, const struct job *b)
+{
+    return str_eq(a->spec->object.namespace, b->spec->object.namespace);
+}
+
+static const char *whose(const struct job *job, const struct job *reader)
+{
+    return shares_namespace(job, reader) ? job->spec->object.key : "jobs of other namespaces";
+}
+
+static struct row vacant_row(struct scheduler *scheduler, const struct job *reader, const struct unit *unit)
+{
+    struct verdict health = health_of(scheduler->step, unit, reader->request.grace_ms);
+    const struct worker *occupant = occupancy_foreign_pod(unit, reader);
+    const struct pod *foreign = occupant ? occupant->pod : NULL;
+    const struct backfill *backfill = backfill_against(scheduler->step, reader, unit);
+    if (health.state == STATE_HELD)
+        return (struct row){"on hold", .example = unit->name};
+    if (health.state != STATE_FREE)
+        return (struct row){state_names[health.state],
+                            .example =
+                                health.reason == unit->summary.flaw
+                                    ? health.reason
+                                    : step_printf(scheduler->step, "%s: %s", unit->name, health.reason)};
+    if (foreign)
+        return (struct row){"occupied", .example = step_printf(
+                                            scheduler->step, "%s runs %s", foreign->node,
+                                            str_eq(foreign->object.namespace, reader->spec->object.namespace)
+                                                ? step_printf(scheduler->step, "pod %s", foreign->object.name)
+                                                : "a pod of another namespace")};
+    if (unplaced_avoids(reader, unit))
+        return (struct row){"refused by the scheduler", .example = unit->name};
+    if (!place_is_sound(scheduler->step, reader, unit))
+        return (struct row){"ending before spec.maxRunSeconds would",
+                            .example = step_printf(scheduler->step, "%s at %s", unit->name,
+                                                   time_text(unit->summary.ends_ms).text)};
+    if (unit->use->next_holder && unit->use->next_holder != reader)
+        return (struct row){"going to ", .who = whose(unit->use->next_holder, reader)};
+    if (backfill)
+        return (struct row){"saved up for ", .who = whose(backfill->job, reader)};
+    return (struct row){.what = new_units_withhold(scheduler, reader, unit) ? "provisioned for another job"
+                                                                            : "free"};
+}
+
+/* A slice that the job ran on and that no longer suits it is in none of its groups, yet is what it waits for.
+ */
+static void count_lost(struct fleet *fleet, struct tally *tally, const struct job *reader)
+{
+    const struct attempt *last = record_last_attempt(&reader->record);
+    for (size_t i = 0; last && reader->record.stage == STAGE_HOLDING && i < last->slices.len; i++) {
+        const struct unit *unit = map_get(&fleet->units, last->slices.at[i]);
+        if (!unit || !unit->hosts.len)
+            count(tally, "gone", last->slices.at[i]);
+        else if (!demand_has(job_demand(fleet, reader), unit))
+            count(tally, "unsuitable",
+                  str_or(demand_mismatch(fleet, job_demand(fleet, reader), &reader->request), unit->name));
+    }
+}
+
+const char *tally_slices(struct scheduler *scheduler, const struct job *reader, const char *flavor)
+{
+    struct tally tally = {{{.what = "free"}}, 1, 0};
+    struct vec taken = {0};
+    size_t zones = 0, most_free = 0;
+    count_lost(scheduler->fleet, &tally, reader);
+    VEC_EACH(struct group, group, &job_demand(scheduler->fleet, reader)->groups) {
+        size_t free_before = tally.rows[0].count;
+        zones += str_eq(group->flavor, flavor);
+        for (size_t i = 0; str_eq(group->flavor, flavor) && i < group->units.len; i++) {
+            struct unit *unit = group->units.at[i];
+            if (unit_holder(unit, NULL) || unit->use->reserver || unit->parent->use->reserver)
+                step_push(scheduler->step, &taken, unit);
+            else
+                count_row(&tally, vacant_row(scheduler, reader, unit));
+        }
+        most_free = MAX(most_free, tally.rows[0].count - free_before);
+    }
+    if (most_free < tally.rows[0].count)
+        tally.rows[0].what = step_printf(scheduler->step, "free but at most %zu in one zone", most_free);
+    VEC_EACH(struct unit, unit, &taken) {
+        const struct job *holder = unit_holder(unit, NULL),
+                         *reserver = unit->use->reserver ? unit->use->reserver : unit->parent->use->reserver;
+        if (holder != reader)
+            count_row(&tally, (struct row){holder ? "held by " : "reserved for ",
+                                           .who = whose(holder ? holder : reserver, reader)});
+    }
+
+    struct buf text = {0};
+    for (const struct row *row = tally.rows; row < tally.rows + tally.length; row++) {
+        buf_printf(&text, "%s%zu %s%s", text.len ? ", " : "", row->count, row->what, str_or(row->who, ""));
+        if (row->example)
+            buf_printf(&text, " (%s%s)", row->example, row->count > 1 ? ", ..." : "");
+    }
+    if (tally.others)
+        buf_printf(&text, ", %zu otherwise taken", tally.others);
+    if (zones > 1 && reader->record.slices.len)
+        buf_printf(&text, "; it can add only slices in %s", str_or(reader->record.zone, "its zone"));
+    return buf_move_to(&text, scheduler->step->scratch);
+}
+
+const char *tally_quota_users(struct workloads *workloads, const struct job *reader,
+                              const struct account *account)
+{
+    struct vec users = {0};
+    VEC_EACH(struct job, job, &account->node->admitted)
+        if (job->allocation.account == account && shares_namespace(job, reader))
+            step_push(workloads->step, &users, job);
+    VEC_EACH(struct job, job, &workloads->active)
+        if (job->allocation.account == account && !record_is_admitted(&job->record) &&
+            shares_namespace(job, reader))
+            step_push(workloads->step, &users, job);
+    sort_first(users.at, users.len, sizeof *users.at, MOST_USERS, job_serial_order);
+
+    struct buf text = {0};
+    int64_t unnamed = account->used[VIEW_DECIDED];
+    for (size_t i = 0; i < MIN(users.len, MOST_USERS); i++) {
+        const struct job *job = users.at[i];
+        unnamed -= job->record.chips;
+        buf_printf(&text, "%s%" PRId64 " %s %s", text.len ? ", " : " (", job->record.chips,
+                   job->record.flavor ? "held by" : "reserved for", job->spec->object.key);
+    }
+    if (unnamed)
+        buf_printf(&text, "%s%" PRId64 " held by %s", text.len ? ", " : " (", unnamed,
+                   users.len > MOST_USERS ? "other jobs" : "jobs of other namespaces");
+    buf_puts(&text, text.len ? ")" : "");
+    return str_or(buf_move_to(&text, workloads->step->scratch), "");
+}
+
+const char *tally_borrowers(struct ledger *ledger, const struct account *account)
+{
+    struct buf text = {0};
+    size_t borrowers = 0;
+    MAP_EACH(struct quota_node, queue, &ledger->queues) {
+        if (queue == account->node || queue->root != account->node->root)
+            continue;
+        const struct account *theirs = quota_account(queue, account->flavor);
+        if (quota_is_borrowing(theirs) && borrowers++ < MOST_USERS)
+            buf_printf(&text, "%squeue %s borrows %" PRId64, text.len ? ", " : "; ", queue->name,
+                       theirs->used[VIEW_DECIDED] - theirs->total);
+    }
+    buf_puts(&text, borrowers > MOST_USERS ? ", and others borrow too" : "");
+    return str_or(buf_move_to(&text, ledger->step->scratch), "");
+}
+
+const char *tally_shapes(struct fleet *fleet)
+{
+    struct tally tally = {0};
+    const struct shape *previous = NULL;
+    MAP_EACH(struct unit, unit, &fleet->units) {
+        const struct shape *shape = &unit->summary.shape;
+        if (!shape->topology || unit_is_subslice(unit) || (previous && shape_equal(shape, previous)))
+            continue;
+        previous = shape;
+        count(&tally,
+              step_printf(fleet->step, "%s%s", shape_text(fleet->step->scratch, shape),
+                          shape->chips == 8 && shape_hosts(shape) == 1 ? " with 8 chips on one host" : ""),
+              NULL);
+    }
+    struct buf text = {0};
+    for (const struct row *row = tally.rows; row < tally.rows + tally.length; row++)
+        buf_printf(&text, "%s%s", text.len ? ", " : "the cluster has none, only ", row->what);
+    buf_puts(&text, !tally.length ? "the cluster has no TPU slices" : tally.others ? " and others" : "");
+    return buf_move_to(&text, fleet->step->scratch);
+}

@@ -1,0 +1,451 @@
+#include "core/scheduler/admit.h"
+
+#include "core/scheduler/backfill.h"
+#include "core/scheduler/fair.h"
+#include "core/scheduler/feasibility.h"
+#include "core/scheduler/heads.h"
+#include "core/scheduler/new_units.h"
+#include "core/scheduler/pending.h"
+#include "core/scheduler/place.h"
+#include "core/scheduler/plan.h"
+#include "core/scheduler/preempt.h"
+#include "core/scheduler/reservation.h"
+#include "core/workload/attempt.h"
+#include "core/workload/dry_run.h"
+#include "core/workload/provisioning.h"
+#include "core/workload/record.h"
+
+/* Each decision goes through the line once more, so a longer one allows a step fewer of them. */
+enum { ENTRIES_PER_CLAIM = 1000 };
+
+struct pass {
+    struct scheduler *scheduler;
+    struct vec queues;  /* that have a line */
+    struct vec holders; /* that have their quota and lack part of their set, in order */
+    bool is_rerun;      /* nothing has changed since a pass that could do nothing */
+    uint64_t decisions;
+    size_t grants, claims; /* those of them that give something out: sooner or later, and at once */
+};
+
+static void note_decision(struct pass *pass)
+{
+    pass->decisions++;
+}
+
+static void move_charge(struct ledger *ledger, struct job *job, struct account *account)
+{
+    ledger_allocate(ledger, &job->allocation, account, job->record.chips);
+}
+
+/* Keeps what the job will get from being given to those behind it in this pass. */
+static void defer(struct ledger *ledger, struct job *job, const struct plan *plan)
+{
+    job_defer(job);
+    VEC_EACH(struct unit, unit, &plan->units)
+        ledger_set_next_holder(ledger, unit, job);
+    if (!job->allocation.account)
+        move_charge(ledger, job, plan->account);
+}
+
+/* Whether its quota is there once its victims have left, even if no release that is under way is ever stored.
+ */
+static bool has_confirmed_quota(struct ledger *ledger, const struct job *job, const struct plan *plan)
+{
+    if (job->record.stage == STAGE_HOLDING && job->allocation.account == plan->account)
+        return true;
+    int64_t own = job->allocation.account == plan->account ? job->record.chips : 0;
+    size_t mark = ledger_begin(ledger);
+    ledger_charge(ledger, plan->account, -own);
+    jobs_release(ledger, &plan->victims);
+    bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
+    ledger_rollback(ledger, mark);
+    return confirmed;
+}
+
+static bool can_claim_now(struct ledger *ledger, const struct job *job, const struct plan *plan)
+{
+    VEC_EACH(struct unit, unit, &plan->units)
+        if (!place_is_ready(job, unit))
+            return false;
+    return has_confirmed_quota(ledger, job, plan);
+}
+
+static void claim(struct scheduler *scheduler, struct job *job, const struct plan *plan)
+{
+
+    bool is_checked = job->record.stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
+    if (!is_checked || !can_claim_now(scheduler->ledger, job, plan) ||
+        !new_units_are_confirmed(scheduler->step, job, &plan->units)) {
+        defer(scheduler->ledger, job, plan);
+        return;
+    }
+    struct record *record = &job->record;
+    if (!job->allocation.account)
+        attempt_set_backfill_deadline(job, backfill_deadline_ms(scheduler, job, plan));
+    if (!record_is_admitted(record))
+        ledger_add_admitted(scheduler->ledger, job, job->queue, ADMISSION_NEW);
+    provisioning_note_claim(scheduler->step, job, &plan->units);
+    attempt_assign(scheduler->ledger, job, plan->account ? plan->account->flavor : record->flavor,
+                   &plan->units);
+    attempt_claim(scheduler->step, job);
+    move_charge(scheduler->ledger, job, plan->account);
+}
+
+/* A victim's claim must be stored before it is named. So must its ending: it might yet stay, and the
+ * reservation would then evict it without any policy, or within its minRunSeconds. */
+static bool has_unconfirmed_victim(const struct plan *plan)
+{
+    VEC_EACH(struct job, victim, &plan->victims) {
+        const struct record *stored = record_stored(victim);
+        if (!record_is_admitted(stored) || stored->attempt != victim->record.attempt ||
+            stored->provisioning.serial != victim->record.provisioning.serial ||
+            (record_is_live(stored) && !record_is_live(&victim->record)) ||
+            (job_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
+            return true;
+    }
+    return false;
+}
+
+static void carry_out(struct pass *pass, struct job *job, const struct plan *outline)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    const struct plan complete = plan_with_units(scheduler, job, *outline), *plan = &complete;
+
+    bool touches_backfills =
+        scheduler->step->options.skip_nothing || backfill_is_touched(scheduler, job, plan);
+    bool is_routine = plan->grade == GRADE_PROVISION && job->record.reservation.method;
+    if (plan->grade == GRADE_FIT) {
+        claim(scheduler, job, plan);
+    } else if (plan->grade == GRADE_PROVISION &&
+               (job->record.reservation.method || (dry_run_is_fresh(scheduler->fleet, job) &&
+                                                   has_confirmed_quota(scheduler->ledger, job, plan)))) {
+        provisioning_ask(scheduler->workloads, job, plan->account->flavor, &plan->units);
+        move_charge(scheduler->ledger, job, plan->account);
+        job->pending->obstacle.wait = WAIT_PROVIDER;
+    } else if (plan->victims.len && dry_run_is_fresh(scheduler->fleet, job) &&
+               !has_unconfirmed_victim(plan) && has_confirmed_quota(scheduler->ledger, job, plan)) {
+        if (!job->allocation.account)
+            attempt_set_backfill_deadline(job, backfill_deadline_ms(scheduler, job, plan));
+        reservation_make(scheduler, job, plan);
+        if (plan->provisions)
+            provisioning_ask(scheduler->workloads, job, plan->account->flavor, &plan->units);
+        move_charge(scheduler->ledger, job, plan->account);
+        job->pending->obstacle.wait = plan->provisions ? WAIT_PROVIDER : WAIT_VICTIMS;
+    } else {
+        defer(scheduler->ledger, job, plan);
+    }
+
+    pass->grants += !is_routine;
+    pass->claims += !is_routine && !job->deferred;
+    if (touches_backfills)
+        backfill_reserve(scheduler);
+    note_decision(pass);
+}
+
+static void serve_reserver(struct scheduler *scheduler, struct job *job)
+{
+    struct plan plan = reservation_plan(scheduler, job);
+    if (plan.grade != GRADE_NO_FIT) {
+        job->pending->obstacle.wait = WAIT_VICTIMS;
+        if (plan.grade == GRADE_FIT && !job->is_victim)
+            claim(scheduler, job, &plan);
+        return;
+    }
+    LIST_EACH(const char *, name, job->record.reservation.slices)
+        if (fleet_unit(scheduler->fleet, *name)->use->reserver == job)
+            ledger_set_reserver(scheduler->ledger, fleet_unit(scheduler->fleet, *name), NULL);
+    attempt_drop_reservation(job);
+    if (job->record.stage == STAGE_IDLE)
+        move_charge(scheduler->ledger, job, NULL);
+}
+
+/* What it holds, and every vacancy beside it. */
+static struct plan plan_in_place(struct scheduler *scheduler, const struct job *job)
+{
+    const struct record *record = &job->record;
+    const struct group *group = demand_group(job_demand(scheduler->fleet, job), record->flavor, record->zone);
+    struct plan plan = {.account = job->allocation.account};
+    LIST_EACH(struct holding, holding, record->slices)
+        step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, holding->name));
+    for (size_t i = 0; group && job_slices_missing(job) && i < group->units.len; i++) {
+        struct unit *unit = group->units.at[i];
+        if (!unit_holder(unit, NULL) && place_is_open(scheduler, job, unit))
+            step_push(scheduler->step, &plan.units, unit);
+    }
+    place_choose(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
+    plan.grade = wanted_grant(job->request.wanted, (int64_t)plan.units.len) ? GRADE_FIT : GRADE_NO_FIT;
+    return plan;
+}
+
+/* Jobs that hold part of a set would otherwise wait for each other. */
+static bool take_from_behind(struct pass *pass, struct job *job, struct plan *plan)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    const struct group *group =
+        demand_group(job_demand(scheduler->fleet, job), job->record.flavor, job->record.zone);
+    size_t missing = (size_t)wanted_missing(job->request.wanted, (int64_t)plan->units.len);
+    struct vec taken = {0};
+    for (size_t i = pass->holders.len; group && pass->holders.at[i - 1] != job; i--) {
+        VEC_EACH(struct unit, unit, &group->units)
+            if (taken.len < missing && unit->use->holder == pass->holders.at[i - 1] &&
+                place_is_open(scheduler, job, unit))
+                step_push(scheduler->step, &taken, unit);
+    }
+    if (taken.len < missing)
+        return false;
+    VEC_EACH(struct unit, unit, &taken) {
+        attempt_drop_unit(scheduler->step, unit->use->holder, unit->name);
+        ledger_set_previous_holder(scheduler->ledger, unit, unit->use->holder);
+        ledger_set_holder(scheduler->ledger, unit, NULL);
+        step_push(scheduler->step, &plan->units, unit);
+    }
+    plan->grade = GRADE_FIT;
+    return true;
+}
+
+static void keep_what_is_ready(struct ledger *ledger, struct job *job, const struct plan *plan)
+{
+    struct vec ready = {0};
+
+    VEC_EACH(struct unit, unit, &plan->units) {
+        ledger_set_next_holder(ledger, unit, job);
+        if (place_is_ready(job, unit))
+            step_push(ledger->step, &ready, unit);
+    }
+    if (ready.len > job->record.slices.len)
+        attempt_assign(ledger, job, job->record.flavor, &ready);
+}
+
+/* In order: vacancies beside its slices, a full set elsewhere, the slices of those behind it, a hot swap. */
+static void serve_holder(struct pass *pass, struct job *job)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    struct plan in_place = plan_in_place(scheduler, job), anywhere = {0};
+    if (in_place.grade != GRADE_FIT && pending_obstacle(scheduler->step, job) == WAIT_NONE)
+        anywhere = plan_for(scheduler, job, true);
+    if (in_place.grade == GRADE_FIT ||
+        (anywhere.grade != GRADE_FIT && take_from_behind(pass, job, &in_place))) {
+        carry_out(pass, job, &in_place);
+    } else if (anywhere.grade >= GRADE_PREEMPT) {
+        carry_out(pass, job, &anywhere);
+    } else {
+        keep_what_is_ready(scheduler->ledger, job, &in_place);
+        job->pending->obstacle =
+            (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, anywhere.obstacle.protected_until_ms};
+        note_decision(pass);
+    }
+}
+
+static void serve_provisioner(struct pass *pass, struct job *job)
+{
+    struct plan plan = plan_for(pass->scheduler, job, true);
+    job->pending->obstacle.wait = WAIT_PROVIDER;
+    if (plan.grade >= GRADE_PROVISION)
+        carry_out(pass, job, &plan);
+}
+
+/* A job whose status cannot be written must not keep others from what it cannot take. */
+static bool is_writable(struct step *step, struct job *job)
+{
+    return !job->entry.backoff.refused || backoff_allows(step, &job->entry.backoff) ||
+           job->entry.backoff.in_flight;
+}
+
+static void block_queue(struct quota_node *queue, const struct job *blocker)
+{
+    for (; queue->pending->head->next < queue->pending->entries.len; queue->pending->head->next++) {
+        const struct queue_entry *entry = &queue->pending->entries.at[queue->pending->head->next];
+        if (entry->needs_status && !entry->job->allocation.account)
+            entry->job->pending->obstacle = (struct obstacle){.wait = WAIT_TURN, .ahead = blocker};
+    }
+    queue->pending->head->job = NULL;
+}
+
+static bool is_worth_a_plan(struct scheduler *scheduler, const struct queue_entry *entry)
+{
+    return (entry->needs_status && pending_is_special(entry->job)) || may_be_feasible(scheduler, entry);
+}
+
+static bool would_be_served(struct scheduler *scheduler, struct job *job)
+{
+    struct requeue requeue = *scheduler->step->requeue;
+    bool is_served = !job->allocation.account && is_writable(scheduler->step, job) &&
+                     plan_for(scheduler, job, true).grade >= GRADE_PREEMPT;
+    *scheduler->step->requeue = requeue;
+    return is_served;
+}
+
+/* Moves on to the next job for which something can be done. What fails now would fail later in the pass too.
+ */
+static void advance(struct pass *pass, struct quota_node *queue)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    struct head *head = queue->pending->head;
+    bool strict = queue->spec->strategy == STRATEGY_STRICT_FIFO;
+    while (head->next < queue->pending->entries.len) {
+        const struct queue_entry *entry = &queue->pending->entries.at[head->next++];
+        struct job *job = head->job = entry->job;
+        bool was_tried = pass->is_rerun && !pass->decisions && !entry->needs_status && !strict;
+        bool is_feasible = (!was_tried && is_worth_a_plan(scheduler, entry)) ||
+                           (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
+        if (!is_feasible && !strict && !entry->needs_status)
+            continue;
+        if (strict && job->record.reservation.victims.len) {
+            block_queue(queue, job);
+        } else if (!job->allocation.account && is_writable(scheduler->step, job)) {
+            const struct job *twin = head_inadmissible_twin(scheduler, head, job);
+            head->plan = twin ? (struct plan){.obstacle = twin->pending->obstacle}
+                              : plan_for(scheduler, job, is_feasible);
+            head->graded = pass->decisions;
+            job->pending->obstacle = head->plan.obstacle;
+            if (head->plan.grade >= (strict ? GRADE_NO_VICTIMS : GRADE_PREEMPT))
+                return;
+            if (strict)
+                block_queue(queue, job);
+            else if (!twin)
+                head_note_inadmissible(scheduler, head, job);
+        }
+    }
+    head->job = NULL;
+}
+
+/* When one slice comes free, every queue may have a job for it. Those that lose need no turn to find that
+ * out. */
+static void drop_losers(struct pass *pass)
+{
+    size_t kept = 0;
+    VEC_EACH(struct quota_node, queue, &pass->queues) {
+        struct head *head = queue->pending->head;
+        if (head->job && head->graded != pass->decisions && queue->spec->strategy != STRATEGY_STRICT_FIFO &&
+            !is_worth_a_plan(pass->scheduler, &queue->pending->entries.at[head->next - 1])) {
+            head->next--;
+            advance(pass, queue);
+        }
+        head->competes = false;
+        if (head->job)
+            pass->queues.at[kept++] = queue;
+    }
+    pass->queues.len = kept;
+}
+
+/* A stuck head that could not take its quota back from borrowers keeps them out instead. */
+static void hold_quota(struct ledger *ledger, const struct job *job, const struct plan *plan)
+{
+    const struct account *account = plan->account;
+    int64_t limit = account->borrowing_limit;
+    int64_t unused = account->total - account->used[VIEW_DECIDED];
+    if (plan->level > 0)
+        unused = limit == UNSET ? job->record.chips : unused + limit;
+    /* One that waits for its turn must not hold up the job whose turn it is. */
+    if (job->queue->spec->reclaim != PREEMPT_ANY && plan->obstacle.wait != WAIT_TURN)
+        ledger_charge(ledger, plan->account, MAX(MIN(job->record.chips, unused), 0));
+}
+
+static void serve_head(struct pass *pass, struct head *head)
+{
+    struct job *job = head->job;
+    struct quota_node *queue = job->queue;
+    if (head->graded != pass->decisions) {
+        head->next--;
+    } else if (head->plan.grade == GRADE_NO_VICTIMS) {
+        hold_quota(pass->scheduler->ledger, job, &head->plan);
+        block_queue(queue, job);
+        note_decision(pass);
+    } else {
+        workqueue_add(pass->scheduler->workqueue, &job->work);
+        job->pending->needs_status = true;
+        job->pending->obstacle = (struct obstacle){0};
+        carry_out(pass, job, &head->plan);
+        if (head->plan.victims.len && queue->spec->strategy == STRATEGY_STRICT_FIFO)
+            block_queue(queue, job);
+    }
+    advance(pass, queue);
+}
+
+/* Reservations and full sets are the jobs' own already, so their order does not matter. */
+static void serve_entitled(struct pass *pass)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    VEC_EACH(struct job, job, &scheduler->workloads->active) {
+        const struct reservation *reservation = &job->record.reservation;
+        pass->decisions += reservation->flavor || job->record.stage == STAGE_HOLDING;
+        if (reservation->flavor && !reservation->method)
+            serve_reserver(scheduler, job);
+        bool is_entitled =
+            reservation->method || (job->record.stage == STAGE_HOLDING && !reservation->flavor);
+        if (!is_entitled || job->is_victim)
+            continue;
+        if (job_slices_missing(job)) {
+            step_push(scheduler->step, &pass->holders, job);
+        } else {
+            struct plan plan = plan_in_place(scheduler, job);
+            claim(scheduler, job, &plan);
+        }
+    }
+    vec_sort(&pass->holders, job_order);
+}
+
+static void serve_all(struct pass *pass)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    for (size_t served = 0;;) {
+        drop_losers(pass);
+        struct head *head = heads_next(scheduler->ledger, &pass->queues);
+        struct job *holder = vec_get(&pass->holders, served);
+        if (!head && !holder)
+            return;
+        /* The loop has other work too. If all were deferred, the writes that they wait for bring a step. */
+        size_t most_claims =
+            MAX(MIN(step_batch(scheduler->step) * ENTRIES_PER_CLAIM / (scheduler->pending.len + 1),
+                    step_batch(scheduler->step)),
+                1);
+        scheduler->cut_short = pass->grants == step_batch(scheduler->step) || pass->claims >= most_claims;
+        if (scheduler->cut_short) {
+            due_or_requeue(scheduler->step, pass->claims ? scheduler->step->now_ms + 1 : NEVER_MS);
+            return;
+        }
+        if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
+            served++;
+            if (!holder->is_victim)
+                (holder->record.stage == STAGE_HOLDING ? serve_holder : serve_provisioner)(pass, holder);
+        } else {
+            serve_head(pass, head);
+        }
+    }
+}
+
+static bool has_nothing_new(const struct pass *pass, const struct quota_node *queue)
+{
+    return pass->is_rerun && !pass->decisions && !queue->pending->needing_status &&
+           queue->spec->strategy != STRATEGY_STRICT_FIFO && !pass->scheduler->step->options.skip_nothing;
+}
+
+bool admit_pass(struct scheduler *scheduler)
+{
+    struct pass pass = {.scheduler = scheduler,
+                        .is_rerun = scheduler->barren_epoch == scheduler->step->epoch};
+    scheduler->leaving_jobs = (struct vec){0};
+    scheduler->cut_short = false;
+    serve_entitled(&pass);
+    VEC_EACH(struct job, job, &scheduler->workloads->active)
+        if (record_is_admitted(&job->record))
+            preempt_note_leaving(scheduler, job);
+    backfill_reserve(scheduler);
+    VEC_EACH(struct quota_node, queue, &scheduler->ledger->nodes) {
+        queue->pending->head = NULL;
+        if (!queue->pending->entries.len || has_nothing_new(&pass, queue))
+            continue;
+        queue->pending->head = arena_alloc(scheduler->step->scratch, 1, sizeof *queue->pending->head);
+        step_push(scheduler->step, &pass.queues, queue);
+        advance(&pass, queue);
+    }
+    serve_all(&pass);
+    /* A rerun has not heard again when minRunSeconds will end. */
+    if (pass.is_rerun)
+        due_or_requeue(scheduler->step, scheduler->barren_until_ms);
+    scheduler->barren_epoch = pass.decisions ? 0 : scheduler->step->epoch;
+    scheduler->barren_until_ms = scheduler->step->requeue->due_ms;
+    if (pass.is_rerun || !scheduler->busy_since_ms)
+        scheduler->busy_since_ms = pass.is_rerun ? 0 : scheduler->step->now_ms;
+    return pass.decisions != 0;
+}

@@ -1,0 +1,418 @@
+#include "core/scheduler/backfill.h"
+
+#include "core/scheduler/place.h"
+#include "core/workload/flavors.h"
+#include "util/str.h"
+
+int64_t backfill_stay_ms(const struct job *job)
+{
+    int64_t left_ms = job_time_left_ms(job), min_run_ms = job->queue ? job->queue->spec->min_run_ms : 0;
+    return left_ms == NEVER_MS ? NEVER_MS : MAX(left_ms, min_run_ms) + job->request.grace_ms;
+}
+
+static int end_order(const void *left, const void *right)
+{
+    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
+    int order = COMPARE(job_end_ms(a), job_end_ms(b));
+    return order ? order : job_age_rank(a, b);
+}
+
+static bool has_quota(const struct backfill *backfill)
+{
+    return backfill->job->record.chips <= quota_available(backfill->account, VIEW_DECIDED);
+}
+
+/* The jobs that end soonest and together free enough quota. */
+static bool await_quota(struct ledger *ledger, struct backfill *backfill)
+{
+    struct vec admitted = {0};
+    if (has_quota(backfill))
+        return true;
+    VEC_EACH(struct job, holder, &backfill->account->node->root->admitted)
+        if (str_eq(record_flavor(&holder->record), backfill->account->flavor))
+            step_push(ledger->step, &admitted, holder);
+    vec_sort(&admitted, end_order);
+    size_t mark = ledger_begin(ledger);
+    for (size_t i = 0; i < admitted.len && !has_quota(backfill); i++) {
+        struct job *holder = admitted.at[i];
+        ledger_release(ledger, &holder->allocation);
+        step_push(ledger->step, &backfill->awaited, holder);
+    }
+    bool enough = has_quota(backfill);
+    for (size_t i = backfill->awaited.len; enough && i-- > 0;) {
+        struct job *holder = backfill->awaited.at[i];
+        ledger_restore(ledger, &holder->allocation);
+        if (has_quota(backfill))
+            vec_remove(&backfill->awaited, holder);
+        else
+            ledger_release(ledger, &holder->allocation);
+    }
+    ledger_rollback(ledger, mark);
+    return enough;
+}
+
+static struct job *next_user(const struct unit *unit)
+{
+    return unit->use->reserver      ? unit->use->reserver
+           : unit->use->next_holder ? unit->use->next_holder
+                                    : unit->use->holder;
+}
+
+/* Of the jobs that have any of its hosts, the last to end. */
+static struct job *occupier(const struct unit *unit)
+{
+    struct job *last = NULL;
+    VEC_EACH(struct unit, other, &unit->overlapping) {
+        struct job *job = next_user(other);
+        last = job && (!last || end_order(&last, &job) < 0) ? job : last;
+    }
+    return last;
+}
+
+struct choice {
+    struct unit *unit;
+    const struct job *occupier;
+    int64_t end_ms;
+};
+
+static int choice_order(const void *left, const void *right)
+{
+    const struct choice *a = left, *b = right;
+    int order = COMPARE(a->end_ms, b->end_ms);
+    order = order || !a->occupier ? order : job_age_rank(a->occupier, b->occupier);
+    return order ? order : str_order(a->unit->name, b->unit->name);
+}
+
+static bool is_reserved(const struct unit *unit)
+{
+    VEC_EACH(struct unit, other, &unit->overlapping)
+        if (other->use->backfill)
+            return true;
+    return false;
+}
+
+static bool has_only_idle_holder(const struct unit *unit)
+{
+    return unit->use->idle_holder && next_user(unit) == unit->use->idle_holder;
+}
+
+/* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
+static bool await_units(struct step *step, struct backfill *backfill, const struct group *group)
+{
+    size_t needed = (size_t)backfill->job->request.wanted.least;
+    struct choice *others = arena_alloc(step->scratch, needed + 1, sizeof *others);
+    size_t count = 0;
+    VEC_EACH(struct unit, unit, &group->units) {
+        /* Most end later than the best so far, which the slice alone can tell. */
+        if (count == needed && has_only_idle_holder(unit) &&
+            unit->use->idle_until_ms > others[count - 1].end_ms &&
+            !vec_has(&backfill->awaited, unit->use->idle_holder))
+            continue;
+        if (is_reserved(unit) || !place_is_sound(step, backfill->job, unit))
+            continue;
+        const struct job *job = occupier(unit);
+        if (backfill->units.len < needed && job && vec_has(&backfill->awaited, job)) {
+            step_push(step, &backfill->units, unit);
+            continue;
+        }
+        struct choice choice = {unit, job, job ? job_end_ms(job) : INT64_MIN};
+        size_t place = count;
+        for (; place && choice_order(&choice, &others[place - 1]) < 0; place--)
+            others[place] = others[place - 1];
+        others[place] = choice;
+        count = MIN(count + 1, needed);
+    }
+    for (size_t i = 0; i < count && backfill->units.len < needed; i++) {
+        struct unit *unit = others[i].unit;
+        step_push(step, &backfill->units, unit);
+        VEC_EACH(struct unit, other, &unit->overlapping)
+            if (next_user(other) && !vec_has(&backfill->awaited, next_user(other)))
+                step_push(step, &backfill->awaited, next_user(other));
+    }
+    return backfill->units.len == needed;
+}
+
+static size_t count_vacant(const struct backfill *backfill)
+{
+    size_t count = 0;
+    VEC_EACH(struct unit, unit, &backfill->units)
+        count += !occupier(unit);
+    return count;
+}
+
+static bool is_sooner(const struct backfill *a, const struct backfill *b)
+{
+    if (a->start_is_known != b->start_is_known)
+        return a->start_is_known;
+    return a->start_is_known ? a->start_ms < b->start_ms : count_vacant(a) > count_vacant(b);
+}
+
+static struct backfill draft_backfill(struct ledger *ledger, struct job *job, struct account *account,
+                                      const struct group *group)
+{
+    struct backfill backfill = {.job = job, .account = account, .start_is_known = true};
+    if (!await_quota(ledger, &backfill) || !await_units(ledger->step, &backfill, group))
+        return (struct backfill){0};
+    VEC_EACH(struct job, awaited, &backfill.awaited) {
+        int64_t end_ms = job_end_ms(awaited);
+        backfill.start_is_known &= end_ms != NEVER_MS;
+        backfill.start_ms = end_ms == NEVER_MS ? backfill.start_ms : MAX(backfill.start_ms, end_ms);
+    }
+    return backfill;
+}
+
+static bool shape_has_backfill(const struct scheduler *scheduler, const struct job *job, const char *flavor)
+{
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+        if (str_eq(backfill->account->flavor, flavor) &&
+            shape_equal(&backfill->job->request.shape, &job->request.shape))
+            return true;
+    return false;
+}
+
+static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_borrow)
+{
+    struct backfill best = {0};
+    struct vec accounts = flavors_accounts(scheduler->workloads, job);
+    VEC_EACH(struct account, account, &accounts) {
+        int64_t chips = job->record.chips;
+        if (shape_has_backfill(scheduler, job, account->flavor) || chips > quota_ceiling(account) ||
+            (!may_borrow && quota_borrow_level(account, chips)))
+            continue;
+        VEC_EACH(struct group, group, &job_demand(scheduler->fleet, job)->groups) {
+            if (!str_eq(group->flavor, account->flavor) ||
+                (int64_t)group->units.len < job->request.wanted.least)
+                continue;
+            struct backfill backfill = draft_backfill(scheduler->ledger, job, account, group);
+            if (backfill.job && (!best.job || is_sooner(&backfill, &best)))
+                best = backfill;
+        }
+    }
+    if (!best.job)
+        return;
+    best.borrows = may_borrow;
+    best.rank = job_rank_of(job);
+    struct backfill *backfill = arena_copy(scheduler->step->scratch, &best, 1, sizeof best);
+    step_push(scheduler->step, &scheduler->backfills, backfill);
+    VEC_EACH(struct unit, unit, &backfill->units)
+        ledger_set_backfill(scheduler->ledger, unit, backfill);
+    job->queue->pending->has_backfill = true;
+}
+
+/* How many slices of a demand could still get a backfill reservation: at most, and in each of its groups. */
+struct unreserved {
+    bool may_borrow;
+    int64_t most, in_group[];
+};
+
+static const struct unreserved *count_unreserved(struct scheduler *scheduler, const struct queue_entry *entry,
+                                                 bool may_borrow, int64_t most_chips)
+{
+    struct demand *demand = entry->demand;
+    struct unreserved *count = demand->backfill.value;
+    if (demand->backfill.revision == scheduler->ledger->revision && count->may_borrow == may_borrow)
+        return count;
+    demand_catch_up(scheduler->fleet, demand, &entry->job->request);
+    count = arena_alloc(scheduler->step->scratch, 1,
+                        sizeof *count + demand->groups.len * sizeof *count->in_group);
+    count->may_borrow = may_borrow;
+    VEC_EACH(struct group, group, &demand->groups) {
+        count->in_group[group_index] =
+            shape_has_backfill(scheduler, entry->job, group->flavor) ? 0 : (int64_t)group->units.len;
+        count->most = MAX(count->most, count->in_group[group_index]);
+    }
+    count->most = MIN(count->most, most_chips / MAX(demand->slice_chips, 1));
+    demand->backfill = (struct memo){scheduler->ledger->revision, count};
+    return count;
+}
+
+/* False only if save_for() would make nothing. */
+static bool may_get_backfill(struct scheduler *scheduler, const struct queue_entry *entry, bool may_borrow,
+                             int64_t most_chips)
+{
+    const struct unreserved *unreserved = count_unreserved(scheduler, entry, may_borrow, most_chips);
+    if (entry->slices > unreserved->most)
+        return false;
+    int64_t chips = entry->slices * entry->demand->slice_chips;
+    VEC_EACH(struct group, group, &entry->demand->groups) {
+        const struct account *account = entry->slices <= unreserved->in_group[group_index]
+                                            ? quota_usable(entry->queue, group->flavor, group->flavor_id)
+                                            : NULL;
+        if (account &&
+            (may_borrow || !account->parent || account->used[VIEW_DECIDED] + chips <= account->total) &&
+            chips <= quota_ceiling(account))
+            return true;
+    }
+    return false;
+}
+
+/* The largest request that any queue could grant without borrowing. */
+static int64_t most_unused_quota(const struct ledger *ledger)
+{
+    int64_t chips = 0;
+    VEC_EACH(struct quota_node, queue, &ledger->nodes) {
+        if (queue->pending->entries.len && queue->is_unlimited)
+            return INT64_MAX;
+        for (size_t i = 0; queue->pending->entries.len && i < queue->accounts.len; i++) {
+            const struct account *account = queue->accounts.at[i];
+            chips = MAX(chips, account->total - (account->parent ? account->used[VIEW_DECIDED] : 0));
+        }
+    }
+    return chips;
+}
+
+void backfill_forget(struct scheduler *scheduler)
+{
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills) {
+        backfill->account->node->pending->has_backfill = false;
+        VEC_EACH(struct unit, unit, &backfill->units)
+            ledger_set_backfill(scheduler->ledger, unit, NULL);
+    }
+    scheduler->backfills = (struct vec){0};
+}
+
+bool backfill_is_touched(const struct scheduler *scheduler, const struct job *job, const struct plan *plan)
+{
+    if (plan->grade != GRADE_FIT || job->allocation.account)
+        return true;
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+        if (job->queue && backfill->account->node->root == job->queue->root)
+            return true;
+    /* Once the job holds a slice, its pods there no longer keep that from being saved up for another. */
+    VEC_EACH(struct unit, unit, &plan->units)
+        if (is_reserved(unit) || unit->overlapping.len > 1 || unit->summary.occupants.len)
+            return true;
+    return false;
+}
+
+void backfill_reserve(struct scheduler *scheduler)
+{
+    backfill_forget(scheduler);
+
+    /* A borrower's saving binds fewer jobs, so it must not crowd out that of a job within its quota. */
+    for (int may_borrow = 0; scheduler->overdue_jobs && may_borrow < 2; may_borrow++) {
+        int64_t most_chips = may_borrow ? INT64_MAX : most_unused_quota(scheduler->ledger);
+
+        ENTRY_EACH(entry, &scheduler->pending) {
+            if (!entry->overdue || !(may_get_backfill(scheduler, entry, may_borrow, most_chips) ||
+                                     scheduler->step->options.skip_nothing))
+                continue;
+            struct job *job = entry->job;
+            if (!job->allocation.account && !job->deferred && !backfill_of(scheduler, job))
+                reserve_for(scheduler, job, may_borrow);
+        }
+    }
+}
+
+const struct backfill *backfill_of(const struct scheduler *scheduler, const struct job *job)
+{
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+        if (backfill->job == job)
+            return backfill;
+    return NULL;
+}
+
+static bool binds_newcomer(const struct backfill *backfill, struct quota_node *queue, struct rank rank,
+                           int64_t chips)
+{
+    bool later = rank_order(&backfill->rank, &rank) < 0;
+    if (later != backfill->borrows)
+        return later;
+    return queue && (later || queue->root == backfill->account->node->root) &&
+           quota_borrow_level(quota_account(queue, backfill->account->flavor), chips);
+}
+
+static bool binds(const struct backfill *backfill, const struct job *job)
+{
+    if (job == backfill->job || job->record.reservation.method ||
+        (job->record.stage == STAGE_HOLDING && job->record.priority >= backfill->job->record.priority))
+        return false;
+    return binds_newcomer(backfill, job->queue, job_rank_of(job), job->record.chips);
+}
+
+static bool ends_in_time(const struct step *step, const struct backfill *backfill, const struct job *job)
+{
+    return backfill_stay_ms(job) <= backfill->start_ms - step->now_ms;
+}
+
+bool backfill_excludes(struct step *step, const struct backfill *backfill, const struct queue_entry *entry)
+{
+    return entry->job != backfill->job && entry->stay_ms > backfill->start_ms - step->now_ms &&
+           binds_newcomer(backfill, entry->queue, entry->rank, entry->slices * entry->demand->slice_chips);
+}
+
+const struct backfill *backfill_against(struct step *step, const struct job *job, const struct unit *unit)
+{
+    VEC_EACH(struct unit, other, &unit->overlapping)
+        if (other->use->backfill && binds(other->use->backfill, job) &&
+            !ends_in_time(step, other->use->backfill, job))
+            return other->use->backfill;
+    return NULL;
+}
+
+const struct job *backfill_blocker(struct scheduler *scheduler, const struct job *job,
+                                   const struct vec *groups)
+{
+    for (size_t i = 0; scheduler->backfills.len && i < groups->len; i++) {
+        const struct vec *unheld = ledger_unheld(scheduler->ledger, groups->at[i]);
+        const struct job *owner = NULL;
+        int64_t vacant = 0;
+        VEC_EACH(struct unit, unit, unheld) {
+            if (occupier(unit) || !place_is_sound(scheduler->step, job, unit))
+                continue;
+            vacant++;
+            const struct backfill *backfill = backfill_against(scheduler->step, job, unit);
+            owner = backfill ? backfill->job : owner;
+        }
+        if (vacant >= job->request.wanted.least)
+            return owner;
+    }
+    return NULL;
+}
+
+/* Whether the job would take quota that the saver is going to need. */
+static bool needs_reserved_quota(struct ledger *ledger, const struct backfill *backfill,
+                                 const struct job *job, struct account *account)
+{
+    if (!account || account->node->root != backfill->account->node->root ||
+        !str_eq(account->flavor, backfill->account->flavor) || !binds(backfill, job))
+        return false;
+    size_t mark = ledger_begin(ledger);
+    jobs_release(ledger, &backfill->awaited);
+    ledger_charge(ledger, account, job->record.chips);
+    bool short_of_quota = !has_quota(backfill);
+    ledger_rollback(ledger, mark);
+    return short_of_quota;
+}
+
+const struct job *backfill_quota_owner(struct scheduler *scheduler, const struct job *job,
+                                       struct account *account)
+{
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+        if (!ends_in_time(scheduler->step, backfill, job) &&
+            needs_reserved_quota(scheduler->ledger, backfill, job, account))
+            return backfill->job;
+    return NULL;
+}
+
+int64_t backfill_deadline_ms(struct scheduler *scheduler, const struct job *job, const struct plan *plan)
+{
+    int64_t start_ms = NEVER_MS;
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills) {
+        bool borrows = needs_reserved_quota(scheduler->ledger, backfill, job, plan->account);
+        VEC_EACH(struct unit, unit, &plan->units)
+            VEC_EACH(struct unit, other, &unit->overlapping)
+                borrows |=
+                    other->use->backfill == backfill && unit->use->holder != job && binds(backfill, job);
+        if (borrows && ends_in_time(scheduler->step, backfill, job))
+            start_ms = MIN(start_ms, backfill->start_ms);
+    }
+    return start_ms == NEVER_MS ? 0 : start_ms - job->request.grace_ms;
+}
+
+bool backfill_has_outstayed(struct scheduler *scheduler, const struct job *holder, const struct job *job)
+{
+    int64_t until_ms = holder->record.borrowed_until_ms;
+    return until_ms && backfill_of(scheduler, job) && job_rank(job, holder) < 0 &&
+           due_or_requeue(scheduler->step, until_ms);
+}

@@ -1,0 +1,50 @@
+/* Saves up slices and quota for jobs that have waited too long, and lends them to jobs that will be gone in
+ * time. Savings are derived anew whenever the books change. Only a borrower's deadline is ever stored. */
+#pragma once
+
+#include "core/scheduler/plan.h"
+
+struct backfill {
+    struct job *job;
+    struct rank rank;
+    struct account *account;
+    bool borrows;
+    struct vec units;
+    struct vec awaited;  /* the jobs that must end first */
+    int64_t start_ms;    /* when the last of them with a time limit will have */
+    bool start_is_known; /* all have one */
+};
+
+/* Whenever the books have changed. */
+void backfill_reserve(struct scheduler *scheduler);
+
+/* Whether carrying that plan out may change the savings. */
+bool backfill_is_touched(const struct scheduler *scheduler, const struct job *job, const struct plan *plan);
+
+/* Ends a step. */
+void backfill_forget(struct scheduler *scheduler);
+
+/* The longest that a waiting job would keep its slices from a saving, or NEVER_MS. */
+int64_t backfill_stay_ms(const struct job *job);
+
+/* Whether the saving keeps an ordinary job in line off its slices. */
+bool backfill_excludes(struct step *step, const struct backfill *backfill, const struct queue_entry *entry);
+
+/* The saving that is made for this job, or NULL. */
+const struct backfill *backfill_of(const struct scheduler *scheduler, const struct job *job);
+
+/* The saving that keeps the job off this slice, or NULL. */
+const struct backfill *backfill_against(struct step *step, const struct job *job, const struct unit *unit);
+
+/* A job whose savings keep this one from slices that are free in these groups, or from its quota; else NULL.
+ */
+const struct job *backfill_blocker(struct scheduler *scheduler, const struct job *job,
+                                   const struct vec *groups);
+const struct job *backfill_quota_owner(struct scheduler *scheduler, const struct job *job,
+                                       struct account *account);
+
+/* When the job must start to leave if it is admitted by that plan; 0 if it borrows no savings. */
+int64_t backfill_deadline_ms(struct scheduler *scheduler, const struct job *job, const struct plan *plan);
+
+/* Whether `tenant` is past that deadline, and `job` is one that is being saved up for. */
+bool backfill_has_outstayed(struct scheduler *scheduler, const struct job *holder, const struct job *job);

@@ -1,0 +1,38 @@
+/* A pending queue's entries, in order. They hold what a pass needs to know of each job side by side, so that
+ * going through tens of thousands touches none of the jobs. */
+#pragma once
+
+#include "core/workload/job.h"
+
+struct queue_entry {
+    struct job *job;
+    struct quota_node *queue;
+    struct demand *demand;
+    struct rank rank;
+    int64_t slices;    /* the least that it wants */
+    int64_t stay_ms;   /* the longest that it would keep them, or NEVER_MS */
+    bool overdue;      /* it has waited long enough for a backfill reservation */
+    bool needs_status; /* it gets a plan even if it is infeasible */
+};
+
+struct entries {
+    struct queue_entry *at;
+    size_t len, cap;
+    size_t sorted, holes; /* the rest have been added, and that many removed, since entries_sort() */
+};
+
+void entries_add(struct entries *entries, const struct queue_entry *entry);
+
+/* These take an entry that was there at the last entries_sort(). */
+struct queue_entry *entries_find(const struct entries *entries, const struct queue_entry *entry);
+void entries_remove(struct entries *entries, const struct queue_entry *entry);
+
+/* Must follow any changes before the entries are read. */
+void entries_sort(struct entries *entries);
+void entries_fini(struct entries *entries);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here.
+#define ENTRY_EACH(item, entries)                                                                            \
+    for (const struct queue_entry *item = (entries)->at;                                                     \
+         (entries)->len && item != (entries)->at + (entries)->len; item++)
+// NOLINTEND(bugprone-macro-parentheses)

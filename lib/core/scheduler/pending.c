@@ -1,0 +1,176 @@
+#include "core/scheduler/pending.h"
+
+#include "core/scheduler/backfill.h"
+#include "core/types/match.h"
+#include "core/workload/record.h"
+
+enum wait pending_obstacle(struct step *step, const struct job *job)
+{
+    if (job->request.suspend)
+        return WAIT_SUSPENDED;
+    if (job->problem.reason)
+        return WAIT_NOT_ACCEPTED;
+    if (!job->queue)
+        return WAIT_NO_QUEUE;
+    if (!quota_node_is_active(job->queue))
+        return WAIT_QUEUE_STOPPED;
+    if (!job->namespace || !requirements_hold(job->queue->spec->namespace_selector, job->namespace->labels))
+        return WAIT_NAMESPACE;
+    return due_or_requeue(step, job->record.not_before_ms) ? WAIT_NONE : WAIT_BACK_OFF;
+}
+
+static void count_pending(struct job *job, struct quota_node *queue)
+{
+    if (job->pending->counted_in)
+        job->pending->counted_in->pending->pending_jobs--;
+    if (queue)
+        queue->pending->pending_jobs++;
+    job->pending->counted_in = queue;
+}
+
+static void count_waiting(struct scheduler *scheduler, struct job *job, bool waits)
+{
+    scheduler->waiting_jobs = scheduler->waiting_jobs + waits - job->pending->counts_as_waiting;
+    job->pending->counts_as_waiting = waits;
+    count_pending(job, waits && !job->request.suspend ? job->queue : NULL);
+}
+
+/* A job that comes or goes gives no other job hope, unless slices may be saved up for it. */
+static void note_new_terms(struct scheduler *scheduler, const struct queue_entry *old,
+                           const struct queue_entry *new)
+{
+    bool stays_barren = scheduler->barren_epoch == scheduler->step->epoch && !old->overdue && !new->overdue &&
+                        (new->needs_status || !new->job);
+    scheduler->step->epoch++;
+    scheduler->barren_epoch += stays_barren;
+}
+
+static void count_needing_status(const struct queue_entry *old, const struct queue_entry *new)
+{
+    if (old->queue)
+        old->queue->pending->needing_status -= old->needs_status;
+    if (new->queue)
+        new->queue->pending->needing_status += new->needs_status;
+}
+
+static void replace_entry(struct scheduler *scheduler, struct job *job, struct queue_entry new)
+{
+    struct queue_entry *old = &job->pending->entry;
+    bool same_place = old->queue == new.queue && rank_order(&old->rank, &new.rank) == 0;
+    bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
+                      old->stay_ms == new.stay_ms && old->overdue == new.overdue;
+    if (same_terms && old->needs_status == new.needs_status)
+        return;
+    if (!same_terms)
+        note_new_terms(scheduler, old, &new);
+    scheduler->overdue_jobs = scheduler->overdue_jobs + new.overdue - old->overdue;
+    count_needing_status(old, &new);
+    if (same_place) {
+        *entries_find(&new.queue->pending->entries, old) = *entries_find(&scheduler->pending, old) = new;
+    } else if (old->job) {
+        entries_remove(&old->queue->pending->entries, old);
+        entries_remove(&scheduler->pending, old);
+    }
+    if (!same_place && new.job) {
+        entries_add(&new.queue->pending->entries, &new);
+        entries_add(&scheduler->pending, &new);
+    }
+    *old = new;
+}
+
+bool pending_is_special(const struct job *job)
+{
+    return job->record.reservation.flavor || job->entry.owned->workers.len || job->entry.owned->capacity.len;
+}
+
+static struct queue_entry entry_for(struct step *step, struct job *job)
+{
+    const struct tpu_queue *queue = job->queue->spec;
+    bool is_special = pending_is_special(job);
+    if (is_special)
+        requeue_next_step(step);
+    return (struct queue_entry){
+        .job = job,
+        .queue = job->queue,
+        .demand = job->acceptance.demand,
+        .rank = job_rank_of(job),
+        .slices = job->request.wanted.least,
+        .stay_ms = backfill_stay_ms(job),
+        .overdue = queue->strategy == STRATEGY_BACKFILL &&
+                   due_or_requeue(step, job->record.since_ms + queue->reserve_after_ms),
+        .needs_status = job->pending->needs_status || is_special,
+    };
+}
+
+void pending_update(struct scheduler *scheduler, struct job *job)
+{
+    bool waits = job_is_waiting(job);
+    count_waiting(scheduler, job, waits);
+    if (waits) {
+        job->pending->obstacle.wait = pending_obstacle(scheduler->step, job);
+        /* The watch of namespaces has yet to deliver it. */
+        if (!job->namespace)
+            job_defer(job);
+    }
+    bool stands = waits && job->pending->obstacle.wait == WAIT_NONE;
+    /* A status that is written anyway might as well be up to date. */
+    const struct record *latest = record_latest(job);
+    job->pending->needs_status |=
+        stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest);
+    replace_entry(scheduler, job, stands ? entry_for(scheduler->step, job) : (struct queue_entry){0});
+}
+
+void pending_remove(struct scheduler *scheduler, struct job *job)
+{
+    count_waiting(scheduler, job, false);
+    replace_entry(scheduler, job, (struct queue_entry){0});
+}
+
+void pending_status_done(struct scheduler *scheduler, struct job *job)
+{
+    job->pending->needs_status = false;
+    struct queue_entry entry = job->pending->entry;
+    entry.needs_status = false;
+    replace_entry(scheduler, job, entry);
+}
+
+void pending_sort(struct scheduler *scheduler)
+{
+    if (!scheduler->pending.holes && scheduler->pending.sorted == scheduler->pending.len)
+        return;
+    entries_sort(&scheduler->pending);
+    VEC_EACH(struct quota_node, node, &scheduler->ledger->nodes)
+        entries_sort(&node->pending->entries);
+}
+
+int64_t pending_position(const struct job *job)
+{
+    return entries_find(&job->queue->pending->entries, &job->pending->entry) -
+           job->queue->pending->entries.at + 1;
+}
+
+void pending_dissolve(struct scheduler *scheduler)
+{
+
+    MAP_EACH(struct job, job, &scheduler->cache->tables[KIND_JOB].entries) {
+        job->pending->entry = (struct queue_entry){0};
+        job->pending->counted_in = NULL;
+    }
+    VEC_EACH(struct quota_node, node, &scheduler->ledger->nodes) {
+        entries_fini(&node->pending->entries);
+        node->pending->needing_status = 0;
+        node->pending->pending_jobs = 0;
+    }
+    entries_fini(&scheduler->pending);
+    scheduler->overdue_jobs = 0;
+}
+
+void pending_begin(struct job *job)
+{
+    job->pending->obstacle = (struct obstacle){0};
+}
+
+void pending_request_status(struct job *job)
+{
+    job->pending->needs_status = true;
+}

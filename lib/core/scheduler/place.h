@@ -1,0 +1,26 @@
+/* Slices for one job. */
+#pragma once
+
+#include "core/scheduler/scheduler.h"
+
+/* Whether a suitable slice is healthy, free of strangers, and lasts as long as the job may run. */
+bool place_is_sound(struct step *step, const struct job *job, const struct unit *unit);
+
+/* Whether the job could have it once its holder, if any, had left. */
+bool place_is_open(struct scheduler *scheduler, const struct job *job, const struct unit *unit);
+
+/* Whether a slice that nobody holds can be claimed now, and not only after writes that are under way. */
+bool place_is_ready(const struct job *job, const struct unit *unit);
+
+/* The slices of the group that the job holds or could take: the first `most` by name. */
+struct vec place_vacancies(struct scheduler *scheduler, const struct job *job, struct group *group,
+                           size_t most);
+
+/* Cuts the list down to the `count` that suit the job best. */
+void place_choose(struct step *step, const struct job *job, struct vec *units, size_t count);
+
+/* Whether the job holds the slice, or ran on it in its last attempt. */
+bool place_is_familiar(const struct job *job, const struct unit *unit);
+
+/* The chips of all the vacant slices and parts that taking this part would spoil; 0 for a whole slice. */
+int64_t place_waste(const struct unit *unit);

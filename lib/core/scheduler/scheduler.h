@@ -1,0 +1,81 @@
+/* Decides which jobs get which units and quota, and who is preempted for them. It reads requests and records,
+ * hands each decision to workload/, and neither writes to the cluster nor words a message. */
+#pragma once
+
+#include "core/scheduler/entries.h"
+
+struct scheduler {
+    struct step *step;
+    const struct cache *cache;
+    struct workqueue *workqueue;
+    struct fleet *fleet;
+    struct ledger *ledger;
+    struct workloads *workloads;
+
+    struct entries pending; /* of all queues together */
+    size_t waiting_jobs, overdue_jobs;
+    uint64_t barren_epoch;
+    int64_t barren_until_ms, busy_since_ms;
+
+    /* Each step. */
+    struct vec leaving_jobs; /* holders that leave or have outstayed, with a unit that nobody has reserved */
+    struct vec provisioners; /* the jobs that have asked for new slices */
+    struct vec backfills;
+    bool cut_short; /* the pass has left jobs for the next step */
+};
+
+/* Why a job is not admitted. Of the last six, a later one is nearer to starting. */
+enum wait {
+    WAIT_NONE,
+    WAIT_NOT_ACCEPTED,
+    WAIT_SUSPENDED,
+    WAIT_NO_QUEUE,
+    WAIT_QUEUE_STOPPED,
+    WAIT_NAMESPACE,
+    WAIT_BACK_OFF,
+    WAIT_VICTIMS,
+    WAIT_DEPARTURES, /* of jobs that stop for reasons of their own */
+    WAIT_NO_HARDWARE,
+    WAIT_CEILING,
+    WAIT_PROVIDER,
+    WAIT_QUOTA,
+    WAIT_SLICES,
+    WAIT_TURN,
+    WAIT_COUNT
+};
+
+struct obstacle {
+    enum wait wait;
+    const char *flavor;         /* the one in which it came nearest */
+    const struct job *ahead;    /* whose turn it is */
+    int64_t protected_until_ms; /* when minRunSeconds will let it preempt */
+};
+
+/* What the scheduler keeps of a job. */
+struct pending_job {
+    struct queue_entry entry;      /* as it stands in its pending queue; zeroed if it does not */
+    struct quota_node *counted_in; /* the queue that counts it as pending */
+    bool counts_as_waiting;
+    bool needs_status;           /* it is to be told why it waits */
+    struct obstacle obstacle;    /* each visit */
+    struct candidate *candidate; /* in the search for victims that is under way */
+};
+
+/* What it keeps of a queue or a cohort. */
+struct pending_queue {
+    struct entries entries; /* the jobs that may be admitted */
+    size_t needing_status;  /* of those */
+    int64_t pending_jobs;   /* with those that may not, unless they are suspended */
+    struct head *head;      /* during the pass */
+    bool has_backfill;      /* one of its jobs has a backfill reservation */
+
+    uint64_t leaving_revision; /* of a root: the ledger's reset under which one of its jobs was leaving */
+    uint64_t bound_revision;   /* the ledger's, under which the next two hold */
+    int64_t lowest_priority;   /* of its admitted jobs, if it may preempt them */
+    int64_t most_reclaimable;  /* the largest request for which it might preempt in other queues */
+};
+
+static inline bool tree_has_leaving_jobs(const struct ledger *ledger, const struct quota_node *root)
+{
+    return root->pending->leaving_revision == ledger->reset_revision;
+}

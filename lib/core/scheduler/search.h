@@ -1,0 +1,50 @@
+/* A search for victims: takes jobs out of the books tentatively, until the preemptor would really fit. */
+#pragma once
+
+#include "core/scheduler/scheduler.h"
+
+/* Kueue's classes, in the order in which they are taken. */
+enum victim_class {
+    CLASS_OUTRANKED, /* it borrows what is nearer to the preemptor in the tree */
+    CLASS_BORROWER,
+    CLASS_OWN_QUEUE,
+};
+
+/* A slice that the preemptor could have once all who hold any of its hosts have left. */
+struct held_unit {
+    struct unit *unit;
+    size_t holders_left;
+};
+
+struct candidate {
+    struct job *job;
+    enum victim_class class;
+    bool is_unprotected;   /* it is leaving anyway, or has outstayed its backfill, so no policy protects it */
+    struct vec held_units; /* that it has a share in */
+    int64_t unsaved_ms;    /* the work that it would lose */
+    bool taken, set_aside;
+};
+
+struct search {
+    struct scheduler *scheduler;
+    const struct job *job;
+    struct account *account;
+    int64_t chips;
+    size_t units_needed, units_found;
+    struct vec held_units;
+    struct vec candidates; /* in order */
+    struct vec victims;    /* of struct candidate, as they were taken */
+};
+
+void search_take(struct search *search, struct candidate *candidate);
+
+/* Unless it may borrow, the preemptor must also end within its nominal quota. */
+bool search_fits(const struct search *search, bool may_borrow);
+
+/* While slices are short, only those who free some are worth taking. */
+bool search_can_use(const struct search *search, const struct candidate *candidate);
+
+/* Puts back every victim that is not needed, latest first. */
+void search_minimise(struct search *search, bool may_borrow);
+
+void search_undo(struct search *search);

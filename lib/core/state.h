@@ -1,0 +1,24 @@
+/* The whole core: one struct for each layer, each of which points only at those before it. */
+#pragma once
+
+#include "core/report/reporter.h"
+
+struct core {
+    struct step step;
+    struct cache cache;
+    struct outbox outbox;
+    struct workqueue workqueue;
+    struct fleet fleet;
+    struct ledger ledger;
+    struct drivers drivers;
+    struct workloads workloads;
+    struct scheduler scheduler;
+    struct reporter reporter;
+
+    struct requeue requeue;    /* of whatever belongs to no job or unit */
+    bool needs_optional_kinds; /* only once some job or flavor calls for them */
+    bool has_everything_changed;
+    bool has_deferred; /* some job, in this step */
+};
+
+#define JOB_EACH(job, core) MAP_EACH(struct job, job, &(core)->cache.tables[KIND_JOB].entries)

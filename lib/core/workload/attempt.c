@@ -1,0 +1,306 @@
+#include "core/workload/attempt.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "core/workload/accounting.h"
+#include "core/workload/progress.h"
+#include "core/workload/record.h"
+#include "core/workload/resume.h"
+#include "util/buf.h"
+#include "util/str.h"
+
+enum { HISTORY_LENGTH = 10, MOST_SLICES_NAMED = 8 };
+
+static int64_t former_index(const struct record *record, const struct unit *unit)
+{
+    const struct holding *holding = record_holding(record, unit->name);
+    const struct attempt *last = record_last_attempt(record);
+    if (holding)
+        return holding->index;
+    return last ? str_index(unit->name, last->slices.at, last->slices.len) : -1;
+}
+
+/* Those that it holds choose first, then those that it ran on, and the rest fill the gaps. */
+static struct unit **assign_indexes(struct step *step, const struct job *job, const struct vec *units)
+{
+    int64_t count = job->request.wanted.most, gap = 0;
+    struct unit **by_index = arena_alloc(step->scratch, (size_t)count, sizeof(struct unit *));
+    bool *has_index = arena_alloc(step->scratch, units->len, sizeof *has_index);
+    for (int turn = 0; turn < 3; turn++) {
+        VEC_EACH(struct unit, unit, units) {
+            if (has_index[unit_index] || (turn == 0 && unit->use->holder != job))
+                continue;
+            while (turn == 2 && gap < count && by_index[gap])
+                gap++;
+            int64_t index = turn == 2 ? gap : former_index(&job->record, unit);
+            if (index >= 0 && index < count && !by_index[index]) {
+                by_index[index] = unit;
+                has_index[unit_index] = true;
+            }
+        }
+    }
+    return by_index;
+}
+
+void attempt_assign(struct ledger *ledger, struct job *job, const char *flavor, const struct vec *units)
+{
+    struct record *record = &job->record;
+    struct unit **by_index = assign_indexes(ledger->step, job, units);
+    struct holding *holdings = arena_alloc(ledger->step->scratch, units->len, sizeof *holdings);
+    size_t count = 0;
+    for (int64_t index = 0; index < job->request.wanted.most; index++) {
+        struct unit *unit = by_index[index];
+        if (!unit)
+            continue;
+        holdings[count++] =
+            (struct holding){index, unit->name, unit->summary.pool, unit->summary.digest, false};
+        ledger_set_holder(ledger, unit, job);
+        fleet_note_new_claim(unit);
+        record->zone = unit->summary.zone;
+    }
+    record->slices.at = holdings;
+    record->slices.len = count;
+    record->flavor = arena_strdup(ledger->step->scratch, flavor);
+}
+
+static const char *describe_claim(struct step *step, const struct job *job)
+{
+    const struct record *record = &job->record;
+    struct buf text = {0};
+    buf_printf(&text, "attempt %" PRId64 " has %zu %s slice%s of flavor %s: ", record->attempt,
+               record->slices.len, shape_text(step->scratch, &job->request.shape), PLURAL(record->slices.len),
+               record->flavor);
+    for (size_t i = 0; i < MIN(record->slices.len, MOST_SLICES_NAMED); i++)
+        buf_printf(&text, "%s%s", i ? ", " : "", record->slices.at[i].name);
+    if (record->slices.len > MOST_SLICES_NAMED)
+        buf_printf(&text, " and %zu more", record->slices.len - MOST_SLICES_NAMED);
+    return buf_move_to(&text, step->scratch);
+}
+
+bool attempt_is_outdated(struct step *step, const struct job *job)
+{
+    const struct record *record = &job->record;
+    struct pod_counts count = job->driver->count_pods(DRIVER_JOB(job), record_granted(record));
+    return !wanted_allows(job->request.wanted, record_granted(record)) || count.all != record->workers ||
+           count.companions != record->companions || count.leaders != record->leaders ||
+           !str_eq(record->jobset_name, job->acceptance.runner_name) || resume_dir_has_changed(step, job);
+}
+
+void attempt_claim(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    struct pod_counts count = job->driver->count_pods(DRIVER_JOB(job), record_granted(record));
+    assert(!record_is_open(record) && wanted_allows(job->request.wanted, record_granted(record)) &&
+           "all slices or none");
+    record->stage = STAGE_CLAIMED;
+    job->untried_attempt = ++record->attempt;
+    record->since_ms = step->now_ms;
+    record->workers = count.all;
+    record->companions = count.companions;
+    record->leaders = count.leaders;
+    record->unplaced.has_evicted |= record->reservation.victims.len > 0;
+    resume_note_claim(step, job);
+    record->jobset_name = job->acceptance.runner_name;
+    record->reservation = (struct reservation){0};
+    record->queue_position = record->estimated_start_ms = record->not_before_ms = 0;
+    record->restart_request = str_or(job->spec->restart_request, record->restart_request);
+    record_set_condition(step, job, ADMITTED, true, ADMITTED, describe_claim(step, job));
+    if (record->phase != PHASE_RESTARTING) {
+        record->phase = PHASE_STARTING;
+        record_set_condition(step, job, RUNNING, false, "Starting", "waiting for the workers to be ready");
+    }
+}
+
+void attempt_withdraw(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    /* A reservation names its victims by attempt, so such a number must not come back. */
+    record->attempt -= !job->is_victim;
+    assert(record->stage == STAGE_CLAIMED);
+    job->untried_attempt = 0;
+    record->stage = STAGE_HOLDING;
+    record->workers = record->companions = record->leaders = 0;
+    if (record->phase == PHASE_RESTARTING)
+        return;
+    const struct attempt *last = record_last_attempt(record);
+    if (last) {
+        record_set_condition(step, job, RUNNING, false, cause_names[last->cause], last->message);
+    } else {
+        condition_remove(step->scratch, &record->conditions, RUNNING);
+        record->jobset_name = NULL;
+    }
+    attempt_release(step, job, PHASE_QUEUED);
+}
+
+/* The history's entry for the current attempt, or NULL if its JobSet was never seen. */
+static struct attempt *edit_entry(struct step *step, struct record *record)
+{
+    const struct attempt *last = record_last_attempt(record);
+    if (!last || last->number != record->attempt)
+        return NULL;
+    struct attempt *history = LIST_EDIT(step->scratch, record->history);
+    return &history[record->history.len - 1];
+}
+
+void attempt_note_runner(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    if (record->stage == STAGE_CLAIMED)
+        record->stage = STAGE_STARTED;
+    record->jobset_uid =
+        job->entry.owned->jobset_attempt == record->attempt ? job->entry.owned->jobset_uid : NULL;
+    record->jobset_ms = job->explained_ms = step->now_ms;
+
+    const char **names = arena_alloc(step->scratch, record->slices.len, sizeof *names);
+    for (size_t i = 0; i < record->slices.len; i++)
+        names[i] = record->slices.at[i].name;
+    if (record->history.len >= HISTORY_LENGTH) {
+        record->history.at += record->history.len - (HISTORY_LENGTH - 1);
+        record->history.len = HISTORY_LENGTH - 1;
+    }
+    *(struct attempt *)LIST_GROW(step->scratch, record->history) =
+        (struct attempt){.number = record->attempt,
+                         .slices = {names, record->slices.len},
+                         .started_ms = whole_seconds(step->now_ms)};
+}
+
+void attempt_note_ready(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    struct attempt *entry = edit_entry(step, record);
+    if (entry)
+        entry->ready_ms = whole_seconds(step->now_ms);
+    record->ready_ms = step->now_ms;
+    record->phase = PHASE_RUNNING;
+    record->unplaced = (struct unplaced){0};
+    int64_t workers = record->workers - record->companions;
+    const char *companions = record->companions ? step_printf(step, " and %" PRId64 " companion pod%s",
+                                                              record->companions, PLURAL(record->companions))
+                                                : "";
+    record_set_condition(step, job, RUNNING, true, RUNNING,
+                         step_printf(step, "%" PRId64 " worker%s%s of attempt %" PRId64 " started", workers,
+                                     PLURAL(workers), companions, record->attempt));
+}
+
+void attempt_note_first_step(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    const struct attempt *last = record_last_attempt(record);
+    if (last && !last->first_step_ms && last->number == record->attempt &&
+        record->progress.attempt == record->attempt)
+        edit_entry(step, record)->first_step_ms = record->progress.first_step_ms;
+}
+
+void attempt_end(struct step *step, struct job *job, struct ending ending)
+{
+    struct record *record = &job->record;
+    ending.since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : step->now_ms;
+    record->ending = ending;
+    record->stage = STAGE_ENDING;
+    bool comes_back = ending.cause != CAUSE_SUSPENDED && ending.cause != CAUSE_RUN_TIME_EXCEEDED &&
+                      ending.cause != CAUSE_COMPLETED;
+    if (comes_back && !job_is_departing(job))
+        record->phase = PHASE_RESTARTING;
+    record_set_condition(step, job, RUNNING, false, cause_names[ending.cause], ending.message);
+}
+
+void attempt_close(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    assert(record->stage == STAGE_ENDING);
+    progress_merge(job);
+    attempt_note_first_step(step, job);
+    struct attempt *entry = edit_entry(step, record);
+    if (entry) {
+        accounting_close_attempt(step, job);
+        entry->ended_ms = whole_seconds(step->now_ms);
+        entry->cause = record->ending.cause;
+        entry->message = record->ending.message;
+        record->restarts += cause_is_own(entry->cause);
+        record->budget_spent += cause_is_own(entry->cause);
+        record->disruptions += !cause_is_own(entry->cause) && entry->cause != CAUSE_COMPLETED;
+        record->stops += cause_is_stop(entry->cause);
+    }
+    record->admitted_ms += MAX(step->now_ms - record->since_ms, 0);
+    record->stage = STAGE_HOLDING;
+    record->since_ms = step->now_ms;
+    record->ending = (struct ending){0};
+    record->finished = (struct finished){0};
+    record->workers = record->companions = record->leaders = record->jobset_ms = record->ready_ms = 0;
+    record->jobset_uid = NULL;
+    job->verification = 0;
+    job->runner_failed_ms = 0;
+}
+
+void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name)
+{
+    struct record *record = &job->record;
+    struct holding *holdings = LIST_EDIT(step->scratch, record->slices);
+    size_t kept = 0;
+    for (size_t i = 0; i < record->slices.len; i++)
+        if (!str_eq(holdings[i].name, unit_name))
+            holdings[kept++] = holdings[i];
+    record->slices.len = kept;
+}
+
+void attempt_release(struct step *step, struct job *job, enum phase phase)
+{
+    struct record *record = &job->record;
+    assert(!record_is_open(record) && "pods may still run on its units");
+    /* Time spent holding counts as time spent waiting. */
+    if (phase != record->phase && record->stage == STAGE_IDLE)
+        record->since_ms = step->now_ms;
+    record->stage = STAGE_IDLE;
+    record->phase = phase;
+    record->slices.len = 0;
+    record->flavor = record->zone = record->provisioning.consumes = NULL;
+    record->provisioning.kept_from = record->provisioning.since_ms = 0;
+    record->reservation = (struct reservation){0};
+    record->queue_position = record->estimated_start_ms = record->borrowed_until_ms = 0;
+}
+
+void attempt_finish(struct step *step, struct job *job, const char *failure, const char *message)
+{
+    attempt_release(step, job, failure ? PHASE_FAILED : PHASE_SUCCEEDED);
+    job->record.since_ms = step->now_ms;
+    const char *reason = failure ? failure : cause_names[CAUSE_COMPLETED];
+    record_set_condition(step, job, ADMITTED, false, reason, message);
+    record_set_condition(step, job, failure ? FAILED : SUCCEEDED, true, reason, message);
+}
+
+void attempt_revive(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    attempt_release(step, job, PHASE_QUEUED);
+    condition_remove(step->scratch, &record->conditions, FAILED);
+    record->budget_spent = record->admitted_ms = record->streak = 0;
+}
+
+void attempt_reserve(struct ledger *ledger, struct job *job, struct reservation reservation,
+                     const struct vec *units)
+{
+    reservation.slices = (text_list){0};
+    VEC_EACH(struct unit, unit, units) {
+        if (unit->use->holder == job)
+            continue;
+        ledger_set_reserver(ledger, unit, job);
+        *(const char **)LIST_GROW(ledger->step->scratch, reservation.slices) = unit->name;
+    }
+    job->record.reservation = reservation;
+}
+
+void attempt_drop_reservation(struct job *job)
+{
+    job->record.reservation = (struct reservation){0};
+}
+
+void attempt_drop_victims(struct job *job)
+{
+    job->record.reservation.victims.len = 0;
+}
+
+void attempt_set_backfill_deadline(struct job *job, int64_t time_ms)
+{
+    job->record.borrowed_until_ms = time_ms;
+}

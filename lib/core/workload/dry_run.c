@@ -1,0 +1,168 @@
+#include "core/workload/dry_run.h"
+
+#include "core/workload/launch.h"
+#include "core/workload/record.h"
+#include "core/workload/side_requests.h"
+#include "util/str.h"
+
+#define FRESH_MS (2 * SECOND_MS)
+#define FIRST_PROBE_MS (2 * SECOND_MS)
+enum { REFUSALS_FOR_CERTAINTY = 2, FAILURES_FOR_REFUSAL = 6, LONGEST_MESSAGE = 1500 };
+
+static const char INVALID[] = "InvalidTemplate", REFUSED[] = "CreateRefused";
+
+static void set_verdict(struct dry_run *dry_run, int64_t generation, const char *reason, const char *message)
+{
+    dry_run->generation = generation;
+    dry_run->reason = reason;
+    dry_run->runner_passed = 0;
+    dry_run->passed_ms = 0;
+    dry_run->checks_headroom = false;
+    str_set(&dry_run->message, message);
+}
+
+void dry_run_refused(struct job *job, int64_t generation, const struct outcome *outcome)
+{
+    set_verdict(&job->dry_run, generation, outcome->result == RESULT_INVALID ? INVALID : REFUSED,
+                outcome->message);
+    /* Paces the next dry run, which would otherwise clear a refusal that only real requests meet. */
+    if (!job->dry_run.backoff.failures)
+        backoff_pause(&job->dry_run.backoff, job->side_backoff.pause_ms);
+}
+
+void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool passed,
+                      const struct outcome *outcome)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    if (record_is_open(record_latest(job))) {
+        dry_run->probe.passes += passed;
+        dry_run->probe.refusals = dry_run->backoff.refused ? dry_run->probe.refusals + 1 : 0;
+        dry_run->probe.invalid = outcome->result == RESULT_INVALID &&
+                                 generation == job->spec->object.generation &&
+                                 generation == dry_run->probe.generation;
+    } else if (passed && kind == job->driver->kind) {
+        dry_run->runner_passed = generation;
+        dry_run->pods_passed = 0;
+    } else if (passed && kind == KIND_POD) {
+        if (++dry_run->pods_passed > job->spec->companions.len && !dry_run->checks_headroom)
+            set_verdict(dry_run, generation, NULL, NULL);
+    } else if (passed) {
+        set_verdict(dry_run, generation, NULL, NULL);
+        dry_run->passed_ms = UNSET;
+    } else if (dry_run->backoff.refused || dry_run->backoff.failures >= FAILURES_FOR_REFUSAL) {
+        dry_run_refused(job, generation, outcome);
+        /* Starting over with the JobSet, which passes, would reset the pause between tries. */
+        dry_run->runner_passed = kind == job->driver->kind ? 0 : generation;
+    }
+}
+
+struct problem dry_run_verdict(struct step *step, struct job *job)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    struct check *check = &job->record.check;
+    if (!dry_run->generation && check->generation) {
+        const char *reason = str_eq(check->reason, INVALID) ? INVALID : REFUSED;
+        set_verdict(dry_run, check->generation, check->reason ? reason : NULL, check->message);
+    }
+    if (dry_run->passed_ms == UNSET)
+        dry_run->passed_ms = step->now_ms;
+    if (dry_run->generation != job->spec->object.generation)
+        return (struct problem){0};
+
+    /* The server's words may differ each time, as when they name a pod, which is not worth a write. */
+    if (check->generation != dry_run->generation || !str_eq(check->reason, dry_run->reason)) {
+        const char *message = str_tidy(
+            step->scratch, str_or(dry_run->message, "the API server gave no reason"), LONGEST_MESSAGE);
+        *check = (struct check){dry_run->generation, dry_run->reason, dry_run->reason ? message : NULL};
+    }
+    return (struct problem){check->reason, check->message};
+}
+
+static void run(struct fleet *fleet, struct job *job, enum urgency urgency)
+{
+    if (!outbox_takes(fleet->outbox, urgency, &job->dry_run.backoff))
+        return;
+    const struct dry_run *dry_run = &job->dry_run;
+    enum kind kind = dry_run->runner_passed == job->spec->object.generation ? KIND_POD : job->driver->kind;
+    if (kind == KIND_POD && dry_run->pods_passed > job->spec->companions.len)
+        kind = KIND_NAMESPACE;
+    const struct companion *sample =
+        kind == KIND_POD && dry_run->pods_passed ? &job->spec->companions.at[dry_run->pods_passed - 1] : NULL;
+    side_request_add(fleet->outbox, urgency, job, launch_write(fleet, job, WRITE_DRY_RUN, kind, sample));
+}
+
+void dry_run_for_waiting(struct step *step, struct job *job)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    bool has_verdict = dry_run->generation == job->spec->object.generation;
+    bool has_other_problem = job->problem.reason && !(has_verdict && dry_run->reason);
+    if (has_other_problem || (has_verdict && dry_run->reason != REFUSED))
+        return;
+    if (!has_verdict && dry_run->backoff.refused) {
+        backoff_reset(&dry_run->backoff); /* an edit deserves a prompt answer */
+        backoff_reset(&job->side_backoff);
+    }
+    dry_run->checks_headroom |= has_verdict;
+    dry_run->is_due = !has_verdict || due_or_requeue(step, job->record.not_before_ms);
+    job->unchecked = !has_verdict && !dry_run->backoff.failures;
+}
+
+void dry_run_converge(struct fleet *fleet, struct job *job)
+{
+    if (job->dry_run.is_due)
+        run(fleet, job, URGENCY_LABELS);
+    job->dry_run.is_due = job->dry_run.holds_up_claim = false;
+}
+
+bool dry_run_is_fresh(struct fleet *fleet, struct job *job)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    if (dry_run->generation == job->spec->object.generation &&
+        dry_run->passed_ms > fleet->step->now_ms - FRESH_MS)
+        return true;
+    dry_run->checks_headroom = true;
+    run(fleet, job, record_urgency(&job->record));
+    return false;
+}
+
+bool dry_run_has_passed(struct fleet *fleet, struct job *job)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    int64_t generation = job->spec->object.generation;
+    if (dry_run->generation == generation)
+        return true;
+    /* Creating the JobSet will show at once what is wrong with that, but not what is wrong with its pods. */
+    if (dry_run->runner_passed != generation) {
+        dry_run->runner_passed = generation;
+        dry_run->pods_passed = 0;
+    }
+    dry_run->holds_up_claim = true;
+    run(fleet, job, URGENCY_START);
+    return false;
+}
+
+const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    struct probe *probe = &dry_run->probe;
+    if (probe->attempt != job->record.attempt)
+        *probe = (struct probe){.attempt = job->record.attempt, .generation = job->spec->object.generation};
+    /* While pods still arrive, a refusal may only mean that the namespace's quota is exactly used up. */
+    if (probe->pods != pods)
+        probe->refusals = 0;
+    probe->pods = pods;
+
+    if (probe->invalid || probe->refusals >= REFUSALS_FOR_CERTAINTY) {
+        set_verdict(dry_run, job->spec->object.generation, probe->invalid ? INVALID : REFUSED,
+                    dry_run->backoff.error);
+        return dry_run_verdict(drivers->step, job).message;
+    }
+    if (due_or_requeue(drivers->step,
+                       job->record.jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
+        !job->acceptance.problem.reason) {
+        struct dry_run_sample sample = job->driver->find_missing(drivers, DRIVER_JOB(job));
+        side_request_add(drivers->outbox, URGENCY_LABELS, job,
+                         launch_write(drivers->fleet, job, WRITE_DRY_RUN, sample.kind, sample.companion));
+    }
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* Asks the API server, by dry runs, whether it would take a job's JobSet and pods. */
+#pragma once
+
+#include "core/workload/job.h"
+
+/* What the server has against this generation of the spec, if anything. */
+struct problem dry_run_verdict(struct step *step, struct job *job);
+
+/* For a job that waits: a check is due if there is no verdict, or a refusal that may have been lifted. */
+void dry_run_for_waiting(struct step *step, struct job *job);
+
+/* Runs it. That is left to the phase that writes statuses, so that older jobs are told their verdict before
+ * newer ones are checked. */
+void dry_run_converge(struct fleet *fleet, struct job *job);
+
+/* Whether it passed a moment ago. If not, it is run now. */
+bool dry_run_is_fresh(struct fleet *fleet, struct job *job);
+
+/* Whether this generation has passed at any time. If not, its pods are tried now. */
+bool dry_run_has_passed(struct fleet *fleet, struct job *job);
+
+/* For an attempt that has only `pods` of its pods: why the rest are refused, once that is certain. */
+const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods);
+
+/* The outcomes of a dry run, and of a refused creation. */
+void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool passed,
+                      const struct outcome *outcome);
+void dry_run_refused(struct job *job, int64_t generation, const struct outcome *outcome);

@@ -1,0 +1,147 @@
+#include "core/workload/fence.h"
+
+#include "core/fleet/health.h"
+#include "core/workload/record.h"
+#include "core/workload/restart.h"
+
+#define LINGER_MS (10 * SECOND_MS) /* for the other containers of a pod that would be kept */
+
+static bool is_over(const struct record *stored, int64_t attempt)
+{
+    bool in_use = record_is_live(stored) || stored->phase == PHASE_SUCCEEDED;
+    return attempt < stored->attempt || (attempt == stored->attempt && !in_use);
+}
+
+/* A job that ends for good keeps the pods that decided how, for their logs. */
+static bool is_kept(struct step *step, const struct job *job, const struct worker *worker)
+{
+    const struct record *stored = record_stored(job);
+    if (entry_is_leaving(&worker->entry) || worker->entry.member.attempt != stored->attempt ||
+        job_is_departing(job))
+        return false;
+    if (stored->stage != STAGE_ENDING)
+        return stored->phase == PHASE_FAILED && worker->failed.sequence && worker_has_stopped(worker);
+    bool tells = stored->ending.cause == CAUSE_COMPLETED
+                     ? worker->succeeded.sequence
+                     : worker->failed.sequence && restart_is_last(job->spec, stored);
+    return tells &&
+           (worker_has_stopped(worker) || !due_or_requeue(step, stored->ending.since_ms + LINGER_MS));
+}
+
+/* Whether some worker has certainly stopped, without which the others cannot advance. */
+static bool is_broken(const struct cache *cache, const struct job *job)
+{
+    const struct record *stored = record_stored(job);
+    int64_t bound = 0, stopped_ms = 0, youngest_ms = 0;
+    bool some_never_ran = false;
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
+        const struct pod *pod = worker->pod;
+        if (worker->entry.member.attempt != stored->attempt || !pod->wants_chips)
+            continue;
+        bound += pod->node != NULL;
+        some_never_ran |= !pod->node && worker_has_stopped(worker);
+        if (pod->node && !cache_entry(cache, KIND_NODE, pod->node))
+            return true;
+        if (pod->node && (pod->phase >= POD_SUCCEEDED || pod->failures.len))
+            stopped_ms = MAX(stopped_ms, pod->finished_ms ? pod->finished_ms : NEVER_MS);
+        else if (pod->node && !worker_has_stopped(worker))
+            youngest_ms = MAX(youngest_ms, pod->object.created_ms);
+    }
+    /* A create that lands late may bring the whole set back, and then its first life proves nothing. */
+    if (stopped_ms && stopped_ms >= youngest_ms)
+        return true;
+    /* Beside a full set, a pod that never ran is a straggler and proves nothing. */
+    return stored->stage != STAGE_ENDING ||
+           (bound < stored->workers - stored->companions && (stored->ready_ms || some_never_ran));
+}
+
+/* The pod is removed only once the quarantine is on record, or a new leader could give the slice out. */
+static bool quarantine(struct fleet *fleet, struct unit *unit, const struct pod *pod)
+{
+    health_quarantine(fleet, unit,
+                      step_printf(fleet->step, "a pod on %s outstayed its grace period by %s", pod->node,
+                                  duration_text(fleet->step->options.stuck_timeout_ms).text));
+    if (!unit->published)
+        return unit->creation.refused;
+    return ((const struct tpu_slice *)unit->published->object)->status.quarantined_until_ms ||
+           unit->published->backoff.refused;
+}
+
+static bool needs_force(struct fleet *fleet, struct worker *worker, bool broken)
+{
+    const struct pod *pod = worker->pod;
+    const struct host *host = cache_entry(fleet->cache, KIND_NODE, pod->node);
+    if (!host && (pod->wants_chips || !pod->node))
+        return pod->node != NULL;
+    /* A host that shuts down still runs, and its workers may be saving. */
+    bool silent = host ? !host->node->ready : pod->abandoned_ms != 0;
+    bool may_be_saving = host && host->node->shutting_down && !worker_has_stopped(worker);
+    if (silent && broken && !may_be_saving)
+        return true;
+    int64_t deadline_ms = pod->object.deleted_ms, asked_ms = deadline_ms - pod->grace_ms + SECOND_MS;
+    if (!deadline_ms)
+        return false;
+    if (silent && broken)
+        return due_or_requeue(fleet->step,
+                              MIN(deadline_ms + SECOND_MS, asked_ms + fleet->step->options.host_grace_ms));
+    if (silent)
+        return due_or_requeue(fleet->step, MAX(asked_ms, host ? host->not_ready_ms : pod->abandoned_ms) +
+                                               fleet->step->options.fence_timeout_ms);
+    if (!due_or_requeue(fleet->step, deadline_ms + SECOND_MS + fleet->step->options.stuck_timeout_ms))
+        return false;
+    /* A watch that has stalled must not cost a sound slice an hour. */
+    if (!worker_has_stopped(worker) && !worker->read) {
+        outbox_add(fleet->outbox, URGENCY_RECOVERY, &worker->entry, write_to(&worker->entry, WRITE_READ));
+        return false;
+    }
+    return worker_has_stopped(worker) || !host || !host->unit || !pod->wants_chips ||
+           quarantine(fleet, host->unit, pod);
+}
+
+static void stop_pod(struct fleet *fleet, struct worker *worker, bool broken)
+{
+    if (worker->forced || (worker->pod->object.deleted_ms && !worker->pod->grace_ms))
+        return;
+    struct write write = write_to(&worker->entry, WRITE_DELETE);
+    write.force = needs_force(fleet, worker, broken);
+    if (write.force || !entry_is_leaving(&worker->entry))
+        outbox_add(fleet->outbox, URGENCY_RECOVERY, &worker->entry, write);
+}
+
+static void stop_children(struct drivers *drivers, const struct job *job)
+{
+    const struct record *stored = record_stored(job);
+    /* A create that lands late may bring back the runner that a success has deleted. */
+    bool came_back = stored->phase == PHASE_SUCCEEDED && !stored->jobset_uid;
+    struct vec children = {0};
+    VEC_EACH(struct entry, entry, &job->entry.owned->children)
+        if (!entry_is_leaving(entry) && (came_back || is_over(stored, entry->member.attempt)))
+            step_push(drivers->step, &children, entry);
+    job->driver->stop(drivers, &children);
+}
+
+void fence_job(struct drivers *drivers, struct job *job)
+{
+    struct vec to_stop = {0};
+    bool evidence_is_safe = true;
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
+        /* A success keeps its pods, but not one that appeared afterwards. */
+        bool stray = record_stored(job)->phase == PHASE_SUCCEEDED && !worker_has_stopped(worker);
+        if (worker->gone || !(stray || is_over(record_stored(job), worker->entry.member.attempt)))
+            continue;
+        if (is_kept(drivers->step, job, worker))
+            evidence_is_safe &= job->driver->keep_pod(drivers, DRIVER_JOB(job), worker);
+        else
+            step_push(drivers->step, &to_stop, worker);
+    }
+    /* A create that is still under way would bring the runner back. */
+    if (evidence_is_safe && !job->side_backoff.in_flight)
+        stop_children(drivers, job);
+    if (!to_stop.len)
+        return;
+    /* Their hosts may no longer be the job's. */
+    requeue_next_step(drivers->step);
+    bool broken = is_broken(drivers->cache, job);
+    VEC_EACH(struct worker, worker, &to_stop)
+        stop_pod(drivers->fleet, worker, broken);
+}

@@ -1,0 +1,92 @@
+#include "core/workload/job.h"
+
+#include <stdlib.h>
+
+#include "core/workload/record.h"
+#include "util/str.h"
+
+void job_read_spec(struct job *job)
+{
+    job->spec = (const struct tpu_job *)job->entry.object;
+    job->driver = &jobset_driver;
+    job->driver->read_request(job->spec, &job->request);
+}
+
+void job_fini(struct job *job)
+{
+    record_fini(job);
+    backoff_reset(&job->side_backoff);
+    backoff_reset(&job->dry_run.backoff);
+    free(job->dry_run.message);
+    free(job->inbox.checkpoint);
+    free(job->inbox.awaited);
+}
+
+void job_mark_victim(struct job *job, struct job *evictor)
+{
+    job->is_victim = true;
+    job->evictor = job->evictor ? job->evictor : evictor;
+}
+
+void job_defer(struct job *job)
+{
+    job->deferred = true;
+}
+
+bool job_is_departing(const struct job *job)
+{
+    return job->spec->object.deleted_ms || (job->namespace && job->namespace->object.deleted_ms);
+}
+
+bool job_is_leaving(const struct job *job)
+{
+    enum cause cause = job->record.ending.cause;
+    bool for_good = cause_is_deliberate(cause) && cause != CAUSE_REQUESTED;
+    return job->is_victim || for_good || job_is_departing(job);
+}
+
+bool job_is_waiting(const struct job *job)
+{
+    return job->record.stage == STAGE_IDLE && !record_is_finished(&job->record) && !job_is_departing(job);
+}
+
+int job_age_rank(const struct job *a, const struct job *b)
+{
+    return rank_order(&a->age, &b->age);
+}
+
+int job_rank(const struct job *a, const struct job *b)
+{
+    int order = COMPARE(b->record.priority, a->record.priority);
+    return order ? order : job_age_rank(a, b);
+}
+
+int job_order(const void *a, const void *b)
+{
+    return job_rank(*(struct job *const *)a, *(struct job *const *)b);
+}
+
+int job_serial_order(const void *a, const void *b)
+{
+    return COMPARE((*(struct job *const *)a)->work.serial, (*(struct job *const *)b)->work.serial);
+}
+
+int64_t job_end_ms(const struct job *job)
+{
+    const struct record *record = &job->record;
+    int64_t grace_ms = job->request.grace_ms, left_ms = job_time_left_ms(job);
+    if (record->stage == STAGE_ENDING && job_is_leaving(job))
+        return record->ending.since_ms + grace_ms;
+    int64_t end_ms =
+        left_ms == NEVER_MS || !record_is_open(record) ? NEVER_MS : record->since_ms + left_ms + grace_ms;
+    return record->borrowed_until_ms ? MIN(end_ms, record->borrowed_until_ms + grace_ms) : end_ms;
+}
+
+const char *job_name_for(struct step *step, const struct job *job, const struct job *reader)
+{
+    if (str_eq(job->spec->object.namespace, reader->spec->object.namespace))
+        return job->spec->object.key;
+    if (str_eq(job->record.queue, reader->record.queue))
+        return "a job of another namespace";
+    return step_printf(step, "a job of queue %s", job->record.queue);
+}

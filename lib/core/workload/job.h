@@ -1,0 +1,198 @@
+/* One job, and the little that all jobs have in common. This folder decides each job's life by itself, from
+ * its request, its record and what its driver shows. What concerns several jobs is for scheduler/. */
+#pragma once
+
+#include "core/drivers/capacity_driver.h"
+#include "core/drivers/workload_driver.h"
+#include "core/ledger/ledger.h"
+#include "core/types/rank.h"
+#include "core/types/record.h"
+#include "core/writes/workqueue.h"
+
+/* A record in an arena of its own. */
+struct saved_record {
+    struct arena *arena;
+    const struct record *record;
+};
+
+struct problem {
+    const char *reason, *message;
+};
+
+/* What accept.c has worked out from a spec, kept until the spec or the fleet changes. */
+struct acceptance {
+    struct arena *arena;
+    int64_t generation;
+    uint64_t
+        fleet_revision; /* one more than the fleet's, if its shape is valid only while some unit has it */
+    bool names_checked;
+    const char *runner_name;
+    const char *alias;     /* the key of its runner, if that is not the job's own */
+    struct demand *demand; /* as if it asked for no CPU or memory */
+    struct problem problem;
+    char *conflict;
+};
+
+/* What dry_run.c knows. */
+struct dry_run {
+    struct backoff backoff;
+    int64_t generation; /* of the last verdict; 0 without one */
+    const char *reason;
+    char *message;
+    int64_t runner_passed; /* the generation whose runner has passed, while its pods are yet to be tried */
+    size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
+    bool checks_headroom;  /* that last one, against ResourceQuotas, is made only before others pay */
+    bool is_due, holds_up_claim; /* in this step */
+    int64_t passed_ms;           /* UNSET until the next step, since outcomes carry no time */
+
+    /* Probes ask why an attempt's pods are missing. */
+    struct probe {
+        int64_t attempt, generation, pods;
+        bool invalid;
+        int passes, refusals; /* the latter in a row, while the number of pods stood still */
+    } probe;
+};
+
+/* Workers' reports that may not have reached the status yet. See progress.h. */
+struct inbox {
+    struct progress heard;
+    char *checkpoint;        /* owns heard.checkpoint, until the status has it */
+    char *awaited;           /* a checkpoint whose reporter waits for it to be stored */
+    int64_t credit_spent_ms; /* a token bucket for those */
+};
+
+/* The entry of a TpuSliceJob. */
+struct job {
+    struct entry entry;
+    struct work_item work;
+    struct allocation allocation;
+    struct pending_job *pending; /* scheduler/pending.h */
+    struct job_report *report;   /* report/reporter.h */
+
+    const struct tpu_job *spec;
+    const struct workload_driver *driver;
+    struct request request;
+    struct rank age; /* its rank apart from its priority */
+
+    /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
+     * stored one it is copied into `draft`, which is written next. It stays readable while the job is idle.
+     */
+    struct record record;
+    struct saved_record draft;
+    struct vec sent; /* of struct saved_record: writes under the current version that may yet land */
+
+    bool has_claim;        /* in any of those records, so that the ledger knows it */
+    uint64_t claim_digest; /* of what the ledger was last told */
+
+    struct acceptance acceptance;
+    struct dry_run dry_run;
+    struct inbox inbox;
+    struct capacity_state capacity;
+    struct backoff side_backoff; /* of its side requests: creating objects, and reading past the watches */
+    int64_t untried_attempt;     /* no runner can exist under this number, so it may be used again */
+    int64_t read_attempt;        /* a read showed whether this attempt has a runner */
+    int64_t counted_attempt;     /* a read showed that this attempt's pods have stopped */
+    uint64_t verification;       /* see verify.h */
+    int64_t first_seen_ms, runner_failed_ms, short_since_ms;
+    int64_t explained_ms; /* when its message was last worked out */
+    uint64_t explained_epoch;
+    bool is_starting; /* see pace.h */
+
+    /* Each visit. */
+    const struct namespace *namespace;
+    struct quota_node *queue; /* NULL if it does not exist */
+    struct problem problem;
+    struct job *evictor; /* whose stored reservation names it as a victim */
+    bool is_victim;      /* any reservation does, stored or not */
+    bool overlapped;     /* another job has the better claim to one of its units */
+    bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
+    bool unchecked;      /* its status waits for the verdict of a dry run */
+};
+
+struct workloads {
+    struct step *step;
+    const struct cache *cache;
+    struct outbox *outbox;
+    struct workqueue *workqueue;
+    struct fleet *fleet;
+    struct ledger *ledger;
+    struct drivers *drivers;
+
+    struct vec active;        /* the jobs that have a claim and are no idle holders, by serial */
+    struct map aliases;       /* jobs by their acceptance's alias */
+    struct map shape_readers; /* those whose acceptance depends on the fleet */
+    uint64_t shapes_revision; /* the fleet's, when they were last told */
+    uint64_t verifications;
+    struct pace {
+        size_t starting;     /* runners that their controller has yet to act on */
+        int64_t answered_ms; /* when it last did; UNSET until the next step, since facts carry no time */
+    } pace;
+};
+
+static inline struct job *job_of_item(struct work_item *item)
+{
+    return CONTAINER_OF(item, struct job, work);
+}
+
+/* The job that the entry belongs to, or NULL. */
+static inline struct job *job_owning(const struct entry *entry)
+{
+    return (struct job *)entry->member.owner;
+}
+
+#define DRIVER_JOB(job)                                                                                      \
+    (&(const struct driver_job){(job), (job)->spec, (job)->entry.owned, &(job)->request, &(job)->record})
+
+/* For each new version, before anything else reads the job. */
+void job_read_spec(struct job *job);
+
+/* Frees all that it holds. */
+void job_fini(struct job *job);
+
+/* What the scheduler has found during this visit. `evictor` is NULL until the reservation is stored. */
+void job_mark_victim(struct job *job, struct job *evictor);
+void job_defer(struct job *job);
+
+/* Whether the job or its namespace is being deleted. */
+bool job_is_departing(const struct job *job);
+
+/* Whether it will give everything back without being asked again. */
+bool job_is_leaving(const struct job *job);
+
+/* Whether it holds nothing and still wants to run. */
+bool job_is_waiting(const struct job *job);
+
+static inline struct rank job_rank_of(const struct job *job)
+{
+    struct rank rank = job->age;
+    rank.priority = job->record.priority;
+    return rank;
+}
+
+/* Higher priority first, then the older job; by age alone; and as the core learnt of them. */
+int job_rank(const struct job *a, const struct job *b);
+int job_age_rank(const struct job *a, const struct job *b);
+vec_order_fn job_order, job_serial_order;
+
+static inline int64_t job_time_left_ms(const struct job *job)
+{
+    return request_time_left_ms(&job->request, &job->record);
+}
+
+/* How many more slices it needs before it can run. */
+static inline int64_t job_slices_missing(const struct job *job)
+{
+    return wanted_missing(job->request.wanted, record_granted(&job->record));
+}
+
+/* When a job that holds units will have given them back at the latest, or NEVER_MS. */
+int64_t job_end_ms(const struct job *job);
+
+/* The units that could ever suit it. Valid until the next step. */
+static inline const struct demand *job_demand(struct fleet *fleet, const struct job *job)
+{
+    return demand_narrow(fleet, job->acceptance.demand, &job->request);
+}
+
+/* How `reader`'s status may speak of `job`: names do not cross namespaces. */
+const char *job_name_for(struct step *step, const struct job *job, const struct job *reader);

@@ -1,0 +1,426 @@
+#include "core/workload/lifecycle.h"
+
+#include <inttypes.h>
+
+#include "core/cache/pods.h"
+#include "core/fleet/health.h"
+#include "core/workload/attempt.h"
+#include "core/workload/blame.h"
+#include "core/workload/dry_run.h"
+#include "core/workload/occupancy.h"
+#include "core/workload/pod_summary.h"
+#include "core/workload/progress.h"
+#include "core/workload/record.h"
+#include "core/workload/restart.h"
+#include "core/workload/resume.h"
+#include "core/workload/unplaced.h"
+#include "core/workload/verify.h"
+#include "util/str.h"
+
+#define RIGHT_OF_WAY_MS (2 * SECOND_MS)
+#define EVIDENCE_WAIT_MS (5 * SECOND_MS) /* for pods to show why their JobSet failed */
+
+static struct ending because(enum cause cause, const char *message)
+{
+    return (struct ending){.cause = cause, .message = message};
+}
+
+static bool restart_is_requested(const struct job *job)
+{
+    const char *request = str_or(job->spec->restart_request, NULL);
+    return request && !str_eq(request, job->record.restart_request);
+}
+
+static struct ending planned_move(struct fleet *fleet, const struct job *job)
+{
+    LIST_EACH(struct holding, holding, job->record.slices) {
+        const struct unit *unit = fleet_unit(fleet, holding->name);
+        if (health_hold(unit) == STOP_HOLD_AND_DRAIN)
+            return because(CAUSE_MAINTENANCE,
+                           step_printf(fleet->step,
+                                       "slice %s is being drained: its spec.hold is HoldAndDrain",
+                                       unit->name));
+        if (health_is_ending(fleet->step, unit, job->request.grace_ms))
+            return because(CAUSE_MAINTENANCE,
+                           step_printf(fleet->step, "slice %s %s at %s", unit->parent->name,
+                                       unit->summary.ends_how, time_text(unit->summary.ends_ms).text));
+    }
+    return (struct ending){0};
+}
+
+static const char *describe_preemption(struct step *step, const struct job *job)
+{
+    const struct job *evictor = job->evictor;
+    const char *who = step_printf(step, "preempted by %s, of priority %" PRId64,
+                                  job_name_for(step, evictor, job), evictor->record.priority);
+    if (job->record.borrowed_until_ms && job->record.borrowed_until_ms <= step->now_ms)
+        return step_printf(step, "%s, because it outstayed the gap into which it was backfilled", who);
+    if (evictor->queue != job->queue)
+        return step_printf(step, "%s, to take back quota that queue %s had borrowed", who, job->record.queue);
+    return who;
+}
+
+/* Reasons to stop that owe nothing to how the attempt is doing. */
+static struct ending outside_reason_to_stop(struct fleet *fleet, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if (job_is_departing(job))
+        return because(CAUSE_REQUESTED, "the job is being deleted");
+    if (job->request.suspend)
+        return because(CAUSE_SUSPENDED, "spec.suspend is true");
+    if (job->request.max_run_ms && due_or_requeue(fleet->step, record->since_ms + job_time_left_ms(job)))
+        return because(CAUSE_RUN_TIME_EXCEEDED, "it has used up spec.maxRunSeconds");
+    if (job->evictor)
+        return because(CAUSE_PREEMPTED, describe_preemption(fleet->step, job));
+    if (restart_queue_drains(job))
+        return because(CAUSE_PREEMPTED,
+                       step_printf(fleet->step, "queue %s is being drained: its stopPolicy is HoldAndDrain",
+                                   record->queue));
+    if (job->overlapped)
+        return because(CAUSE_UNPLACED, "another job has the better claim to one of its slices");
+    if (restart_is_requested(job))
+        return because(CAUSE_REQUESTED, "spec.restartRequest has changed");
+    return planned_move(fleet, job);
+}
+
+static const char *describe_start(struct step *step, const struct job *job, const struct pod_summary *seen)
+{
+    const struct pod *unready = seen->unready ? seen->unready->pod : NULL;
+    const struct record *record = &job->record;
+    const char *companions =
+        record->companions
+            ? step_printf(step, " and %" PRId64 " of %" PRId64 " companion pods",
+                          MIN(seen->ready - seen->ready_workers, record->companions), record->companions)
+            : "";
+    const char *count = step_printf(step, "%" PRId64 " of %" PRId64 " workers%s are ready",
+                                    seen->ready_workers, record->workers - record->companions, companions);
+    if (unready)
+        return step_printf(step, "%s; %s: %s", count, blame_pod_text(step, unready),
+                           str_or(unready->obstacle, unready->node ? "not ready yet" : "not scheduled yet"));
+    return step_printf(step, "%s; %" PRId64 " of their pods exist", count, seen->pods);
+}
+
+/* A slice that is no longer fit, and where pods are still missing, or NULL. */
+static const struct unit *unreachable_unit(struct fleet *fleet, const struct job *job)
+{
+    LIST_EACH(struct holding, holding, job->record.slices) {
+        const struct unit *unit = fleet_unit(fleet, holding->name);
+        if (unplaced_lacks_workers(job, unit) && !unit->summary.silent && !restart_can_keep(fleet, job, unit))
+            return unit;
+    }
+    return NULL;
+}
+
+static struct ending failure_to_start(struct drivers *drivers, struct job *job,
+                                      const struct pod_summary *seen)
+{
+    const struct record *record = &job->record;
+    /* Workers are not even created until a companion that starts first is ready. */
+    const struct pod *unready = seen->unready ? seen->unready->pod : NULL;
+    bool placed =
+        seen->bound >= record->workers || (seen->bound == seen->pods && unready && !unready->wants_chips);
+    if (due_or_requeue(drivers->step, record->jobset_ms + job->spec->start_timeout_ms)) {
+        unplaced_note(drivers->fleet, job);
+        return because(placed ? CAUSE_START_TIMEOUT : CAUSE_UNPLACED,
+                       step_printf(drivers->step, "after %s, %s",
+                                   duration_text(job->spec->start_timeout_ms).text,
+                                   describe_start(drivers->step, job, seen)));
+    }
+    const char *refusal = seen->pods < record->workers ? dry_run_probe(drivers, job, seen->pods) : NULL;
+    if (refusal)
+        return because(CAUSE_UNPLACED, refusal);
+    /* Only a pod that is seen to wait shows that the watch of pods has caught up with this attempt. */
+    const struct unit *unit =
+        !placed && seen->bound < seen->pods &&
+                due_or_requeue(drivers->step, record->jobset_ms + drivers->step->options.host_grace_ms)
+            ? unreachable_unit(drivers->fleet, job)
+            : NULL;
+    if (unit)
+        return because(CAUSE_UNPLACED,
+                       step_printf(drivers->step, "workers cannot be placed on slice %s: %s", unit->name,
+                                   occupancy_foreign_pod(unit, job)
+                                       ? "a pod that is not theirs has taken chips"
+                                       : str_or(unit->summary.flaw, "it no longer fits them")));
+    return (struct ending){0};
+}
+
+static bool repeats_a_finished_companion(const struct job *job, const struct worker *new)
+{
+    VEC_EACH(struct worker, old, &job->entry.owned->workers)
+        if (!old->pod->wants_chips && !old->entry.member.leads &&
+            old->entry.member.attempt == job->record.attempt && worker_has_finished(old) &&
+            str_eq(old->pod->ownership.owner_name, new->pod->ownership.owner_name))
+            return true;
+    return false;
+}
+
+/* JobSet makes a deleted Job again. Spans are compared, since the server's clock is not ours. */
+static bool has_replaced_pod(const struct job *job, const struct object *runner)
+{
+    const struct record *record = &job->record;
+    int64_t latest_ms = runner->created_ms + record->ready_ms - record->since_ms + SECOND_MS;
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers)
+        if (record->ready_ms && worker->entry.member.attempt == record->attempt &&
+            worker->pod->object.created_ms > latest_ms && !repeats_a_finished_companion(job, worker))
+            return true;
+    return false;
+}
+
+static struct ending runner_loss(struct workloads *workloads, struct job *job, const struct pod_summary *seen)
+{
+    struct runner_state state = job->driver->observe(DRIVER_JOB(job));
+    const struct object *runner = state.object;
+    if (runner ? runner->deleted_ms != 0 : verify_runner_is_known(workloads->outbox, job))
+        return because(CAUSE_EVICTED, step_printf(workloads->step, "%s %s was deleted",
+                                                  job->driver->kind_name, job->record.jobset_name));
+    if (job->record.ready_ms && seen->pods < job->record.workers)
+        return because(CAUSE_EVICTED,
+                       step_printf(workloads->step, "%" PRId64 " of its %" PRId64 " pods were deleted",
+                                   job->record.workers - seen->pods, job->record.workers));
+    if (runner && has_replaced_pod(job, runner))
+        return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
+    if (!state.has_failed)
+        return (struct ending){0};
+    if (!job->runner_failed_ms)
+        job->runner_failed_ms = workloads->step->now_ms;
+    /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
+    bool pods_may_be_lost =
+        job->runner_failed_ms <= workloads->cache->pods_listed_ms && seen->pods < job->record.workers;
+    int64_t wait_ms = pods_may_be_lost ? EVIDENCE_WAIT_MS
+                                       : MAX(workloads->step->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
+    if (due_or_requeue(workloads->step, MAX(job->runner_failed_ms, workloads->cache->synced_ms) + wait_ms))
+        return because(CAUSE_EVICTED,
+                       step_printf(workloads->step, "%s %s has failed, and none of its pods shows why",
+                                   job->driver->kind_name, job->record.jobset_name));
+    return (struct ending){0};
+}
+
+static struct ending reason_to_end(struct workloads *workloads, struct job *job,
+                                   const struct pod_summary *seen)
+{
+    struct ending pods = blame_pods(workloads, job, seen);
+    struct ending ending = blame_hosts(workloads->fleet, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
+    /* When a JobSet is deleted, the workers that go last crash for want of those that went first. */
+    const struct object *runner = job->driver->observe(DRIVER_JOB(job)).object;
+    if (!ending.cause && pods.cause == CAUSE_CRASHED && (!runner || runner->deleted_ms))
+        return runner_loss(workloads, job, seen);
+    ending = ending.cause ? ending : pods;
+    ending = ending.cause ? ending : outside_reason_to_stop(workloads->fleet, job);
+    ending = ending.cause ? ending : runner_loss(workloads, job, seen);
+    if (ending.cause || !job->record.ready_ms)
+        return ending.cause ? ending : failure_to_start(workloads->drivers, job, seen);
+    const char *stall = seen->helped ? NULL : progress_stall(workloads, job);
+    return stall ? because(CAUSE_STALLED, stall) : ending;
+}
+
+/* A host that shuts down sends SIGTERM, on which some programs exit with 0. */
+static void confirm_success(struct workloads *workloads, struct job *job, const char *remark)
+{
+    struct ending fault = blame_hosts(workloads->fleet, job, PATIENCE_ENDLESS);
+    if (fault.cause) {
+        attempt_end(workloads->step, job, fault);
+    } else if (verify_hosts(workloads, job)) {
+        const char *who = job->record.leaders ? "the leader" : "every worker";
+        attempt_end(
+            workloads->step, job,
+            because(CAUSE_COMPLETED, step_printf(workloads->step, "%s of attempt %" PRId64 " succeeded%s",
+                                                 who, job->record.attempt, remark)));
+        /* Usually there is nothing left to stop, and the JobSet stays. */
+        if (!job->record.companions && !verify_sees_live_pod(job)) {
+            const char *jobset_uid = job->record.jobset_uid;
+            restart_judge(workloads, job);
+            job->record.jobset_uid = jobset_uid;
+        }
+    }
+}
+
+static void await_helpers(struct workloads *workloads, struct job *job, const struct pod_summary *seen)
+{
+    const char *helper = seen->helped->pod->helper;
+    int64_t deadline_ms = seen->helped_since_ms + job->spec->helper_timeout_ms;
+    if (due_or_requeue(workloads->step, deadline_ms))
+        confirm_success(workloads, job,
+                        step_printf(workloads->step,
+                                    ", and container %s was stopped after spec.helperTimeoutSeconds",
+                                    helper));
+    else
+        record_set_condition(
+            workloads->step, job, RUNNING, true, "WaitingForHelper",
+            step_printf(workloads->step,
+                        "every container with chips has exited with 0, but container %s still runs; "
+                        "it is stopped at %s. "
+                        "As an init container with restartPolicy: Always it would stop by itself",
+                        helper, time_text(deadline_ms).text));
+}
+
+static void watch_started(struct workloads *workloads, struct job *job)
+{
+    struct record *record = &job->record;
+    struct pod_summary seen = pod_summary_of(job);
+    if (!record->ready_ms && seen.ready >= record->workers && (seen.succeeded || !seen.deleted))
+        attempt_note_ready(workloads->step, job);
+    attempt_note_first_step(workloads->step, job);
+    if (seen.succeeded) {
+        confirm_success(workloads, job, "");
+        return;
+    }
+    struct ending ending = reason_to_end(workloads, job, &seen);
+    if (!ending.cause && seen.pods < record->workers && !record->ready_ms && !job->dry_run.probe.refusals)
+        job->driver->repair(workloads->drivers, DRIVER_JOB(job));
+    if (!ending.cause)
+        pod_summary_note_finished(workloads->step, job, &seen);
+    if (ending.cause)
+        attempt_end(workloads->step, job, ending);
+    else if (seen.helped)
+        await_helpers(workloads, job, &seen);
+    else if (record->ready_ms)
+        restart_review_suspect(workloads->fleet, job);
+    else if (record_may_refresh(workloads->step, job))
+        record_set_condition(workloads->step, job, RUNNING, false, "Starting",
+                             describe_start(workloads->step, job, &seen));
+}
+
+static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
+{
+    struct ending ending = outside_reason_to_stop(fleet, job);
+    ending = ending.cause ? ending : blame_hosts(fleet, job, PATIENCE_NONE);
+    if (ending.cause || job->problem.reason)
+        return ending.cause ? ending : because(CAUSE_UNPLACED, job->problem.message);
+    /* A create that is under way was made from the spec as it was. */
+    if (!job->side_backoff.in_flight && attempt_is_outdated(fleet->step, job))
+        return because(CAUSE_UNPLACED, "the spec was edited before its JobSet was created");
+    LIST_EACH(struct holding, holding, job->record.slices)
+        if (!restart_can_keep(fleet, job, fleet_unit(fleet, holding->name)))
+            return because(CAUSE_UNPLACED,
+                           step_printf(fleet->step, "slice %s is no longer fit", holding->name));
+    return ending;
+}
+
+static void watch_claimed(struct fleet *fleet, struct job *job)
+{
+    struct record *record = &job->record;
+    /* Pods without a JobSet mean that it came and went while nobody led. */
+    if (job->entry.owned->jobset_attempt == record->attempt ||
+        (verify_sees_objects(job) && verify_runner_is_known(fleet->outbox, job))) {
+        attempt_note_runner(fleet->step, job);
+        return;
+    }
+    struct ending ending = reason_to_withdraw(fleet, job);
+    const char *delay =
+        job->side_backoff.failures > 1
+            ? step_printf(fleet->step, "its JobSet cannot be created yet: %s",
+                          str_tidy(fleet->step->scratch, str_or(job->side_backoff.error, "no reply"), 500))
+            : NULL;
+    if (ending.cause && job->untried_attempt == record->attempt && !job->side_backoff.in_flight)
+        attempt_withdraw(fleet->step, job);
+    else if (ending.cause)
+        attempt_end(fleet->step, job, ending);
+    else if (due_or_requeue(fleet->step, record->since_ms + job->spec->start_timeout_ms))
+        attempt_end(fleet->step, job,
+                    because(CAUSE_UNPLACED, str_or(delay, "its JobSet could not be created in time")));
+    else if (delay && record_may_refresh(fleet->step, job))
+        record_set_condition(fleet->step, job, RUNNING, false, "Starting", delay);
+}
+
+static void watch_ending(struct workloads *workloads, struct job *job)
+{
+    struct record *record = &job->record;
+    if (!record->jobset_ms && job->entry.owned->jobset_attempt == record->attempt)
+        attempt_note_runner(workloads->step, job);
+    struct pod_summary seen = pod_summary_of(job);
+    attempt_end(workloads->step, job, blame_anew(workloads, job, &seen));
+    if (!verify_all_seem_stopped(workloads->outbox, job))
+        return;
+    /* The watch of nodes may lag behind that of pods, and a host's fault would change the verdict. */
+    bool may_change = cause_is_own(record->ending.cause) || record->ending.cause == CAUSE_EVICTED;
+    bool hosts_read = !may_change || verify_hosts(workloads, job);
+    if (verify_pods_stopped(workloads, job) && hosts_read)
+        restart_judge(workloads, job);
+}
+
+static void watch_idle(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    const struct tpu_job *spec = job->spec;
+    if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
+        return;
+    if (restart_is_requested(job)) {
+        if (record->phase == PHASE_FAILED)
+            attempt_revive(step, job);
+        record->restart_request = spec->restart_request;
+        record->not_before_ms = 0;
+    }
+    if (record->phase == PHASE_FAILED)
+        return;
+
+    /* An edit may have mended what made it fail. */
+    if (record->not_before_ms &&
+        (record->generation != spec->object.generation || due_or_requeue(step, record->not_before_ms)))
+        record->not_before_ms = 0;
+    bool backs_off = record->phase == PHASE_RESTARTING && !job->problem.reason && record->not_before_ms;
+    enum phase phase = job->request.suspend ? PHASE_SUSPENDED : backs_off ? PHASE_RESTARTING : PHASE_QUEUED;
+    if (phase != record->phase)
+        attempt_release(step, job, phase);
+
+    if (!job_time_left_ms(job))
+        attempt_finish(step, job, "RunTimeExceeded",
+                       step_printf(step, "it has used up spec.maxRunSeconds (%s)",
+                                   duration_text(spec->max_run_ms).text));
+    else if (spec->queue_timeout_ms && !job->request.suspend && !record->history.len &&
+             due_or_requeue(step, record->since_ms + spec->queue_timeout_ms))
+        attempt_finish(step, job, "QueueTimeout",
+                       step_printf(step, "it was not admitted within spec.queueTimeoutSeconds (%s)",
+                                   duration_text(spec->queue_timeout_ms).text));
+}
+
+/* Each stage of a recovery gets the API server nearly to itself, but not for as long as a slow one may take.
+ */
+void lifecycle_make_way(struct outbox *outbox, const struct job *job)
+{
+    const struct record *record = &job->record;
+    if (record->phase != PHASE_RESTARTING || !record_is_open(record) ||
+        record->ending.cause == CAUSE_PREEMPTED)
+        return;
+    int64_t since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : record->since_ms;
+    if (!refresh_due_or_requeue(outbox->step, since_ms + RIGHT_OF_WAY_MS)) {
+        outbox_yield_to_recovery(outbox);
+        requeue_next_step(outbox->step);
+    }
+}
+
+/* Only a status that was wiped, or restored from a backup, knows less than the job's own objects show. Once
+ * their numbers are on record as used, they are stopped like any that are over. */
+static void catch_up(struct step *step, struct job *job)
+{
+    struct record *record = &job->record;
+    if (job->entry.owned->latest_request > record->provisioning.serial) {
+        record->provisioning.serial = job->entry.owned->latest_request;
+        record->reservation = (struct reservation){0};
+    }
+    if (job->entry.owned->latest_attempt <= record->attempt)
+        return;
+    if (record_is_open(record)) {
+        attempt_end(step, job, because(CAUSE_EVICTED, "the job's status was replaced by an older one"));
+        attempt_close(step, job);
+    }
+    record->attempt = job->entry.owned->latest_attempt;
+}
+
+/* A job may pass through several stages in one step, and so in one write. */
+void lifecycle_advance(struct workloads *workloads, struct job *job)
+{
+    const struct record *record = &job->record;
+    catch_up(workloads->step, job);
+    resume_complete_record(workloads->step, job);
+    unplaced_review(workloads->step, job);
+    if (record->stage == STAGE_CLAIMED)
+        watch_claimed(workloads->fleet, job);
+    if (record->stage == STAGE_STARTED)
+        watch_started(workloads, job);
+    if (record->stage == STAGE_ENDING)
+        watch_ending(workloads, job);
+    if (record->stage == STAGE_HOLDING)
+        restart_review_holdings(workloads->fleet, job);
+    if (record->stage == STAGE_IDLE)
+        watch_idle(workloads->step, job);
+}
