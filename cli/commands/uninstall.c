@@ -7,6 +7,7 @@
 #include "cluster/leader.h"
 #include "commands/commands.h"
 #include "core/types/keys.h"
+#include "core/types/managed_labels.h"
 #include "util/clock.h"
 #include "util/map.h"
 #include "views/last_usage.h"

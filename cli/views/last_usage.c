@@ -5,6 +5,7 @@
 #include "api/request.h"
 #include "core/types/record.h"
 #include "util/log.h"
+#include "util/timefmt.h"
 
 cJSON *last_usage_record(const struct tpu_job *job, const char *detail, int64_t now_ms)
 {

@@ -85,7 +85,7 @@ struct outcome api_outcome(struct arena *arena, const struct api_request *reques
 {
     /* Without the right to list them, the dry run of one pod has to do. */
     if (asks_for_room(request) && (reply->code == 200 || reply->code == 403)) {
-        const char *shortage = room_shortage(arena, &request->room, reply->body);
+        const char *shortage = headroom_shortage(arena, &request->headroom, reply->body);
         return (struct outcome){.result = shortage ? RESULT_REFUSED : RESULT_APPLIED, .message = shortage};
     }
     if (reply->code < 200 || reply->code >= 300)

@@ -1,4 +1,4 @@
-#include "api/marks.h"
+#include "api/node_patch.h"
 #include "api/read.h"
 #include "core/types/keys.h"
 #include "util/str.h"

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/capacity.h"
 #include "api/jobset.h"
 #include "api/kinds.h"
-#include "api/marks.h"
-#include "api/order.h"
+#include "api/node_patch.h"
 #include "api/report.h"
 #include "api/unread.h"
 #include "core/types/keys.h"
@@ -119,7 +119,7 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
         const char *path = api_path(arena, KIND_NAMESPACE, NULL, job->namespace);
         return (struct api_request){.method = "GET",
                                     .path = arena_printf(arena, "%s/resourcequotas", path),
-                                    .room = room_needed(launch)};
+                                    .headroom = headroom_needed(launch)};
     }
     struct rendering rendering = {
         arena, settings, launch,
@@ -161,13 +161,13 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_FINALIZER:
         return request(arena, "PATCH", path, under_version(write, finalizer_patch(write)));
     case WRITE_NODE_LABELS:
-        return request(arena, "PATCH", path, under_version(write, marks_patch(write->node, &write->managed)));
+        return request(arena, "PATCH", path, under_version(write, node_patch(write->node, &write->managed)));
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         return launch_request(arena, settings, write);
     case WRITE_REQUEST_CAPACITY:
         path = api_path(arena, write->kind, write->namespace, NULL);
-        return request(arena, "POST", path, order_render(arena, settings, write));
+        return request(arena, "POST", path, capacity_render(arena, settings, write));
     case WRITE_CREATE_SLICE:
         return request(arena, "POST", api_path(arena, KIND_SLICE, NULL, NULL),
                        api_object(KIND_SLICE, JSON_OBJECT({"name", json_string(write->name)}), NULL));

@@ -1,7 +1,7 @@
 /* The core's writes as HTTP requests, and the replies as outcomes. */
 #pragma once
 
-#include "api/room.h"
+#include "api/headroom.h"
 #include "core/core.h"
 #include "util/json_cut.h"
 
@@ -18,7 +18,7 @@ struct api_request {
     const char *method, *path;
     const char *content_type;      /* NULL: JSON */
     const char *body;              /* NULL: none */
-    struct room room;              /* that a dry run of the namespace looks for */
+    struct headroom headroom;      /* that a dry run of the namespace looks for */
     text_list template_paths;      /* where the job has each of the body's pod templates */
     text_list lookalikes;          /* as in the write */
     const char *token;             /* in the body, and to be kept out of messages; or NULL */

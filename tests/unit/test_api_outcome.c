@@ -165,8 +165,9 @@ START_TEST(a_namespace_must_have_room_for_the_whole_set)
 {
     const char *text = mock_json(TEXT("{'items':[{%s}]}", quotas[_i].quota));
     cJSON *list = json_parse(text, strlen(text));
-    struct api_request request = {
-        .type = WRITE_DRY_RUN, .kind = KIND_NAMESPACE, .room = {.pods = 2000, .chips = 8000, .cpu = 3000}};
+    struct api_request request = {.type = WRITE_DRY_RUN,
+                                  .kind = KIND_NAMESPACE,
+                                  .headroom = {.pods = 2000, .chips = 8000, .cpu = 3000}};
     ck_assert_int_eq(api_outcome(unit_arena, &request, &(struct api_reply){.code = 200, .body = list}).result,
                      quotas[_i].result);
     cJSON_Delete(list);

@@ -119,6 +119,7 @@ static struct launch two_slices(void)
         .jobset_name = "llama",
         .pinned = true,
         .attempt = 3,
+        .slices = 2,
         .hosts = 4,
         .chips = 4,
         .claim = "ml_llama_0_3",
@@ -148,23 +149,25 @@ START_TEST(a_sub_slice_with_a_head_is_golden)
 }
 END_TEST
 
-START_TEST(orders_for_slices_are_golden)
+START_TEST(capacity_requests_are_golden)
 {
     struct launch launch = two_slices();
     launch.flavor =
         decode_fields(KIND_FLAVOR, "'spec':{'nodeLabels':{'tier':'b'},'provisioning':{'className':'queued','"
                                    "parameters':{'maxRunDurationSeconds':'1','p':'v'}}}");
-    struct capacity_request order = {&launch, 2,      "llama-2-0", "zone-a", {(const char *[]){"old"}, 1},
-                                     "5e7",   3600500};
-    struct write write = {
-        .type = WRITE_REQUEST_CAPACITY, .namespace = "ml", .name = order.request, .order = &order};
+    struct capacity_request capacity = {&launch, 2,      "llama-2-0", "zone-a", {(const char *[]){"old"}, 1},
+                                        "5e7",   3600500};
+    struct write write = {.type = WRITE_REQUEST_CAPACITY,
+                          .namespace = "ml",
+                          .name = capacity.request,
+                          .capacity_request = &capacity};
     write.kind = KIND_REQUEST;
-    assert_golden("order_request", write);
+    assert_golden("capacity_request", write);
     write.kind = KIND_POD_TEMPLATE;
-    assert_golden("order_template", write);
+    assert_golden("capacity_template", write);
     write.kind = KIND_POD;
-    order.request = NULL;
-    assert_golden("order_placeholder", write);
+    capacity.request = NULL;
+    assert_golden("capacity_placeholder", write);
 }
 END_TEST
 
@@ -185,6 +188,7 @@ START_TEST(jobsets_and_their_samples_are_golden)
     launch = (struct launch){.job = job_with(PLAIN_SPEC),
                              .jobset_name = "ll-0123abcd",
                              .attempt = 1,
+                             .slices = 1,
                              .hosts = 1,
                              .chips = 1,
                              .claim = "ml_llama_0_1",
@@ -236,17 +240,17 @@ START_TEST(values_reach_the_worker_unexpanded)
 }
 END_TEST
 
-START_TEST(marks_keep_what_is_not_ours)
+START_TEST(node_patches_keep_what_is_not_ours)
 {
     static const struct taint other = {"k", "v", EFFECT_NO_EXECUTE, "then"};
     struct node node = {.taints = {&other, 1}};
     struct managed_labels claimed = {"claimed", "c", "p", false, GUARD_OURS, 0};
     struct write write = {.type = WRITE_NODE_LABELS, TARGET(KIND_NODE), .managed = claimed, .node = &node};
-    assert_golden("marks_claim", write);
+    assert_golden("node_claim", write);
     node.managed = claimed;
     node.managed.tainted = true;
     write.managed = (struct managed_labels){.state = "quarantined", .quarantined_until_ms = NOW_MS};
-    assert_golden("marks_release", write);
+    assert_golden("node_release", write);
 
     node.managed.guard = GUARD_THEIRS;
     ck_assert(!str_contains(render(write).body, ANNOTATION_NO_SCALE_DOWN));
@@ -329,10 +333,10 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, a_full_status_reads_back_as_it_was_written, statuses);
     tcase_add_test(tests, jobsets_and_their_samples_are_golden);
     tcase_add_test(tests, a_sub_slice_with_a_head_is_golden);
-    tcase_add_test(tests, orders_for_slices_are_golden);
+    tcase_add_test(tests, capacity_requests_are_golden);
     tcase_add_test(tests, the_template_is_only_added_to);
     tcase_add_test(tests, values_reach_the_worker_unexpanded);
-    tcase_add_test(tests, marks_keep_what_is_not_ours);
+    tcase_add_test(tests, node_patches_keep_what_is_not_ours);
     tcase_add_test(tests, small_writes_carry_their_guards);
     tcase_add_test(tests, events_and_usage_say_whom_they_are_about);
 }

@@ -1,9 +1,9 @@
-/* What keeps things in order: the heap of timers, the partial sort, and the line of tickets. */
+/* What keeps things in order: the heap of timers, the partial sort, and a pending queue. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "../sim/model/random.h"
-#include "core/admission/tickets.h"
+#include "core/scheduler/entries.h"
 #include "unit.h"
 #include "util/heap.h"
 #include "util/sort.h"
@@ -54,36 +54,36 @@ START_TEST(a_partial_sort_begins_like_a_whole_one)
 }
 END_TEST
 
-START_TEST(a_line_stays_in_order_while_jobs_come_and_go)
+START_TEST(a_pending_queue_stays_in_order_while_jobs_come_and_go)
 {
     struct random random = {(uint64_t)_i};
-    struct tickets line = {0};
-    struct ticket held[ITEMS] = {0};
+    struct entries queue = {0};
+    struct queue_entry held[ITEMS] = {0};
     for (int round = 0; round < ROUNDS / 10; round++) {
         size_t expected = 0;
-        for (struct ticket *ticket = held; ticket < held + ITEMS; ticket++) {
+        for (struct queue_entry *entry = held; entry < held + ITEMS; entry++) {
             bool moves = random_chance(&random, 200);
-            if (moves && ticket->job) {
-                tickets_remove(&line, ticket);
-                ticket->job = NULL;
+            if (moves && entry->job) {
+                entries_remove(&queue, entry);
+                entry->job = NULL;
             } else if (moves) {
-                /* A line only compares the addresses of its jobs. */
-                *ticket =
-                    (struct ticket){.job = (struct job *)ticket,
-                                    .rank = {random_between(&random, 0, 2), random_between(&random, 0, 3),
-                                             .tie_breaker = (uint64_t)(ticket - held)}};
-                tickets_add(&line, ticket);
+                /* It only compares the addresses of its jobs. */
+                *entry = (struct queue_entry){.job = (struct job *)entry,
+                                              .rank = {random_between(&random, 0, 2),
+                                                       random_between(&random, 0, 3),
+                                                       .tie_breaker = (uint64_t)(entry - held)}};
+                entries_add(&queue, entry);
             }
-            expected += ticket->job != NULL;
+            expected += entry->job != NULL;
         }
-        tickets_settle(&line);
-        ck_assert_uint_eq(line.len, expected);
-        for (size_t i = 0; i < line.len; i++) {
-            ck_assert_ptr_eq(tickets_find(&line, (const struct ticket *)line.at[i].job), &line.at[i]);
-            ck_assert(!i || rank_order(&line.at[i - 1].rank, &line.at[i].rank) < 0);
+        entries_sort(&queue);
+        ck_assert_uint_eq(queue.len, expected);
+        for (size_t i = 0; i < queue.len; i++) {
+            ck_assert_ptr_eq(entries_find(&queue, (const struct queue_entry *)queue.at[i].job), &queue.at[i]);
+            ck_assert(!i || rank_order(&queue.at[i - 1].rank, &queue.at[i].rank) < 0);
         }
     }
-    tickets_fini(&line);
+    entries_fini(&queue);
 }
 END_TEST
 
@@ -91,5 +91,5 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_first_timer_is_the_soonest_through_moves_and_removals, 0, SEEDS);
     tcase_add_loop_test(tests, a_partial_sort_begins_like_a_whole_one, 0, SEEDS);
-    tcase_add_loop_test(tests, a_line_stays_in_order_while_jobs_come_and_go, 0, SEEDS);
+    tcase_add_loop_test(tests, a_pending_queue_stays_in_order_while_jobs_come_and_go, 0, SEEDS);
 }

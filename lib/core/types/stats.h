@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "util/map.h"
+#include <stdbool.h>
 
 enum metric {
     METRIC_BUILD,

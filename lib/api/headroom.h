@@ -6,11 +6,11 @@
 #include "util/json.h"
 
 /* Each in thousandths. */
-struct room {
+struct headroom {
     double pods, chips, cpu, memory;
 };
 
-struct room room_needed(const struct launch *launch);
+struct headroom headroom_needed(const struct launch *launch);
 
 /* What a list of ResourceQuotas lacks, or NULL. Those with scopes are left to the pods' own admission. */
-const char *room_shortage(struct arena *arena, const struct room *needed, const cJSON *quotas);
+const char *headroom_shortage(struct arena *arena, const struct headroom *needed, const cJSON *quotas);

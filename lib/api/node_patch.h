@@ -7,5 +7,5 @@
 /* The values of ANNOTATION_SCALE_DOWN_OWNER. */
 extern const char *const guard_names[GUARD_THEIRS + 1];
 
-/* The merge patch that gives `node` exactly these marks. It is safe only under the node's version. */
-cJSON *marks_patch(const struct node *node, const struct managed_labels *managed) NEVER_NULL;
+/* The merge patch that gives `node` exactly these of our labels. It is safe only under the node's version. */
+cJSON *node_patch(const struct node *node, const struct managed_labels *managed) NEVER_NULL;

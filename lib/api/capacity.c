@@ -1,4 +1,4 @@
-#include "api/order.h"
+#include "api/capacity.h"
 
 #include <inttypes.h>
 
@@ -13,10 +13,10 @@
 #define DURATION_PARAMETER "maxRunDurationSeconds"
 enum { NOBODY = 65534 };
 
-static cJSON *labels_of(struct arena *arena, const struct capacity_request *order)
+static cJSON *labels_of(struct arena *arena, const struct capacity_request *capacity)
 {
-    return JSON_OBJECT({LABEL_JOB_UID, json_string(order->launch->job->object.uid)},
-                       {LABEL_REQUEST, json_string(arena_printf(arena, "%" PRId64, order->serial))});
+    return JSON_OBJECT({LABEL_JOB_UID, json_string(capacity->launch->job->object.uid)},
+                       {LABEL_REQUEST, json_string(arena_printf(arena, "%" PRId64, capacity->serial))});
 }
 
 static cJSON *requirement(const char *key, const char *operator, text_list values)
@@ -68,9 +68,9 @@ static cJSON *idle_container(struct arena *arena, const struct api_settings *set
 
 /* Asks of a host what the workers will, and runs none of their code. */
 static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
-                       const struct capacity_request *order)
+                       const struct capacity_request *capacity)
 {
-    const struct launch *launch = order->launch;
+    const struct launch *launch = capacity->launch;
     cJSON *template = template_parse(&launch->job->template);
     cJSON *node_affinity = json_copy(json_at(template, "spec.affinity.nodeAffinity"));
     cJSON *spec =
@@ -88,7 +88,7 @@ static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
     cJSON *selector = edit_map(spec, "nodeSelector");
     LIST_EACH(struct label, label, launch->flavor->node_labels)
         json_set(selector, label->key, json_string(label->value));
-    json_set(selector, LABEL_ZONE, json_string(order->zone));
+    json_set(selector, LABEL_ZONE, json_string(capacity->zone));
     return spec;
 }
 
@@ -115,49 +115,49 @@ static void shun_other_jobs(cJSON *spec, const struct object *job, const char *s
 }
 
 static cJSON *placeholder(struct arena *arena, const struct api_settings *settings,
-                          const struct capacity_request *order, cJSON *metadata)
+                          const struct capacity_request *capacity, cJSON *metadata)
 {
-    const struct launch *launch = order->launch;
+    const struct launch *launch = capacity->launch;
     const char *slice_label = launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME;
-    cJSON *spec = pod_spec(arena, settings, order);
-    if (order->request)
-        worker_consume(metadata, order->request, launch->flavor);
+    cJSON *spec = pod_spec(arena, settings, capacity);
+    if (capacity->request)
+        worker_consume(metadata, capacity->request, launch->flavor);
     else
         select_capacity(spec, launch->capacity);
-    if (order->avoided.len)
-        require_of_node(spec, requirement(slice_label, "NotIn", order->avoided));
-    json_set(edit_map(metadata, "labels"), LABEL_AVOIDS, json_string(order->avoids));
+    if (capacity->avoided.len)
+        require_of_node(spec, requirement(slice_label, "NotIn", capacity->avoided));
+    json_set(edit_map(metadata, "labels"), LABEL_AVOIDS, json_string(capacity->avoids));
     shun_other_jobs(spec, &launch->job->object, slice_label);
     json_set(edit_map(metadata, "annotations"), "cluster-autoscaler.kubernetes.io/safe-to-evict",
              json_string("false"));
     return api_object(KIND_POD, metadata, spec);
 }
 
-static cJSON *request_spec(struct arena *arena, const struct capacity_request *order)
+static cJSON *request_spec(struct arena *arena, const struct capacity_request *capacity)
 {
-    const struct tpu_flavor *flavor = order->launch->flavor;
+    const struct tpu_flavor *flavor = capacity->launch->flavor;
     cJSON *parameters = map_of_labels(flavor->provisioning.parameters);
-    if (order->duration_ms)
-        json_set(
-            parameters, DURATION_PARAMETER,
-            json_string(arena_printf(arena, "%" PRId64, (order->duration_ms + SECOND_MS - 1) / SECOND_MS)));
-    cJSON *pod_set = JSON_OBJECT({"podTemplateRef", JSON_OBJECT({"name", json_string(order->request)})},
-                                 {"count", json_int(order->launch->hosts)});
+    if (capacity->duration_ms)
+        json_set(parameters, DURATION_PARAMETER,
+                 json_string(
+                     arena_printf(arena, "%" PRId64, (capacity->duration_ms + SECOND_MS - 1) / SECOND_MS)));
+    cJSON *pod_set = JSON_OBJECT({"podTemplateRef", JSON_OBJECT({"name", json_string(capacity->request)})},
+                                 {"count", json_int(capacity->launch->hosts)});
     return JSON_OBJECT({"provisioningClassName", json_string(flavor->provisioning.class_name)},
                        {"podSets", JSON_ARRAY(pod_set)}, {"parameters", parameters});
 }
 
-cJSON *order_render(struct arena *arena, const struct api_settings *settings, const struct write *write)
+cJSON *capacity_render(struct arena *arena, const struct api_settings *settings, const struct write *write)
 {
-    const struct capacity_request *order = write->capacity_request;
-    cJSON *metadata = JSON_OBJECT({"name", json_string(write->name)}, {"labels", labels_of(arena, order)},
-                                  {"ownerReferences", api_owned_by(&order->launch->job->object)});
+    const struct capacity_request *capacity = write->capacity_request;
+    cJSON *metadata = JSON_OBJECT({"name", json_string(write->name)}, {"labels", labels_of(arena, capacity)},
+                                  {"ownerReferences", api_owned_by(&capacity->launch->job->object)});
     if (write->kind == KIND_POD)
-        return placeholder(arena, settings, order, metadata);
+        return placeholder(arena, settings, capacity, metadata);
     if (write->kind == KIND_REQUEST)
-        return api_object(KIND_REQUEST, metadata, request_spec(arena, order));
+        return api_object(KIND_REQUEST, metadata, request_spec(arena, capacity));
     json_set(edit_map(metadata, "labels"), LABEL_WARDEN, json_string("true"));
     cJSON *object = api_object(KIND_POD_TEMPLATE, metadata, NULL);
-    json_set(object, "template", JSON_OBJECT({"spec", pod_spec(arena, settings, order)}));
+    json_set(object, "template", JSON_OBJECT({"spec", pod_spec(arena, settings, capacity)}));
     return object;
 }

@@ -1,4 +1,4 @@
-#include "api/marks.h"
+#include "api/node_patch.h"
 
 #include "api/read.h"
 #include "core/types/keys.h"
@@ -33,7 +33,7 @@ static cJSON *scale_down_change(enum guard old, enum guard new)
     return old == GUARD_OURS && new == GUARD_NONE ? json_null() : NULL;
 }
 
-cJSON *marks_patch(const struct node *node, const struct managed_labels *managed)
+cJSON *node_patch(const struct node *node, const struct managed_labels *managed)
 {
     cJSON *labels = JSON_OBJECT({LABEL_STATE, or_remove(json_string(managed->state))},
                                 {LABEL_CLAIM, or_remove(json_string(managed->claim))},

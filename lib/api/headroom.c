@@ -1,24 +1,24 @@
-#include "api/room.h"
+#include "api/headroom.h"
 
 #include "core/types/keys.h"
 #include "util/quantity.h"
 #include "util/str.h"
 
-static void add_pods(struct room *room, const struct template *template, int64_t count)
+static void add_pods(struct headroom *needed, const struct template *template, int64_t count)
 {
-    room->pods += 1000.0 * (double)count;
-    room->cpu += (double)template->cpu_milli * (double)count;
-    room->memory += (double)template->memory_milli * (double)count;
+    needed->pods += 1000.0 * (double)count;
+    needed->cpu += (double)template->cpu_milli * (double)count;
+    needed->memory += (double)template->memory_milli * (double)count;
 }
 
-struct room room_needed(const struct launch *launch)
+struct headroom headroom_needed(const struct launch *launch)
 {
     int64_t workers = launch->hosts * launch->slices;
-    struct room room = {.chips = 1000.0 * (double)(launch->chips * workers)};
-    add_pods(&room, &launch->job->template, workers);
+    struct headroom needed = {.chips = 1000.0 * (double)(launch->chips * workers)};
+    add_pods(&needed, &launch->job->template, workers);
     LIST_EACH(struct companion, companion, launch->job->companions)
-        add_pods(&room, &companion->template, companion->pods);
-    return room;
+        add_pods(&needed, &companion->template, companion->pods);
+    return needed;
 }
 
 static const char *shortage_in(struct arena *arena, const cJSON *quota, const char *resource, double needed)
@@ -36,7 +36,7 @@ static const char *shortage_in(struct arena *arena, const cJSON *quota, const ch
                         needed / 1000);
 }
 
-const char *room_shortage(struct arena *arena, const struct room *needed, const cJSON *quotas)
+const char *headroom_shortage(struct arena *arena, const struct headroom *needed, const cJSON *quotas)
 {
     const struct {
         const char *resource;

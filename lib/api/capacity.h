@@ -5,5 +5,5 @@
 
 /* A PodTemplate, ProvisioningRequest or placeholder pod, by the write's kind. The caller deletes the result.
  */
-cJSON *order_render(struct arena *arena, const struct api_settings *settings,
-                    const struct write *write) NEVER_NULL;
+cJSON *capacity_render(struct arena *arena, const struct api_settings *settings,
+                       const struct write *write) NEVER_NULL;
