@@ -5,7 +5,9 @@
 #include "core/ledger/tree.h"
 #include "core/report/events.h"
 #include "core/report/queue_status.h"
+#include "core/report/reasons.h"
 #include "core/scheduler/pending.h"
+#include "core/scheduler/retry.h"
 #include "core/workload/accept.h"
 #include "core/workload/claims.h"
 #include "core/workload/node_labels.h"
@@ -39,11 +41,39 @@ static void requeue_job(struct core *core, struct job *job)
         workqueue_add_changed(&core->workqueue, &job->work);
 }
 
+/* The quota or the admitted jobs of a tree of cohorts have changed. Accepts NULL. */
+static void mark_tree(struct core *core, struct quota_node *node)
+{
+    core->step.changes++;
+    retry_tree(&core->scheduler, node);
+    reasons_outdate_tree(&core->reporter, node);
+}
+
+/* The units of those shapes have changed, or who has them. */
+static void mark_shapes(struct core *core, shape_set shapes)
+{
+    core->step.changes++;
+    retry_shapes(&core->scheduler, shapes);
+    reasons_outdate_shapes(&core->reporter, shapes);
+}
+
+void changes_note_claim(struct core *core, const struct job *job)
+{
+    mark_tree(core, job->queue);
+    mark_shapes(core, retry_shapes_of(&core->fleet, job));
+}
+
+void changes_note_detail(struct core *core)
+{
+    core->step.changes++;
+}
+
 static void note_job_changed(struct core *core, struct work_item *item)
 {
     struct job *job = job_of_item(item);
-    core->step.epoch += job->has_claim;
-    job->explained_epoch = 0;
+    if (job->has_claim)
+        changes_note_claim(core, job);
+    record_outdate_message(job);
     if (core->cache.synced_ms)
         pending_request_status(job);
 }
@@ -64,32 +94,68 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
     job_read_spec(job);
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
-    requeue_job(core, job);
+    /* The first step after a list takes its jobs in parts. */
+    if (old || core->cache.synced_ms)
+        requeue_job(core, job);
 }
 
 static void job_removed(struct core *core, struct job *job)
 {
     workqueue_forget(&core->workqueue, &job->work);
-    pending_remove(&core->scheduler, job);
+    if (job->has_claim)
+        changes_note_claim(core, job);
+    if (pending_remove(&core->scheduler, job))
+        changes_note_detail(core);
     pace_count(&core->workloads, job, false);
     claims_forget(&core->workloads, job);
     accept_forget(&core->workloads, job);
     job_fini(job);
 }
 
-static void policy_changed(struct core *core)
+static void requeue_jobs_of(struct core *core, const char *queue_name)
 {
-    if (!core->ledger.tree_is_outdated) {
-        /* An admission or a reservation may wait for a slot in the outbox, and must not outlive the policy
-         * behind it. */
-        VEC_EACH(struct job, job, &core->workloads.active)
-            if (record_stored(job)->stage == STAGE_IDLE && !job->sent.len)
-                record_drop_draft(job);
-        pending_dissolve(&core->scheduler);
-        JOB_EACH(job, core)
-            claims_activate(&core->workloads, job);
+    for (struct index_link *link = index_first(&core->workloads.by_queue, queue_name); link;
+         link = link->next)
+        workqueue_add(&core->workqueue, &CONTAINER_OF(link, struct job, in_queue)->work);
+}
+
+static void namespace_changed(struct core *core, const char *name)
+{
+    for (struct index_link *link = index_first(&core->workloads.by_namespace, name); link;
+         link = link->next) {
+        struct job *job = CONTAINER_OF(link, struct job, in_namespace);
+        if (job->has_claim)
+            changes_note_claim(core, job);
+        workqueue_add(&core->workqueue, &job->work);
     }
-    everything_changed(core);
+}
+
+/* For a queue or cohort that is new, edited or deleted. The tree that it joins is marked once it is built. */
+static void policy_changed(struct core *core, const struct object *object)
+{
+    struct quota_node *node = tree_node(&core->ledger, object->kind, object->name);
+    mark_tree(core, node);
+    map_put(object->kind == KIND_QUEUE ? &core->edited_queues : &core->edited_cohorts, object->name, core);
+    if (object->kind == KIND_QUEUE)
+        requeue_jobs_of(core, object->name);
+    /* An admission or a reservation may wait for a slot in the outbox, and must not outlive the policy
+     * behind it. */
+    VEC_EACH(struct job, job, &core->workloads.active) {
+        if (job->draft.record && record_stored(job)->stage == STAGE_IDLE && !job->sent.len) {
+            record_drop_draft(job);
+            requeue_job(core, job);
+        }
+    }
+}
+
+static void queue_removed(struct core *core, const char *name)
+{
+    for (struct index_link *link = index_first(&core->workloads.by_queue, name); link; link = link->next) {
+        struct job *job = CONTAINER_OF(link, struct job, in_queue);
+        pending_remove(&core->scheduler, job);
+        claims_activate(&core->workloads, job);
+        accept_forget_queue(job);
+    }
 }
 
 static void pods_changed(struct core *core, const char *node_name)
@@ -117,7 +183,7 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     case KIND_QUEUE:
     case KIND_COHORT:
         if (is_respecified)
-            policy_changed(core);
+            policy_changed(core, object);
         tree_entry_changed(&core->ledger, entry, is_respecified);
         queue_status_outdate(tree_node(&core->ledger, object->kind, object->name));
         break;
@@ -125,9 +191,7 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         fleet_published_changed(&core->fleet, object->name, entry, is_respecified);
         break;
     case KIND_NAMESPACE:
-        /* A job that waits for its namespace to appear stays queued. */
-        if (old || object->deleted_ms)
-            everything_changed(core);
+        namespace_changed(core, object->name);
         break;
     case KIND_PRIORITY_CLASS:
         everything_changed(core);
@@ -162,13 +226,17 @@ static void entry_removed(struct core *core, struct entry *entry)
         break;
     case KIND_QUEUE:
     case KIND_COHORT:
-        policy_changed(core);
+        policy_changed(core, object);
+        if (object->kind == KIND_QUEUE)
+            queue_removed(core, object->name);
         tree_entry_removed(&core->ledger, entry);
         break;
     case KIND_SLICE:
         fleet_published_changed(&core->fleet, object->name, NULL, true);
         break;
     case KIND_NAMESPACE:
+        namespace_changed(core, object->name);
+        break;
     case KIND_PRIORITY_CLASS:
         everything_changed(core);
         break;
@@ -225,8 +293,7 @@ static void release_unit(struct core *core, struct unit *unit)
 
 static void unit_changed(struct core *core, struct unit *parent)
 {
-    (void)parent;
-    core->step.epoch++;
+    mark_shapes(core, core->fleet.has_subslices ? ALL_SHAPES : shape_set_of(&parent->summary.shape));
 }
 
 static void tell_holders(struct core *core, struct unit *parent)
@@ -269,16 +336,48 @@ void changes_listen(struct core *core)
         (struct ledger_listener){.core = core, .allocate = allocate_node, .release = release_node};
 }
 
-void changes_begin_step(struct core *core)
+static void requeue_everything(struct core *core)
 {
-    if (!core->has_everything_changed)
-        return;
-    core->step.epoch++;
+    mark_shapes(core, ALL_SHAPES);
+    /* No decision is safe until the ledger has every claim. */
     JOB_EACH(job, core)
-        workqueue_add(&core->workqueue, &job->work);
+        (job->has_claim || record_has_claim(record_stored(job)) ? workqueue_add : workqueue_add_later)(
+            &core->workqueue, &job->work);
     MAP_EACH(struct unit, unit, &core->fleet.units)
         fleet_requeue(&core->fleet, unit);
+}
+
+void changes_begin_step(struct core *core)
+{
+    if (core->has_everything_changed)
+        requeue_everything(core);
     core->has_everything_changed = false;
+    workqueue_add_due(&core->workqueue);
+}
+
+void changes_note_new_trees(struct core *core)
+{
+    VEC_EACH(struct quota_node, node, &core->ledger.nodes) {
+        bool is_edited = map_get(node->is_queue ? &core->edited_queues : &core->edited_cohorts, node->name);
+        if (!is_edited && node->in_cycle == node->was_in_cycle)
+            continue;
+        /* Marks that its tree had before it was built anew may not have reached every node. */
+        node->root->pending->is_due_whole = node->root->report->has_old_reasons = false;
+        mark_tree(core, node);
+        if (node->is_queue)
+            requeue_jobs_of(core, node->name);
+    }
+    VEC_EACH(struct quota_node, node, &core->ledger.nodes)
+        queue_status_outdate(node);
+    map_fini(&core->edited_queues);
+    map_fini(&core->edited_cohorts);
+}
+
+void changes_note_fleet(struct core *core)
+{
+    if (core->fleet_revision != core->fleet.revision)
+        mark_shapes(core, ALL_SHAPES);
+    core->fleet_revision = core->fleet.revision;
 }
 
 void changes_note_outcome(struct core *core, struct entry *entry)

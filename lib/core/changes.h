@@ -7,8 +7,17 @@
 /* Sets the listeners of the lower layers. */
 void changes_listen(struct core *core);
 
-/* Begins a step. */
+/* Begins a step: queues the jobs that are due. */
 void changes_begin_step(struct core *core);
+
+/* After the trees of cohorts have been built anew, and after the units have been brought up to date. */
+void changes_note_new_trees(struct core *core);
+void changes_note_fleet(struct core *core);
+
+/* What a job claims has changed. */
+void changes_note_claim(struct core *core, const struct job *job);
+/* Something that only messages, positions and estimates depend on: the order of pending jobs, or the time. */
+void changes_note_detail(struct core *core);
 
 /* A write to the entry has had its outcome. */
 void changes_note_outcome(struct core *core, struct entry *entry);

@@ -55,7 +55,10 @@ void core_free(struct core *core)
     workqueue_fini(&core->workqueue);
     vec_fini(&core->workloads.active);
     entries_fini(&core->scheduler.pending);
+    arena_free(core->scheduler.backfill_arena);
     map_fini(&core->reporter.flavors);
+    map_fini(&core->edited_queues);
+    map_fini(&core->edited_cohorts);
     tree_fini(&core->ledger);
     ledger_fini(&core->ledger);
     fleet_fini(&core->fleet);

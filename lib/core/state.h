@@ -18,7 +18,9 @@ struct core {
     struct requeue requeue;    /* of whatever belongs to no job or unit */
     bool needs_optional_kinds; /* only once some job or flavor calls for them */
     bool has_everything_changed;
-    bool has_deferred; /* some job, in this step */
+    struct map edited_queues, edited_cohorts; /* since the trees were last built */
+    uint64_t fleet_revision;                  /* that has been marked */
+    bool has_deferred;                        /* some job, in this step */
 };
 
 #define JOB_EACH(job, core) MAP_EACH(struct job, job, &(core)->cache.tables[KIND_JOB].entries)

@@ -12,6 +12,7 @@
 #include "core/report/estimate.h"
 #include "core/report/explain.h"
 #include "core/report/queue_status.h"
+#include "core/report/reasons.h"
 #include "core/report/slice_status.h"
 #include "core/report/sweep.h"
 #include "core/scheduler/admit.h"
@@ -19,6 +20,7 @@
 #include "core/scheduler/new_units.h"
 #include "core/scheduler/pending.h"
 #include "core/scheduler/reservation.h"
+#include "core/scheduler/retry.h"
 #include "core/state.h"
 #include "core/workload/accept.h"
 #include "core/workload/claims.h"
@@ -35,12 +37,12 @@
 #include "core/writes/outbox.h"
 #include "core/writes/workqueue.h"
 
-/* Every queued job, and to check that nothing is missed, every other one too. */
+/* Only to check that nothing is missed. A job in a backlog is not idle: it waits for its turn. */
 static void visit_idle_jobs(struct core *core, visit_fn *visit)
 {
     if (core->step.options.skip_nothing)
         JOB_EACH(job, core)
-            if (!job->work.is_queued)
+            if (!job->work.is_queued && !job->work.backlog)
                 workqueue_visit(&core->workqueue, &job->work, visit);
 }
 
@@ -84,15 +86,14 @@ static void enable_features(struct core *core)
 static void take_in_changes(struct core *core)
 {
     member_review_undecided(&core->cache);
-    workqueue_add_due(&core->workqueue);
     changes_begin_step(core);
     enable_features(core);
     ledger_begin_step(&core->ledger);
     fleet_refresh(&core->fleet);
     demand_tidy(&core->fleet);
     if (tree_refresh(&core->ledger))
-        VEC_EACH(struct quota_node, node, &core->ledger.nodes)
-            queue_status_outdate(node);
+        changes_note_new_trees(core);
+    changes_note_fleet(core);
     accept_refresh(&core->workloads);
     sweep_begin(&core->reporter);
 }
@@ -102,7 +103,8 @@ static void prepare_job(struct core *core, struct work_item *item)
     struct job *job = job_of_item(item);
     record_begin(&core->step, job);
     pending_begin(job);
-    core->step.epoch += progress_flush(&core->step, job); /* a checkpoint changes whom others would preempt */
+    if (progress_flush(&core->step, job)) /* a checkpoint changes whom others would preempt */
+        changes_note_claim(core, job);
     accept_job(&core->workloads, job);
 }
 
@@ -122,11 +124,13 @@ static void advance_job(struct core *core, struct work_item *item)
     provisioning_retry_flavors(&core->step, job);
     lifecycle_advance(&core->workloads, job);
     fence_job(&core->drivers, job);
+    retry_review_claim(&core->scheduler, job);
     /* A request is not resolved anew while the job holds slices or is finished. */
     const struct record *before = record_latest(job);
     if (job_is_waiting(job) && (before->stage != STAGE_IDLE || record_is_finished(before)))
         accept_job(&core->workloads, job);
-    pending_update(&core->scheduler, job);
+    if (pending_update(&core->scheduler, job))
+        changes_note_detail(core);
 }
 
 static void advance_jobs(struct core *core)
@@ -135,18 +139,18 @@ static void advance_jobs(struct core *core)
     visit_jobs_with_claims(core, review_reservation);
     visit_jobs_with_claims(core, review_provisioning);
     visit_jobs(core, advance_job);
-    if (claims_update(&core->workloads))
-        core->scheduler.barren_epoch = 0;
+    claims_update(&core->workloads);
 }
 
 static void follow_admission(struct core *core, struct work_item *item)
 {
     struct job *job = job_of_item(item);
     core->has_deferred |= job->deferred;
+    retry_review_claim(&core->scheduler, job);
     lifecycle_make_way(&core->outbox, job);
-    if (!job_is_waiting(job))
-        pending_remove(&core->scheduler, job);
-    else if (!job->allocation.account && !job->deferred)
+    if (!job_is_waiting(job) && pending_remove(&core->scheduler, job))
+        changes_note_detail(core);
+    if (job_is_waiting(job) && !job->allocation.account && !job->deferred)
         dry_run_for_waiting(&core->step, job);
 }
 
@@ -201,8 +205,10 @@ static void add_writes(struct core *core)
 
 static void tidy_up(struct core *core)
 {
+    workqueue_end(&core->workqueue);
+    reasons_scan(&core->reporter);
     sweep_end(&core->reporter);
-    backfill_forget(&core->scheduler);
+    backfill_end_step(&core->scheduler);
     fleet_tidy(&core->fleet);
 }
 
@@ -218,7 +224,8 @@ static bool begin_step(struct core *core, int64_t now_ms)
     arena_free(core->step.scratch);
     core->step.scratch = arena_new();
     core->step.now_ms = now_ms;
-    core->step.epoch += core->requeue.due_ms <= now_ms;
+    if (core->requeue.due_ms <= now_ms)
+        changes_note_detail(core);
     core->requeue = NO_REQUEUE;
     if (!core_is_synced(core))
         return false;
@@ -242,11 +249,10 @@ int64_t core_step(struct core *core, int64_t now_ms)
         add_writes(core);                /* writes/: compare records with the cluster */
         tidy_up(core);
     } else {
-        workqueue_add_due(&core->workqueue);
         changes_begin_step(core);
         begin_visits(core, write_progress);
+        workqueue_end(&core->workqueue);
     }
-    workqueue_end(&core->workqueue);
     int64_t job_due_ms = workqueue_next_ms(&core->workqueue);
     return MIN(job_due_ms, MIN(core->requeue.due_ms, core->requeue.refresh_ms));
 }

@@ -20,7 +20,7 @@ static const struct model {
 };
 static const char *const classes[] = {"low", "normal", "high"};
 
-#define TEXT(...) arena_printf(cluster->rig.arena, __VA_ARGS__)
+#define TEXT(...) arena_printf(cluster->harness.arena, __VA_ARGS__)
 
 static void add_slice(struct cluster *cluster, const struct model *model, int64_t number,
                       const struct label *others)
@@ -28,7 +28,7 @@ static void add_slice(struct cluster *cluster, const struct model *model, int64_
     const char *pool = TEXT("%s-%s-pool-%" PRId64, model->generation, model->topology, number);
     for (int64_t i = 0; i < model->hosts; i++) {
         const char *name = TEXT("%s-%" PRId64, pool, i);
-        struct node *node = rig_blank(&cluster->rig, KIND_NODE, NULL, name);
+        struct node *node = harness_blank(&cluster->harness, KIND_NODE, NULL, name);
         struct label labels[OTHER_LABELS + 6] = {
             [OTHER_LABELS] = {LABEL_HOSTNAME, name},
             {LABEL_ACCELERATOR, model->label},
@@ -46,14 +46,14 @@ static void add_slice(struct cluster *cluster, const struct model *model, int64_
         node->ready = true;
         node->chips = node->chip_capacity = HOST_CHIPS;
         node->cpu_milli = node->memory_milli = INT32_MAX;
-        rig_put(&cluster->rig, node);
+        harness_put(&cluster->harness, node);
     }
 }
 
 static struct tpu_queue *blank_queue(struct cluster *cluster, enum kind kind, const char *name,
                                      const char *parent)
 {
-    struct tpu_queue *queue = rig_blank(&cluster->rig, kind, NULL, name);
+    struct tpu_queue *queue = harness_blank(&cluster->harness, kind, NULL, name);
     queue->parent = parent;
     queue->weight_milli = 1000;
     queue->borrow_threshold = INT64_MAX;
@@ -65,12 +65,12 @@ static struct tpu_queue *blank_queue(struct cluster *cluster, enum kind kind, co
 
 static void add_queue(struct cluster *cluster, int64_t number)
 {
-    struct rig *rig = &cluster->rig;
+    struct harness *harness = &cluster->harness;
     const char *name = TEXT("team-%" PRId64, number),
                *cohort = TEXT("group-%" PRId64, number / QUEUES_PER_COHORT);
     if (number % QUEUES_PER_COHORT == 0)
-        rig_put(rig, blank_queue(cluster, KIND_COHORT, cohort, cluster->one_tree ? "company" : NULL));
-    rig_put(rig, rig_blank(rig, KIND_NAMESPACE, NULL, name));
+        harness_put(harness, blank_queue(cluster, KIND_COHORT, cohort, cluster->one_tree ? "company" : NULL));
+    harness_put(harness, harness_blank(harness, KIND_NAMESPACE, NULL, name));
     struct tpu_queue *queue = blank_queue(cluster, KIND_QUEUE, name, cohort);
     int64_t chips = cluster->hosts * HOST_CHIPS / (int64_t)ARRAY_LEN(models) / cluster->queues;
     const struct quota quotas[] = {
@@ -79,7 +79,7 @@ static void add_queue(struct cluster *cluster, int64_t number)
     queue->quotas.len = ARRAY_LEN(quotas);
     queue->within_queue = PREEMPT_LOWER;
     queue->reclaim = PREEMPT_ANY;
-    rig_put(rig, queue);
+    harness_put(harness, queue);
 }
 
 void cluster_build(struct cluster *cluster)
@@ -94,9 +94,10 @@ void cluster_build(struct cluster *cluster)
              left -= models[i].hosts)
             add_slice(cluster, &models[i], number++, others);
     for (size_t i = 0; i < ARRAY_LEN(classes); i++) {
-        struct priority_class *class = rig_blank(&cluster->rig, KIND_PRIORITY_CLASS, NULL, classes[i]);
+        struct priority_class *class =
+            harness_blank(&cluster->harness, KIND_PRIORITY_CLASS, NULL, classes[i]);
         class->value = (int64_t)i * 100;
-        rig_put(&cluster->rig, class);
+        harness_put(&cluster->harness, class);
     }
     for (int64_t number = 0; number < cluster->queues; number++)
         add_queue(cluster, number);
@@ -105,12 +106,12 @@ void cluster_build(struct cluster *cluster)
 void cluster_allow_borrowing(struct cluster *cluster)
 {
     for (int64_t number = 0; number < cluster->queues; number++) {
-        struct tpu_queue *queue = rig_draft(&cluster->rig, KIND_QUEUE, TEXT("team-%" PRId64, number));
+        struct tpu_queue *queue = harness_draft(&cluster->harness, KIND_QUEUE, TEXT("team-%" PRId64, number));
         queue->object.generation++;
         struct quota *quotas = LIST_EDIT(queue->object.arena, queue->quotas);
         for (size_t i = 0; i < queue->quotas.len; i++)
             quotas[i].borrowing_limit = UNSET;
-        rig_put(&cluster->rig, queue);
+        harness_put(&cluster->harness, queue);
     }
 }
 
@@ -119,7 +120,7 @@ const char *cluster_submit(struct cluster *cluster, enum class class, int64_t wa
     struct random *random = &cluster->random;
     const char *team = TEXT("team-%" PRId64, random_between(random, 0, cluster->queues - 1));
     struct tpu_job *job =
-        rig_blank(&cluster->rig, KIND_JOB, team, TEXT("job-%" PRId64, ++cluster->submitted));
+        harness_blank(&cluster->harness, KIND_JOB, team, TEXT("job-%" PRId64, ++cluster->submitted));
     const struct model *model = &RANDOM_ITEM(random, models);
     job->object.created_ms -= whole_seconds(waited_ms);
     job->accelerator = model->generation;
@@ -137,17 +138,17 @@ const char *cluster_submit(struct cluster *cluster, enum class class, int64_t wa
     layout_clear(&record_layout, &job->status);
     job->status.check.generation = waited_ms != 0;
     const char *key = TEXT("%s", job->object.key);
-    rig_put(&cluster->rig, job);
+    harness_put(&cluster->harness, job);
     return key;
 }
 
 const struct tpu_job *cluster_running_job(struct cluster *cluster)
 {
-    const struct map *jobsets = &cluster->rig.objects[KIND_JOBSET];
+    const struct map *jobsets = &cluster->harness.objects[KIND_JOBSET];
     const struct tpu_job *chosen = NULL;
     int64_t seen = 0;
     MAP_EACH(struct object, jobset, jobsets) {
-        const struct tpu_job *job = map_get(&cluster->rig.objects[KIND_JOB], jobset->key);
+        const struct tpu_job *job = map_get(&cluster->harness.objects[KIND_JOB], jobset->key);
         if (job && job->status.phase == PHASE_RUNNING && !random_between(&cluster->random, 0, seen++))
             chosen = job;
     }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "../sim/model/random.h"
-#include "rig.h"
+#include "harness.h"
 
 enum class { CLASS_LOW, CLASS_NORMAL, CLASS_HIGH };
 
 struct cluster {
-    struct rig rig;
+    struct harness harness;
     struct random random;
     int64_t hosts, waiting_jobs, queues, submitted;
     bool one_tree;

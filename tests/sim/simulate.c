@@ -47,7 +47,7 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
 
 static size_t batch_of(int64_t seed)
 {
-    return seed % 4 == 1 ? (size_t)(seed / 4 % 3 + 1) : 0;
+    return seed % 4 == 1 ? (size_t)(seed / 12 % 3 + 1) : 0;
 }
 
 static void print_digests(int64_t count)
@@ -64,10 +64,10 @@ static void print_digests(int64_t count)
 
 static void play(struct score *score, int64_t seed, bool tracing)
 {
-    /* One seed in four has batches so small that its few jobs overflow them. Another is played twice. */
+    /* One seed in four has batches so small that its few jobs overflow them. One in three is played twice. */
     size_t batch = batch_of(seed);
     struct world *world = play_world(seed, batch, false, tracing);
-    if (seed % 4 == 0 && !world->broken) {
+    if (seed % 3 == 0 && !world->broken) {
         if (tracing)
             puts("Once more, with a core that skips nothing:");
         struct world *thorough = play_world(seed, batch, true, tracing);

@@ -139,6 +139,7 @@ START_TEST(a_sub_slice_with_a_head_is_golden)
         PLAIN_SPEC
         ",'companions':[{'name':'board','template':{'spec':{'containers':[{'name':'b'}]}}},{'name':'head','"
         "pods':2,'leader':true,'startFirst':true,'template':{'spec':{'containers':[{'name':'h'}]}}}]");
+    launch.slices = 1;
     launch.parent_topology = "8x8";
     launch.subslice_label = LABEL_SUBSLICE_PREFIX "4x4-id";
     struct write write = {.type = WRITE_CREATE_JOBSET, .kind = KIND_JOBSET, .launch = &launch};

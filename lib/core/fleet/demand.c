@@ -51,7 +51,8 @@ struct demand *demand_acquire(struct fleet *fleet, const struct request *request
     const struct shape *shape = &request->shape;
     const char *key = step_printf(fleet->step, "%s %s %" PRId64 " %" PRIx64, shape->generation,
                                   str_or(shape->topology, ""), shape->host_chips, hash_placement(request));
-    struct demand *demand = find_or_add(fleet, key, (struct demand){.slice_chips = shape->chips});
+    struct demand *demand =
+        find_or_add(fleet, key, (struct demand){.slice_chips = shape->chips, .shape = shape_set_of(shape)});
     demand->users++;
     return demand;
 }
@@ -117,6 +118,7 @@ static void add_unit(struct demand *demand, struct unit *unit)
 static void group_free(struct group *group)
 {
     vec_fini(&group->units);
+    vec_fini(&group->not_idle);
     free(group->flavor);
     free(group->zone);
     free(group);

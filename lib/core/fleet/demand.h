@@ -12,11 +12,15 @@ struct group {
     enum capacity capacity;
     struct vec units;
     struct memo unheld, vacancies; /* ledger/ledger.c, scheduler/feasibility.c */
+    /* Kept by the ledger: the units that have no idle holder. */
+    struct vec not_idle;
+    uint64_t not_idle_revision;
 };
 
 struct demand {
     struct memo supply, backfill; /* scheduler/feasibility.c, scheduler/backfill.c */
     int64_t slice_chips;
+    shape_set shape;
     struct vec groups; /* standard capacity first, then by flavor and zone */
     char *key;
     size_t users;

@@ -25,6 +25,7 @@ void ledger_touch_node(struct ledger *ledger, struct quota_node *node)
         if (!node->is_touched)
             vec_push(&ledger->touched_nodes, node);
         node->is_touched = true;
+        node->revision = ledger->revision;
     }
 }
 
@@ -66,6 +67,7 @@ void ledger_reset(struct ledger *ledger)
         node->admitted.len = node->stored_count = node->idle_count;
         node->provisioning_count = 0;
         node->is_touched = false;
+        node->revision = ledger->revision;
         VEC_EACH(struct account, account, &node->accounts)
             account->used[VIEW_DECIDED] = account->used[VIEW_CONFIRMED] = account->used[VIEW_IDLE];
     }
@@ -89,6 +91,7 @@ static void list_idle(struct ledger *ledger, struct job *job, const struct alloc
                       bool is_idle)
 {
     ledger_touch_node(ledger, allocation->queue);
+    ledger->idle_revision++;
     charge_view(allocation->account, is_idle ? allocation->chips : -allocation->chips, VIEW_IDLE);
     for (struct quota_node *node = allocation->queue; node; node = next_lister(node)) {
         node->admitted.len = node->idle_count;
@@ -270,12 +273,27 @@ void ledger_restore(struct ledger *ledger, struct allocation *allocation)
     apply(ledger, (struct journal_entry){allocation->account, allocation->chips, allocation});
 }
 
+/* On a full fleet they are few, and stay the same for many steps. */
+static const struct vec *without_idle_holder(struct ledger *ledger, struct group *group)
+{
+    uint64_t revision = ledger_idle_revision(ledger);
+    if (group->not_idle_revision != revision) {
+        group->not_idle_revision = revision;
+        group->not_idle.len = 0;
+        VEC_EACH(struct unit, unit, &group->units)
+            if (!unit->use->idle_holder)
+                vec_push(&group->not_idle, unit);
+    }
+    return &group->not_idle;
+}
+
 const struct vec *ledger_unheld(struct ledger *ledger, struct group *group)
 {
     if (group->unheld.revision < ledger->reset_revision) {
         struct vec *unheld = arena_alloc(ledger->step->scratch, 1, sizeof *unheld);
-        VEC_EACH(struct unit, unit, &group->units)
-            if (!unit->use->holder && !unit_holder(unit, NULL))
+        const struct vec *units = without_idle_holder(ledger, group);
+        VEC_EACH(struct unit, unit, units)
+            if (!unit_holder(unit, NULL))
                 step_push(ledger->step, unheld, unit);
         group->unheld = (struct memo){ledger->revision, unheld};
     }

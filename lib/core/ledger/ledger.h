@@ -47,10 +47,12 @@ struct ledger {
 
     struct map queues, cohorts; /* of struct quota_node; see tree.h */
     struct vec nodes;           /* both together */
+    struct vec roots;
     bool tree_is_outdated;
 
     uint64_t revision;       /* moves with every change that is no what-if */
     uint64_t reset_revision; /* what it was just after the last reset */
+    uint64_t idle_revision;  /* moves whenever a unit gets or loses an idle holder */
     struct vec touched_nodes, touched_units, promised_units;
 
     struct journal_entry *journal; /* of the what-ifs that are under way */
@@ -110,6 +112,12 @@ void ledger_restore(struct ledger *ledger, struct allocation *allocation);
 
 /* Those units of the group that nobody held at some time since the last reset. */
 const struct vec *ledger_unheld(struct ledger *ledger, struct group *group);
+
+/* Never 0. While it stands still, so do the units of each group and their idle holders. */
+static inline uint64_t ledger_idle_revision(const struct ledger *ledger)
+{
+    return 1 + ledger->idle_revision + ledger->fleet->revision;
+}
 
 /* The next reset renews the node's usage. */
 void ledger_touch_node(struct ledger *ledger, struct quota_node *node);

@@ -13,8 +13,9 @@ struct quota_node {
     struct entry *entry;          /* NULL for a cohort that is only named */
     const struct tpu_queue *spec; /* never NULL */
     struct quota_node *parent, *root;
-    bool is_queue, is_unlimited, in_cycle;
-    int height; /* the longest path down to a queue */
+    bool is_queue, is_unlimited;
+    bool in_cycle, was_in_cycle; /* now, and before the trees were last built */
+    int height;                  /* the longest path down to a queue */
     struct vec children;
     struct vec accounts; /* the flavors that it lists come first, in its order */
 
@@ -24,6 +25,7 @@ struct quota_node {
     size_t idle_count, stored_count;
     size_t provisioning_count; /* those that hold nothing yet */
     bool is_touched;           /* since the ledger was last reset */
+    uint64_t revision;         /* the ledger's, when its usage may last have changed */
 };
 
 enum view {

@@ -119,6 +119,7 @@ static void cut_cycles(struct ledger *ledger)
         const struct quota_node *above = node->parent;
         for (size_t steps = map_len(&ledger->cohorts); above && steps; steps--)
             above = above->parent;
+        node->was_in_cycle = node->in_cycle;
         node->in_cycle = above != NULL;
     }
     VEC_EACH(struct quota_node, node, &ledger->nodes)
@@ -179,14 +180,16 @@ bool tree_refresh(struct ledger *ledger)
     if (!ledger->tree_is_outdated)
         return false;
     ledger->tree_is_outdated = false;
-    ledger->touched_nodes.len = 0;
+    ledger->touched_nodes.len = ledger->roots.len = 0;
     list_nodes(ledger);
     cut_cycles(ledger);
     VEC_EACH(struct quota_node, node, &ledger->nodes)
         join_tree(node);
     VEC_EACH(struct quota_node, node, &ledger->nodes) {
-        if (!node->parent)
+        if (!node->parent) {
             sum_up(node);
+            vec_push(&ledger->roots, node);
+        }
         ledger_touch_node(ledger, node);
     }
     return true;
@@ -197,4 +200,5 @@ void tree_fini(struct ledger *ledger)
     VEC_EACH(struct quota_node, node, &ledger->nodes)
         free_node(ledger, node);
     vec_fini(&ledger->nodes);
+    vec_fini(&ledger->roots);
 }

@@ -206,7 +206,8 @@ static void close_schedule(struct schedule *schedule)
 
 void estimate_starts(struct reporter *reporter)
 {
-    if (!reporter->scheduler->pending.len || reporter->estimated_epoch == reporter->step->epoch ||
+    if (!reporter->scheduler->pending.len || workqueue_is_behind(reporter->workqueue) ||
+        reporter->estimated_changes == reporter->step->changes ||
         !refresh_due_or_requeue(reporter->step, reporter->estimated_ms + INTERVAL_MS))
         return;
     /* After a long line has been gone through, it waits a little for a step that has less to do. */
@@ -215,7 +216,7 @@ void estimate_starts(struct reporter *reporter)
         refresh_due_or_requeue(reporter->step, reporter->step->now_ms + INTERVAL_MS / 10);
         return;
     }
-    reporter->estimated_epoch = reporter->step->epoch;
+    reporter->estimated_changes = reporter->step->changes;
     reporter->estimated_ms = reporter->step->now_ms;
     struct schedule schedule = {.reporter = reporter};
     bool has_limits = open_schedule(reporter->fleet);
@@ -227,7 +228,7 @@ void estimate_starts(struct reporter *reporter)
         struct job *job = reporter->scheduler->pending.at[i].job;
         job->report->estimate_ms =
             job->allocation.account || job->deferred ? 0 : schedule_job(&schedule, job);
-        job->report->estimated_epoch = reporter->step->epoch;
+        job->report->estimated_changes = reporter->step->changes;
     }
     ledger_rollback(reporter->ledger, mark);
     close_schedule(&schedule);
@@ -235,5 +236,5 @@ void estimate_starts(struct reporter *reporter)
 
 int64_t estimate_of(const struct reporter *reporter, const struct job *job)
 {
-    return job->report->estimated_epoch == reporter->estimated_epoch ? job->report->estimate_ms : 0;
+    return job->report->estimated_changes == reporter->estimated_changes ? job->report->estimate_ms : 0;
 }

@@ -36,6 +36,11 @@ static const char *const reasons[WAIT_COUNT] = {
     [WAIT_TURN] = "WaitingForTurn",
 };
 
+const char *explain_reason(enum wait wait)
+{
+    return reasons[wait];
+}
+
 static const char *queue_stopped(struct step *step, const struct quota_node *queue)
 {
     if (queue->in_cycle)
@@ -251,14 +256,14 @@ static const char *provider_trouble(struct workloads *workloads, const struct jo
 
 static bool may_refresh(struct reporter *reporter, struct job *job)
 {
-    if (!job->work.is_queued || job->explained_epoch == reporter->step->epoch)
+    if (!job->work.is_queued || job->explained_changes == reporter->step->changes)
         return false;
     int64_t crowd = job->record.stage == STAGE_IDLE ? (int64_t)reporter->scheduler->waiting_jobs : 0;
     int64_t interval_ms = MAX(SECOND_MS, crowd * REFRESH_MS_PER_WAITING_JOB);
     if (job->pending->entry.job ? !sweep_allows_message(reporter, job->explained_ms, interval_ms)
                                 : !refresh_due_or_requeue(reporter->step, job->explained_ms + interval_ms))
         return false;
-    job->explained_epoch = reporter->step->epoch;
+    job->explained_changes = reporter->step->changes;
     job->explained_ms = reporter->step->now_ms;
     return true;
 }
@@ -277,7 +282,7 @@ static void explain(struct reporter *reporter, struct job *job, int64_t position
     int64_t estimate_ms = obstacle->wait >= WAIT_QUOTA && position ? estimate_of(reporter, job) : 0;
     /* Estimates come at a pace of their own. */
     if (estimate_ms != record->estimated_start_ms)
-        job->explained_epoch = 0;
+        job->explained_changes = 0;
     if (has_new_reason)
         job->explained_ms = reporter->step->now_ms;
     else if (!may_refresh(reporter, job))

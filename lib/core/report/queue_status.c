@@ -107,7 +107,7 @@ static uint64_t fold(uint64_t digest, int64_t number)
 /* Returns a digest of the figures of the whole subtree. */
 static uint64_t review(struct reporter *reporter, struct quota_node *node)
 {
-    uint64_t digest = fold(fold(reporter->flavors_revision, node->pending->pending_jobs),
+    uint64_t digest = fold(fold(reporter->flavors_digest, node->pending->pending_jobs),
                            node->is_queue ? count_admitted(node) : 0);
     VEC_EACH(struct quota_node, child, &node->children)
         digest = fold(digest, (int64_t)review(reporter, child));
@@ -115,10 +115,13 @@ static uint64_t review(struct reporter *reporter, struct quota_node *node)
         if (account->used[VIEW_DECIDED])
             digest = fold(digest + account->flavor_id, account->used[VIEW_DECIDED]);
 
-    if (!node->entry || (digest == node->report->shown_as && !reporter->step->options.skip_nothing) ||
-        outbox_is_full(reporter->outbox, URGENCY_DETAIL))
+    if (!node->entry || (digest == node->report->shown_as && !reporter->step->options.skip_nothing))
         return digest;
-    node->report->shown_as = publish(reporter->outbox, node, &reporter->flavors) ? digest : 0;
+    bool is_right = !outbox_is_full(reporter->outbox, URGENCY_DETAIL) &&
+                    publish(reporter->outbox, node, &reporter->flavors);
+    node->report->shown_as = is_right ? digest : 0;
+    if (!is_right)
+        node->root->report->reviewed_as = 0;
     return digest;
 }
 
@@ -128,21 +131,31 @@ static void collect_flavors(struct reporter *reporter)
         return;
     reporter->flavors_revision = reporter->fleet->revision;
     map_fini(&reporter->flavors);
+    reporter->flavors_digest = 1;
     MAP_EACH(struct unit, unit, &reporter->fleet->units)
-        if (unit->summary.flavor)
+        if (unit->summary.flavor && !map_get(&reporter->flavors, unit->summary.flavor)) {
             map_put(&reporter->flavors, unit->summary.flavor, reporter);
+            reporter->flavors_digest += str_hash(0, unit->summary.flavor);
+        }
 }
 
 void queue_status_publish(struct reporter *reporter)
 {
+    if (workqueue_is_behind(reporter->workqueue))
+        return;
     collect_flavors(reporter);
-    VEC_EACH(struct quota_node, node, &reporter->ledger->nodes)
-        if (!node->parent)
-            review(reporter, node);
+    VEC_EACH(struct quota_node, root, &reporter->ledger->roots) {
+        uint64_t revisions =
+            hash_fold(hash_fold(reporter->flavors_digest, root->revision), root->pending->recounts);
+        if (revisions == root->report->reviewed_as && !reporter->step->options.skip_nothing)
+            continue;
+        root->report->reviewed_as = revisions;
+        review(reporter, root);
+    }
 }
 
 void queue_status_outdate(struct quota_node *node)
 {
     if (node)
-        node->report->shown_as = 0;
+        node->report->shown_as = node->root->report->reviewed_as = 0;
 }

@@ -7,9 +7,17 @@
 /* Goes through the pending jobs a few at a time, to bring what each is told up to date. */
 struct sweep {
     size_t next; /* 0 between two sweeps */
-    uint64_t epoch;
+    uint64_t changes;
     int64_t next_ms, again_ms /* when a message that it had to leave may be renewed, or 0 */;
     size_t messages_left; /* each step */
+};
+
+/* See reasons.h. */
+struct reason_scan {
+    bool is_wanted, is_under_way;
+    shape_set old_shapes; /* for the next scan */
+    size_t queue, entry;
+    int64_t next_ms;
 };
 
 struct reporter {
@@ -23,21 +31,23 @@ struct reporter {
     struct scheduler *scheduler;
 
     struct sweep sweep;
+    struct reason_scan scan;
     int64_t deferring_ms; /* since when some job has been deferred in every step */
 
-    uint64_t estimated_epoch;
+    uint64_t estimated_changes;
     int64_t estimated_ms;
     bool has_estimates;
 
     struct map flavors;        /* that any unit has */
     uint64_t flavors_revision; /* the fleet's, for which those and the TpuFlavors' counts hold */
     uint64_t counted_revision;
+    uint64_t flavors_digest;
 };
 
 /* What it keeps of a job. */
 struct job_report {
     int64_t estimate_ms;
-    uint64_t estimated_epoch;
+    uint64_t estimated_changes;
     int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
 };
 
@@ -52,6 +62,10 @@ struct unit_report {
 /* Of a queue or a cohort. */
 struct queue_report {
     uint64_t shown_as; /* a digest of what its status shows, or 0 */
+    uint64_t
+        reviewed_as; /* of a root: a digest of the revisions for which its tree's statuses are right, or 0 */
+    bool has_old_reasons;     /* for the next scan */
+    shape_set scanned_shapes; /* by the present one */
 };
 
 /* The entry of a TpuFlavor. */

@@ -11,10 +11,11 @@ static int64_t next_batch_ms(const struct reporter *reporter)
 {
     const struct sweep *sweep = &reporter->sweep;
     const struct backlog *backlogs = reporter->workqueue->backlogs;
-    if (!reporter->scheduler->pending.len ||
+    if (!reporter->scheduler->pending.len || reporter->scan.is_under_way ||
+        workqueue_is_behind(reporter->workqueue) ||
         backlogs[URGENCY_LABELS].len + backlogs[URGENCY_DETAIL].len > step_batch(reporter->step))
         return NEVER_MS;
-    if (sweep->next || sweep->epoch != reporter->step->epoch)
+    if (sweep->next || sweep->changes != reporter->step->changes)
         return sweep->next_ms;
     return sweep->again_ms ? MAX(sweep->next_ms, sweep->again_ms) : NEVER_MS;
 }
@@ -27,7 +28,7 @@ void sweep_begin(struct reporter *reporter)
     if (next_batch_ms(reporter) > reporter->step->now_ms || explain_is_silent(reporter))
         return;
     if (!sweep->next) {
-        sweep->epoch = reporter->step->epoch;
+        sweep->changes = reporter->step->changes;
         sweep->again_ms = 0;
     }
     for (size_t left = step_batch(reporter->step); left && sweep->next < reporter->scheduler->pending.len;
@@ -66,5 +67,5 @@ bool sweep_allows_message(struct reporter *reporter, int64_t explained_ms, int64
 
 void sweep_again(struct reporter *reporter)
 {
-    reporter->sweep.epoch = 0;
+    reporter->sweep.changes = 0;
 }

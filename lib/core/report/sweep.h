@@ -13,5 +13,5 @@ void sweep_end(struct reporter *reporter);
 /* Whether a message that was last worked out then may be renewed. If not, a later sweep will come for it. */
 bool sweep_allows_message(struct reporter *reporter, int64_t explained_ms, int64_t interval_ms);
 
-/* There is something new to tell, though the epoch has not moved. */
+/* There is something new to tell, though nothing has been marked as changed. */
 void sweep_again(struct reporter *reporter);

@@ -10,6 +10,7 @@
 #include "core/scheduler/plan.h"
 #include "core/scheduler/preempt.h"
 #include "core/scheduler/reservation.h"
+#include "core/scheduler/retry.h"
 #include "core/workload/attempt.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/provisioning.h"
@@ -20,16 +21,19 @@ enum { ENTRIES_PER_CLAIM = 1000 };
 
 struct pass {
     struct scheduler *scheduler;
-    struct vec queues;  /* that have a line */
+    struct vec queues;  /* that have a head */
     struct vec holders; /* that have their quota and lack part of their set, in order */
-    bool is_rerun;      /* nothing has changed since a pass that could do nothing */
+    size_t served_holders;
+    shape_set due_shapes;
     uint64_t decisions;
     size_t grants, claims; /* those of them that give something out: sooner or later, and at once */
+    bool has_touched_ledger;
 };
 
 static void note_decision(struct pass *pass)
 {
     pass->decisions++;
+    pass->has_touched_ledger = true;
 }
 
 static void move_charge(struct ledger *ledger, struct job *job, struct account *account)
@@ -72,7 +76,7 @@ static bool can_claim_now(struct ledger *ledger, const struct job *job, const st
 
 static void claim(struct scheduler *scheduler, struct job *job, const struct plan *plan)
 {
-
+    retry_rivals(scheduler, job);
     bool is_checked = job->record.stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
     if (!is_checked || !can_claim_now(scheduler->ledger, job, plan) ||
         !new_units_are_confirmed(scheduler->step, job, &plan->units)) {
@@ -111,8 +115,7 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
     struct scheduler *scheduler = pass->scheduler;
     const struct plan complete = plan_with_units(scheduler, job, *outline), *plan = &complete;
 
-    bool touches_backfills =
-        scheduler->step->options.skip_nothing || backfill_is_touched(scheduler, job, plan);
+    bool touches_backfills = backfill_is_touched(scheduler, job, plan);
     bool is_routine = plan->grade == GRADE_PROVISION && job->record.reservation.method;
     if (plan->grade == GRADE_FIT) {
         claim(scheduler, job, plan);
@@ -137,8 +140,12 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
 
     pass->grants += !is_routine;
     pass->claims += !is_routine && !job->deferred;
-    if (touches_backfills)
-        backfill_reserve(scheduler);
+    bool is_same_as_last =
+        is_routine && !plan->units.len && layout_equal(&record_layout, &job->record, record_latest(job));
+    if (!is_same_as_last)
+        retry_rivals(scheduler, job);
+    if (scheduler->step->options.skip_nothing || (touches_backfills && !is_same_as_last))
+        backfill_renew(scheduler);
     note_decision(pass);
 }
 
@@ -155,8 +162,18 @@ static void serve_reserver(struct scheduler *scheduler, struct job *job)
         if (fleet_unit(scheduler->fleet, *name)->use->reserver == job)
             ledger_set_reserver(scheduler->ledger, fleet_unit(scheduler->fleet, *name), NULL);
     attempt_drop_reservation(job);
+    retry_rivals(scheduler, job);
     if (job->record.stage == STAGE_IDLE)
         move_charge(scheduler->ledger, job, NULL);
+}
+
+/* What it holds already. */
+static struct plan plan_as_held(struct scheduler *scheduler, const struct job *job)
+{
+    struct plan plan = {.account = job->allocation.account};
+    LIST_EACH(struct holding, holding, job->record.slices)
+        step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, holding->name));
+    return plan;
 }
 
 /* What it holds, and every vacancy beside it. */
@@ -164,9 +181,7 @@ static struct plan plan_in_place(struct scheduler *scheduler, const struct job *
 {
     const struct record *record = &job->record;
     const struct group *group = demand_group(job_demand(scheduler->fleet, job), record->flavor, record->zone);
-    struct plan plan = {.account = job->allocation.account};
-    LIST_EACH(struct holding, holding, record->slices)
-        step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, holding->name));
+    struct plan plan = plan_as_held(scheduler, job);
     for (size_t i = 0; group && job_slices_missing(job) && i < group->units.len; i++) {
         struct unit *unit = group->units.at[i];
         if (!unit_holder(unit, NULL) && place_is_open(scheduler, job, unit))
@@ -203,23 +218,36 @@ static bool take_from_behind(struct pass *pass, struct job *job, struct plan *pl
     return true;
 }
 
-static void keep_what_is_ready(struct ledger *ledger, struct job *job, const struct plan *plan)
+/* A holder that cannot complete its set takes the units that are ready, and is promised the rest. */
+static void keep_waiting(struct pass *pass, struct job *job, const struct plan *plan)
 {
+    struct scheduler *scheduler = pass->scheduler;
     struct vec ready = {0};
-
+    if (plan->units.len > job->record.slices.len)
+        retry_rivals(scheduler, job);
     VEC_EACH(struct unit, unit, &plan->units) {
-        ledger_set_next_holder(ledger, unit, job);
+        ledger_set_next_holder(scheduler->ledger, unit, job);
         if (place_is_ready(job, unit))
-            step_push(ledger->step, &ready, unit);
+            step_push(scheduler->step, &ready, unit);
     }
     if (ready.len > job->record.slices.len)
-        attempt_assign(ledger, job, job->record.flavor, &ready);
+        attempt_assign(scheduler->ledger, job, job->record.flavor, &ready);
+    job->pending->obstacle =
+        (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, job->pending->protected_until_ms};
+    note_decision(pass);
 }
 
 /* In order: vacancies beside its slices, a full set elsewhere, the slices of those behind it, a hot swap. */
 static void serve_holder(struct pass *pass, struct job *job)
 {
     struct scheduler *scheduler = pass->scheduler;
+    if (job->pending->is_inadmissible && !retry_is_due(scheduler, job) &&
+        !scheduler->step->options.skip_nothing) {
+        struct plan held = plan_as_held(scheduler, job);
+        keep_waiting(pass, job, &held);
+        return;
+    }
+    job->pending->is_inadmissible = false;
     struct plan in_place = plan_in_place(scheduler, job), anywhere = {0};
     if (in_place.grade != GRADE_FIT && pending_obstacle(scheduler->step, job) == WAIT_NONE)
         anywhere = plan_for(scheduler, job, true);
@@ -229,10 +257,9 @@ static void serve_holder(struct pass *pass, struct job *job)
     } else if (anywhere.grade >= GRADE_PREEMPT) {
         carry_out(pass, job, &anywhere);
     } else {
-        keep_what_is_ready(scheduler->ledger, job, &in_place);
-        job->pending->obstacle =
-            (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, anywhere.obstacle.protected_until_ms};
-        note_decision(pass);
+        job->pending->is_inadmissible = true;
+        job->pending->protected_until_ms = anywhere.obstacle.protected_until_ms;
+        keep_waiting(pass, job, &in_place);
     }
 }
 
@@ -285,7 +312,8 @@ static void advance(struct pass *pass, struct quota_node *queue)
     while (head->next < queue->pending->entries.len) {
         const struct queue_entry *entry = &queue->pending->entries.at[head->next++];
         struct job *job = head->job = entry->job;
-        bool was_tried = pass->is_rerun && !pass->decisions && !entry->needs_status && !strict;
+        bool was_tried = !pass->decisions && !entry->needs_status && !strict && !head->is_due &&
+                         !(entry->demand->shape & pass->due_shapes);
         bool is_feasible = (!was_tried && is_worth_a_plan(scheduler, entry)) ||
                            (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
         if (!is_feasible && !strict && !entry->needs_status)
@@ -350,6 +378,7 @@ static void serve_head(struct pass *pass, struct head *head)
     } else if (head->plan.grade == GRADE_NO_VICTIMS) {
         hold_quota(pass->scheduler->ledger, job, &head->plan);
         block_queue(queue, job);
+        retry_tree(pass->scheduler, queue);
         note_decision(pass);
     } else {
         workqueue_add(pass->scheduler->workqueue, &job->work);
@@ -368,7 +397,7 @@ static void serve_entitled(struct pass *pass)
     struct scheduler *scheduler = pass->scheduler;
     VEC_EACH(struct job, job, &scheduler->workloads->active) {
         const struct reservation *reservation = &job->record.reservation;
-        pass->decisions += reservation->flavor || job->record.stage == STAGE_HOLDING;
+        pass->has_touched_ledger |= reservation->flavor || job->record.stage == STAGE_HOLDING;
         if (reservation->flavor && !reservation->method)
             serve_reserver(scheduler, job);
         bool is_entitled =
@@ -388,10 +417,10 @@ static void serve_entitled(struct pass *pass)
 static void serve_all(struct pass *pass)
 {
     struct scheduler *scheduler = pass->scheduler;
-    for (size_t served = 0;;) {
+    for (;;) {
         drop_losers(pass);
         struct head *head = heads_next(scheduler->ledger, &pass->queues);
-        struct job *holder = vec_get(&pass->holders, served);
+        struct job *holder = vec_get(&pass->holders, pass->served_holders);
         if (!head && !holder)
             return;
         /* The loop has other work too. If all were deferred, the writes that they wait for bring a step. */
@@ -401,11 +430,10 @@ static void serve_all(struct pass *pass)
                 1);
         scheduler->cut_short = pass->grants == step_batch(scheduler->step) || pass->claims >= most_claims;
         if (scheduler->cut_short) {
-            due_or_requeue(scheduler->step, pass->claims ? scheduler->step->now_ms + 1 : NEVER_MS);
             return;
         }
         if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
-            served++;
+            pass->served_holders++;
             if (!holder->is_victim)
                 (holder->record.stage == STAGE_HOLDING ? serve_holder : serve_provisioner)(pass, holder);
         } else {
@@ -414,38 +442,71 @@ static void serve_all(struct pass *pass)
     }
 }
 
-static bool has_nothing_new(const struct pass *pass, const struct quota_node *queue)
+static bool is_worth_a_look(const struct pass *pass, const struct quota_node *queue)
 {
-    return pass->is_rerun && !pass->decisions && !queue->pending->needing_status &&
-           queue->spec->strategy != STRATEGY_STRICT_FIFO && !pass->scheduler->step->options.skip_nothing;
+    const struct pending_queue *pending = queue->pending;
+    return pending->entries.len &&
+           (pending->is_due || pending->needing_status || pass->due_shapes ||
+            queue->spec->strategy == STRATEGY_STRICT_FIFO || pass->scheduler->step->options.skip_nothing);
+}
+
+/* Takes over what has been marked for a retry. From here on, marks are for the next pass. */
+static void find_heads(struct pass *pass)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    VEC_EACH(struct job, holder, &pass->holders)
+        holder->pending->is_inadmissible &= !retry_is_due(scheduler, holder);
+    pass->due_shapes = scheduler->due_shapes;
+    scheduler->due_shapes = 0;
+    VEC_EACH(struct quota_node, queue, &scheduler->ledger->nodes) {
+        struct pending_queue *pending = queue->pending;
+        pending->head = NULL;
+        if (is_worth_a_look(pass, queue) && !workqueue_is_behind(scheduler->workqueue)) {
+            pending->head = arena_alloc(scheduler->step->scratch, 1, sizeof *pending->head);
+            pending->head->is_due = pending->is_due;
+            step_push(scheduler->step, &pass->queues, queue);
+            advance(pass, queue);
+        }
+        pending->is_due = pending->is_due_whole = false;
+    }
+}
+
+static void run_pass(struct pass *pass)
+{
+    struct scheduler *scheduler = pass->scheduler;
+    scheduler->leaving_jobs = (struct vec){0};
+    scheduler->cut_short = false;
+    serve_entitled(pass);
+    VEC_EACH(struct job, job, &scheduler->workloads->active)
+        if (record_is_admitted(&job->record))
+            preempt_note_leaving(scheduler, job);
+    backfill_begin_pass(scheduler);
+    find_heads(pass);
+    serve_all(pass);
+    for (size_t i = 0; scheduler->cut_short && i < pass->queues.len; i++)
+        retry_queue(pass->queues.at[i]);
+    /* Until every job is in its pending queue, the order is not known, and only recoveries are served. */
+    if (workqueue_is_behind(scheduler->workqueue)) {
+        scheduler->cut_short = true;
+        retry_all(scheduler);
+    }
 }
 
 bool admit_pass(struct scheduler *scheduler)
 {
-    struct pass pass = {.scheduler = scheduler,
-                        .is_rerun = scheduler->barren_epoch == scheduler->step->epoch};
-    scheduler->leaving_jobs = (struct vec){0};
-    scheduler->cut_short = false;
-    serve_entitled(&pass);
-    VEC_EACH(struct job, job, &scheduler->workloads->active)
-        if (record_is_admitted(&job->record))
-            preempt_note_leaving(scheduler, job);
-    backfill_reserve(scheduler);
-    VEC_EACH(struct quota_node, queue, &scheduler->ledger->nodes) {
-        queue->pending->head = NULL;
-        if (!queue->pending->entries.len || has_nothing_new(&pass, queue))
-            continue;
-        queue->pending->head = arena_alloc(scheduler->step->scratch, 1, sizeof *queue->pending->head);
-        step_push(scheduler->step, &pass.queues, queue);
-        advance(&pass, queue);
-    }
-    serve_all(&pass);
-    /* A rerun has not heard again when minRunSeconds will end. */
-    if (pass.is_rerun)
-        due_or_requeue(scheduler->step, scheduler->barren_until_ms);
-    scheduler->barren_epoch = pass.decisions ? 0 : scheduler->step->epoch;
-    scheduler->barren_until_ms = scheduler->step->requeue->due_ms;
-    if (pass.is_rerun || !scheduler->busy_since_ms)
-        scheduler->busy_since_ms = pass.is_rerun ? 0 : scheduler->step->now_ms;
-    return pass.decisions != 0;
+    struct step *step = scheduler->step;
+    struct pass pass = {.scheduler = scheduler};
+    if (scheduler->retry_all_ms <= step->now_ms)
+        retry_all(scheduler);
+    /* The jobs that are skipped still wait for the times that they asked for. */
+    struct requeue requeue = NO_REQUEUE, *outer = step_visit(step, &requeue);
+    requeue.due_ms = scheduler->due_shapes == ALL_SHAPES ? NEVER_MS : scheduler->retry_all_ms;
+    run_pass(&pass);
+    step_visit(step, outer);
+    scheduler->retry_all_ms = requeue.due_ms;
+    due_or_requeue(step, scheduler->cut_short && pass.claims ? step->now_ms + 1 : requeue.due_ms);
+    refresh_due_or_requeue(step, requeue.refresh_ms);
+    if (!pass.due_shapes || !scheduler->busy_since_ms)
+        scheduler->busy_since_ms = pass.due_shapes ? step->now_ms : 0;
+    return pass.has_touched_ledger;
 }

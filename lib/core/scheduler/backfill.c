@@ -1,7 +1,10 @@
 #include "core/scheduler/backfill.h"
 
+#include "core/ledger/tree.h"
 #include "core/scheduler/place.h"
+#include "core/scheduler/retry.h"
 #include "core/workload/flavors.h"
+#include "util/hash.h"
 #include "util/str.h"
 
 int64_t backfill_stay_ms(const struct job *job)
@@ -170,6 +173,48 @@ static bool shape_has_backfill(const struct scheduler *scheduler, const struct j
     return false;
 }
 
+static uint64_t digest_of(const struct backfill *backfill)
+{
+    uint64_t digest = hash_fold(hash_fold(backfill->job->work.serial, backfill->account->flavor_id),
+                                (uint64_t)backfill->start_ms);
+    digest = hash_fold(hash_fold(digest, backfill->borrows), (uint64_t)backfill->rank.priority);
+    digest = hash_fold(digest, (uint64_t)backfill->job->record.chips);
+    VEC_EACH(struct unit, unit, &backfill->units)
+        digest = hash_fold(digest, unit->serial);
+    VEC_EACH(struct job, awaited, &backfill->awaited)
+        digest = hash_fold(digest, awaited->work.serial);
+    return digest;
+}
+
+static struct vec copy_vec(struct arena *arena, const struct vec *vec)
+{
+    struct vec copy = {0};
+    VEC_EACH(void, item, vec)
+        vec_push_in(arena, &copy, item);
+    return copy;
+}
+
+static struct backfill *keep(struct scheduler *scheduler, struct backfill backfill)
+{
+    struct arena *arena = scheduler->backfill_arena;
+    backfill.rank = job_rank_of(backfill.job);
+    backfill.units = copy_vec(arena, &backfill.units);
+    backfill.awaited = copy_vec(arena, &backfill.awaited);
+    backfill.queue = arena_strdup(arena, backfill.job->queue->name);
+    backfill.shapes = retry_shapes_of(scheduler->fleet, backfill.job);
+    backfill.digest = digest_of(&backfill);
+    struct backfill *kept = arena_copy(arena, &backfill, 1, sizeof backfill);
+    vec_push_in(arena, &scheduler->backfills, kept);
+    return kept;
+}
+
+static void set_in_force(struct ledger *ledger, struct backfill *backfill, bool is_in_force)
+{
+    backfill->account->node->pending->has_backfill = is_in_force;
+    VEC_EACH(struct unit, unit, &backfill->units)
+        ledger_set_backfill(ledger, unit, is_in_force ? backfill : NULL);
+}
+
 static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_borrow)
 {
     struct backfill best = {0};
@@ -191,12 +236,7 @@ static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_b
     if (!best.job)
         return;
     best.borrows = may_borrow;
-    best.rank = job_rank_of(job);
-    struct backfill *backfill = arena_copy(scheduler->step->scratch, &best, 1, sizeof best);
-    step_push(scheduler->step, &scheduler->backfills, backfill);
-    VEC_EACH(struct unit, unit, &backfill->units)
-        ledger_set_backfill(scheduler->ledger, unit, backfill);
-    job->queue->pending->has_backfill = true;
+    set_in_force(scheduler->ledger, keep(scheduler, best), true);
 }
 
 /* How many slices of a demand could still get a backfill reservation: at most, and in each of its groups. */
@@ -261,13 +301,11 @@ static int64_t most_unused_quota(const struct ledger *ledger)
     return chips;
 }
 
-void backfill_forget(struct scheduler *scheduler)
+void backfill_end_step(struct scheduler *scheduler)
 {
-    VEC_EACH(struct backfill, backfill, &scheduler->backfills) {
-        backfill->account->node->pending->has_backfill = false;
-        VEC_EACH(struct unit, unit, &backfill->units)
-            ledger_set_backfill(scheduler->ledger, unit, NULL);
-    }
+    VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+        set_in_force(scheduler->ledger, backfill, false);
+    scheduler->last_backfills = scheduler->backfills;
     scheduler->backfills = (struct vec){0};
 }
 
@@ -285,9 +323,8 @@ bool backfill_is_touched(const struct scheduler *scheduler, const struct job *jo
     return false;
 }
 
-void backfill_reserve(struct scheduler *scheduler)
+static void reserve_anew(struct scheduler *scheduler)
 {
-    backfill_forget(scheduler);
 
     /* A borrower's saving binds fewer jobs, so it must not crowd out that of a job within its quota. */
     for (int may_borrow = 0; scheduler->overdue_jobs && may_borrow < 2; may_borrow++) {
@@ -302,6 +339,50 @@ void backfill_reserve(struct scheduler *scheduler)
                 reserve_for(scheduler, job, may_borrow);
         }
     }
+}
+
+/* The jobs that a reservation of `some` binds get another try, unless it is among `others` too. */
+static void retry_where_different(struct scheduler *scheduler, const struct vec *some,
+                                  const struct vec *others)
+{
+    VEC_EACH(struct backfill, backfill, some) {
+        bool is_shared = false;
+        VEC_EACH(struct backfill, other, others)
+            is_shared |= other->digest == backfill->digest;
+        if (is_shared)
+            continue;
+        retry_tree(scheduler, tree_node(scheduler->ledger, KIND_QUEUE, backfill->queue));
+        retry_shapes(scheduler, backfill->shapes);
+    }
+}
+
+static void replace_last(struct scheduler *scheduler)
+{
+    struct arena *old_arena = scheduler->backfill_arena;
+    scheduler->backfill_arena = arena_new();
+    reserve_anew(scheduler);
+    retry_where_different(scheduler, &scheduler->last_backfills, &scheduler->backfills);
+    retry_where_different(scheduler, &scheduler->backfills, &scheduler->last_backfills);
+    scheduler->last_backfills = (struct vec){0};
+    arena_free(old_arena);
+}
+
+void backfill_begin_pass(struct scheduler *scheduler)
+{
+    if (scheduler->backfills_are_current && !scheduler->step->options.skip_nothing) {
+        scheduler->backfills = scheduler->last_backfills;
+        VEC_EACH(struct backfill, backfill, &scheduler->backfills)
+            set_in_force(scheduler->ledger, backfill, true);
+    } else {
+        replace_last(scheduler);
+    }
+    scheduler->backfills_are_current = true;
+}
+
+void backfill_renew(struct scheduler *scheduler)
+{
+    backfill_end_step(scheduler);
+    replace_last(scheduler);
 }
 
 const struct backfill *backfill_of(const struct scheduler *scheduler, const struct job *job)

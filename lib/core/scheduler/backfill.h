@@ -13,16 +13,22 @@ struct backfill {
     struct vec awaited;  /* the jobs that must end first */
     int64_t start_ms;    /* when the last of them with a time limit will have */
     bool start_is_known; /* all have one */
+
+    /* What is needed of it once its job or its queue may have gone. */
+    const char *queue;
+    shape_set shapes;
+    uint64_t digest;
 };
 
-/* Whenever the books have changed. */
-void backfill_reserve(struct scheduler *scheduler);
+/* Puts those of the last step back in force, unless anything that they depend on has changed. */
+void backfill_begin_pass(struct scheduler *scheduler);
+/* After a decision that may have changed them. */
+void backfill_renew(struct scheduler *scheduler);
 
 /* Whether carrying that plan out may change the savings. */
 bool backfill_is_touched(const struct scheduler *scheduler, const struct job *job, const struct plan *plan);
 
-/* Ends a step. */
-void backfill_forget(struct scheduler *scheduler);
+void backfill_end_step(struct scheduler *scheduler);
 
 /* The longest that a waiting job would keep its slices from a saving, or NEVER_MS. */
 int64_t backfill_stay_ms(const struct job *job);

@@ -9,10 +9,11 @@ struct queue_entry {
     struct quota_node *queue;
     struct demand *demand;
     struct rank rank;
-    int64_t slices;    /* the least that it wants */
-    int64_t stay_ms;   /* the longest that it would keep them, or NEVER_MS */
-    bool overdue;      /* it has waited long enough for a backfill reservation */
-    bool needs_status; /* it gets a plan even if it is infeasible */
+    int64_t slices;            /* the least that it wants */
+    int64_t stay_ms;           /* the longest that it would keep them, or NEVER_MS */
+    unsigned char likely_wait; /* an enum wait: see pending_new_likely_wait() */
+    bool overdue;              /* it has waited long enough for a backfill reservation */
+    bool needs_status;         /* it gets a plan even if it is infeasible */
 };
 
 struct entries {

@@ -12,6 +12,7 @@ struct head {
     uint64_t graded; /* how many decisions had been taken when it was graded */
     struct vec inadmissible; /* jobs for which nothing could be done, one of each kind */
     bool competes;
+    bool is_due; /* all the queue's jobs are worth another try, whatever their shapes */
 };
 
 /* The winner of a tournament among the competing heads of that tree, or NULL. */

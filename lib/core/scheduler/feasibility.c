@@ -291,3 +291,24 @@ bool may_be_feasible(struct scheduler *scheduler, const struct queue_entry *entr
     }
     return false;
 }
+
+enum wait likely_wait(struct scheduler *scheduler, const struct queue_entry *entry)
+{
+    enum wait nearest = WAIT_NO_HARDWARE;
+    int64_t chips = entry->slices * entry->demand->slice_chips;
+    demand_catch_up(scheduler->fleet, entry->demand, &entry->job->request);
+    VEC_EACH(struct group, group, &entry->demand->groups) {
+        if ((int64_t)group->units.len < entry->slices)
+            continue;
+        const struct account *account = quota_usable(entry->queue, group->flavor, group->flavor_id);
+        enum wait wait = WAIT_QUOTA;
+        if (!account || chips > quota_ceiling(account)) {
+            wait = WAIT_CEILING;
+        } else if (chips <= quota_available(account, VIEW_DECIDED)) {
+            const struct vacancies *vacancies = vacancies_of(scheduler, group);
+            wait = vacancies->open + vacancies->reserved < entry->slices ? WAIT_SLICES : WAIT_TURN;
+        }
+        nearest = MAX(nearest, wait);
+    }
+    return nearest;
+}

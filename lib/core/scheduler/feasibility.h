@@ -7,3 +7,6 @@
 
 /* False only if the job would be graded below GRADE_PREEMPT, now and once minRunSeconds protects nobody. */
 bool may_be_feasible(struct scheduler *scheduler, const struct queue_entry *entry);
+
+/* What plan_for() would find in the job's way, unless its template or its own list of flavors says more. */
+enum wait likely_wait(struct scheduler *scheduler, const struct queue_entry *entry);

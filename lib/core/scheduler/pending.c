@@ -1,6 +1,8 @@
 #include "core/scheduler/pending.h"
 
 #include "core/scheduler/backfill.h"
+#include "core/scheduler/feasibility.h"
+#include "core/scheduler/retry.h"
 #include "core/types/match.h"
 #include "core/workload/record.h"
 
@@ -19,12 +21,20 @@ enum wait pending_obstacle(struct step *step, const struct job *job)
     return due_or_requeue(step, job->record.not_before_ms) ? WAIT_NONE : WAIT_BACK_OFF;
 }
 
+static void recount(struct quota_node *queue, int change)
+{
+    if (!queue)
+        return;
+    queue->pending->pending_jobs += change;
+    queue->root->pending->recounts++;
+}
+
 static void count_pending(struct job *job, struct quota_node *queue)
 {
-    if (job->pending->counted_in)
-        job->pending->counted_in->pending->pending_jobs--;
-    if (queue)
-        queue->pending->pending_jobs++;
+    if (job->pending->counted_in == queue)
+        return;
+    recount(job->pending->counted_in, -1);
+    recount(queue, 1);
     job->pending->counted_in = queue;
 }
 
@@ -35,14 +45,14 @@ static void count_waiting(struct scheduler *scheduler, struct job *job, bool wai
     count_pending(job, waits && !job->request.suspend ? job->queue : NULL);
 }
 
-/* A job that comes or goes gives no other job hope, unless slices may be saved up for it. */
+/* An entry that comes or goes matters to other jobs only if it may get a backfill reservation. */
 static void note_new_terms(struct scheduler *scheduler, const struct queue_entry *old,
                            const struct queue_entry *new)
 {
-    bool stays_barren = scheduler->barren_epoch == scheduler->step->epoch && !old->overdue && !new->overdue &&
-                        (new->needs_status || !new->job);
-    scheduler->step->epoch++;
-    scheduler->barren_epoch += stays_barren;
+    if (old->overdue || new->overdue)
+        scheduler->backfills_are_current = false;
+    if (!new->needs_status)
+        retry_queue(new->queue);
 }
 
 static void count_needing_status(const struct queue_entry *old, const struct queue_entry *new)
@@ -53,20 +63,23 @@ static void count_needing_status(const struct queue_entry *old, const struct que
         new->queue->pending->needing_status += new->needs_status;
 }
 
-static void replace_entry(struct scheduler *scheduler, struct job *job, struct queue_entry new)
+/* Returns whether anything but its need for a status has changed. */
+static bool replace_entry(struct scheduler *scheduler, struct job *job, struct queue_entry new)
 {
     struct queue_entry *old = &job->pending->entry;
     bool same_place = old->queue == new.queue && rank_order(&old->rank, &new.rank) == 0;
     bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
                       old->stay_ms == new.stay_ms && old->overdue == new.overdue;
     if (same_terms && old->needs_status == new.needs_status)
-        return;
+        return false;
     if (!same_terms)
         note_new_terms(scheduler, old, &new);
     scheduler->overdue_jobs = scheduler->overdue_jobs + new.overdue - old->overdue;
     count_needing_status(old, &new);
     if (same_place) {
-        *entries_find(&new.queue->pending->entries, old) = *entries_find(&scheduler->pending, old) = new;
+        struct queue_entry *listed = entries_find(&new.queue->pending->entries, old);
+        new.likely_wait = listed->likely_wait;
+        *listed = *entries_find(&scheduler->pending, old) = new;
     } else if (old->job) {
         entries_remove(&old->queue->pending->entries, old);
         entries_remove(&scheduler->pending, old);
@@ -76,6 +89,7 @@ static void replace_entry(struct scheduler *scheduler, struct job *job, struct q
         entries_add(&scheduler->pending, &new);
     }
     *old = new;
+    return !same_terms;
 }
 
 bool pending_is_special(const struct job *job)
@@ -102,7 +116,7 @@ static struct queue_entry entry_for(struct step *step, struct job *job)
     };
 }
 
-void pending_update(struct scheduler *scheduler, struct job *job)
+bool pending_update(struct scheduler *scheduler, struct job *job)
 {
     bool waits = job_is_waiting(job);
     count_waiting(scheduler, job, waits);
@@ -117,13 +131,13 @@ void pending_update(struct scheduler *scheduler, struct job *job)
     const struct record *latest = record_latest(job);
     job->pending->needs_status |=
         stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest);
-    replace_entry(scheduler, job, stands ? entry_for(scheduler->step, job) : (struct queue_entry){0});
+    return replace_entry(scheduler, job, stands ? entry_for(scheduler->step, job) : (struct queue_entry){0});
 }
 
-void pending_remove(struct scheduler *scheduler, struct job *job)
+bool pending_remove(struct scheduler *scheduler, struct job *job)
 {
     count_waiting(scheduler, job, false);
-    replace_entry(scheduler, job, (struct queue_entry){0});
+    return replace_entry(scheduler, job, (struct queue_entry){0});
 }
 
 void pending_status_done(struct scheduler *scheduler, struct job *job)
@@ -149,20 +163,15 @@ int64_t pending_position(const struct job *job)
            job->queue->pending->entries.at + 1;
 }
 
-void pending_dissolve(struct scheduler *scheduler)
+enum wait pending_new_likely_wait(struct scheduler *scheduler, struct quota_node *queue, size_t position)
 {
-
-    MAP_EACH(struct job, job, &scheduler->cache->tables[KIND_JOB].entries) {
-        job->pending->entry = (struct queue_entry){0};
-        job->pending->counted_in = NULL;
-    }
-    VEC_EACH(struct quota_node, node, &scheduler->ledger->nodes) {
-        entries_fini(&node->pending->entries);
-        node->pending->needing_status = 0;
-        node->pending->pending_jobs = 0;
-    }
-    entries_fini(&scheduler->pending);
-    scheduler->overdue_jobs = 0;
+    struct queue_entry *entry = &queue->pending->entries.at[position];
+    enum wait wait =
+        position && queue->spec->strategy == STRATEGY_STRICT_FIFO ? WAIT_TURN : likely_wait(scheduler, entry);
+    if (wait == entry->likely_wait)
+        return WAIT_NONE;
+    entry->likely_wait = (unsigned char)wait;
+    return wait;
 }
 
 void pending_begin(struct job *job)

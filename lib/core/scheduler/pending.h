@@ -9,9 +9,10 @@ void pending_begin(struct job *job);
 /* What keeps the job out of its pending queue, whatever there is to give. */
 enum wait pending_obstacle(struct step *step, const struct job *job);
 
-/* Gives the job the entry that it should have, or else its obstacle. pending_sort() must follow these two. */
-void pending_update(struct scheduler *scheduler, struct job *job);
-void pending_remove(struct scheduler *scheduler, struct job *job);
+/* Gives the job the entry that it should have, or else its obstacle. Both return whether the pending queues
+ * have changed, and pending_sort() must follow. */
+bool pending_update(struct scheduler *scheduler, struct job *job);
+bool pending_remove(struct scheduler *scheduler, struct job *job);
 void pending_sort(struct scheduler *scheduler);
 
 /* Whether it has what no entry tells of: a reservation, or pods on some unit. It then always gets a plan. */
@@ -24,5 +25,6 @@ void pending_status_done(struct scheduler *scheduler, struct job *job);
 /* From 1, in its queue. */
 int64_t pending_position(const struct job *job);
 
-/* Takes every entry out, before the quota nodes are built anew. */
-void pending_dissolve(struct scheduler *scheduler);
+/* Why the job at that place, from 0, probably waits; WAIT_NONE if that is the same as when it was last asked.
+ */
+enum wait pending_new_likely_wait(struct scheduler *scheduler, struct quota_node *queue, size_t position);

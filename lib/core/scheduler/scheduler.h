@@ -14,14 +14,20 @@ struct scheduler {
 
     struct entries pending; /* of all queues together */
     size_t waiting_jobs, overdue_jobs;
-    uint64_t barren_epoch;
-    int64_t barren_until_ms, busy_since_ms;
+
+    /* See retry.h. */
+    shape_set due_shapes;
+    int64_t retry_all_ms; /* the first time that any inadmissible job, or a backfill reservation, waits for */
+    int64_t busy_since_ms; /* since when every pass has had shapes to try again, or 0 */
+
+    struct vec backfills, last_backfills; /* in force in this step, and at the end of the last */
+    struct arena *backfill_arena;
+    bool backfills_are_current;
 
     /* Each step. */
     struct vec leaving_jobs; /* holders that leave or have outstayed, with a unit that nobody has reserved */
     struct vec provisioners; /* the jobs that have asked for new slices */
-    struct vec backfills;
-    bool cut_short; /* the pass has left jobs for the next step */
+    bool cut_short;          /* the pass has left jobs for the next step */
 };
 
 /* Why a job is not admitted. Of the last six, a later one is nearer to starting. */
@@ -56,6 +62,10 @@ struct pending_job {
     struct queue_entry entry;      /* as it stands in its pending queue; zeroed if it does not */
     struct quota_node *counted_in; /* the queue that counts it as pending */
     bool counts_as_waiting;
+    bool is_inadmissible; /* it holds part of a set, and nothing has changed since it last tried for the rest
+                           */
+    bool had_claim, was_leaving; /* at its last visit */
+    int64_t protected_until_ms;  /* of the last try to complete the set that it holds */
     bool needs_status;           /* it is to be told why it waits */
     struct obstacle obstacle;    /* each visit */
     struct candidate *candidate; /* in the search for victims that is under way */
@@ -67,6 +77,9 @@ struct pending_queue {
     size_t needing_status;  /* of those */
     int64_t pending_jobs;   /* with those that may not, unless they are suspended */
     struct head *head;      /* during the pass */
+    uint64_t recounts;      /* of a root: how often the pending jobs of its tree have changed in number */
+    bool is_due;            /* its jobs are worth another try */
+    bool is_due_whole;      /* of a root: so are those of its whole tree */
     bool has_backfill;      /* one of its jobs has a backfill reservation */
 
     uint64_t leaving_revision; /* of a root: the ledger's reset under which one of its jobs was leaving */

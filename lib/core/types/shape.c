@@ -297,3 +297,8 @@ const char *shape_text(struct arena *arena, const struct shape *shape)
 {
     return arena_printf(arena, "%s %s", shape->generation, shape->topology);
 }
+
+shape_set shape_set_of(const struct shape *shape)
+{
+    return UINT64_C(1) << str_hash(str_hash(0, shape->generation), shape->topology) % 61;
+}

@@ -56,3 +56,9 @@ struct shape_family {
 
 /* The oldest generation is at index 0. False past the newest. */
 bool shape_family_at(struct arena *arena, size_t index, struct shape_family *out);
+
+/* A set of shapes, with one bit for each. Two shapes may share a bit, so a set may hold more than it was
+ * given. */
+typedef uint64_t shape_set;
+#define ALL_SHAPES UINT64_MAX
+shape_set shape_set_of(const struct shape *shape);

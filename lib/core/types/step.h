@@ -20,7 +20,7 @@ struct step {
     int64_t now_ms;
     struct arena *scratch;
     struct requeue *requeue;
-    uint64_t epoch;
+    uint64_t changes; /* how many changes.c has marked; a description is current while this stands still */
 };
 
 /* Charges requeues to `requeue` from now on. Returns the one to go back to. */

@@ -56,7 +56,7 @@ static const char *shape_problem(const struct fleet *fleet, struct job *job)
     return contradiction(acceptance->arena, &spec->template, shape);
 }
 
-void accept_forget(struct workloads *workloads, struct job *job)
+static void forget_acceptance(struct workloads *workloads, struct job *job)
 {
     struct acceptance *acceptance = &job->acceptance;
     if (map_get(&workloads->aliases, acceptance->alias) == job)
@@ -69,11 +69,23 @@ void accept_forget(struct workloads *workloads, struct job *job)
     *acceptance = (struct acceptance){0};
 }
 
+void accept_forget(struct workloads *workloads, struct job *job)
+{
+    forget_acceptance(workloads, job);
+    index_set(&workloads->by_namespace, &job->in_namespace, NULL);
+    index_set(&workloads->by_queue, &job->in_queue, NULL);
+}
+
+void accept_forget_queue(struct job *job)
+{
+    job->queue = NULL;
+}
+
 static void resolve(struct workloads *workloads, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     struct acceptance *acceptance = &job->acceptance;
-    accept_forget(workloads, job);
+    forget_acceptance(workloads, job);
     acceptance->arena = arena_new();
     acceptance->generation = spec->object.generation;
     const char *shape = shape_problem(workloads->fleet, job);
@@ -212,6 +224,8 @@ void accept_job(struct workloads *workloads, struct job *job)
         resolve(workloads, job);
     if (job->record.stage == STAGE_IDLE && !record_is_finished(&job->record))
         describe_request(job);
+    index_set(&workloads->by_namespace, &job->in_namespace, job->spec->object.namespace);
+    index_set(&workloads->by_queue, &job->in_queue, job->record.queue);
     job->queue = tree_node(workloads->ledger, KIND_QUEUE, job->record.queue);
 
     job->problem = record_is_finished(&job->record) ? (struct problem){0} : find_problem(workloads, job);

@@ -6,6 +6,8 @@
 /* Fills in job->acceptance, job->problem, the request's shape and the record's description of the request. */
 void accept_job(struct workloads *workloads, struct job *job);
 void accept_forget(struct workloads *workloads, struct job *job);
+/* Its queue has been deleted. */
+void accept_forget_queue(struct job *job);
 
 /* Each requeues the jobs whose verdict may have changed: with the fleet, with an object whose name they may
  * need, and with what they own. The last accepts NULL. */

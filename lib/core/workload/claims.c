@@ -181,7 +181,7 @@ void claims_enter(struct workloads *workloads)
     }
 }
 
-bool claims_update(struct workloads *workloads)
+void claims_update(struct workloads *workloads)
 {
     bool changed = false;
     VEC_EACH(struct work_item, item, &workloads->workqueue->queued)
@@ -190,7 +190,6 @@ bool claims_update(struct workloads *workloads)
         changed |= job->claim_digest != claim_digest(&job->record);
     if (changed || workloads->step->options.skip_nothing)
         claims_enter(workloads);
-    return changed;
 }
 
 void claims_forget(struct workloads *workloads, struct job *job)
@@ -201,5 +200,4 @@ void claims_forget(struct workloads *workloads, struct job *job)
     vec_remove(&workloads->active, job);
     ledger_forget_job(workloads->ledger, job);
     job->has_claim = false;
-    workloads->step->epoch++;
 }

@@ -7,8 +7,8 @@
 /* Starts from the idle holders each time, and so also drops what the admission pass has only promised. */
 void claims_enter(struct workloads *workloads);
 
-/* The same, if any job's claim has changed since the last time in this step. Returns whether one has. */
-bool claims_update(struct workloads *workloads);
+/* The same, if any job's claim has changed since the last time in this step. */
+void claims_update(struct workloads *workloads);
 
 /* Takes an idle holder out of the ledger, to be entered like any other job. */
 void claims_activate(struct workloads *workloads, struct job *job);

@@ -8,6 +8,7 @@
 #include "core/types/rank.h"
 #include "core/types/record.h"
 #include "core/writes/workqueue.h"
+#include "util/index.h"
 
 /* A record in an arena of its own. */
 struct saved_record {
@@ -66,6 +67,7 @@ struct job {
     struct entry entry;
     struct work_item work;
     struct allocation allocation;
+    struct index_link in_queue, in_namespace;
     struct pending_job *pending; /* scheduler/pending.h */
     struct job_report *report;   /* report/reporter.h */
 
@@ -95,7 +97,7 @@ struct job {
     uint64_t verification;       /* see verify.h */
     int64_t first_seen_ms, runner_failed_ms, short_since_ms;
     int64_t explained_ms; /* when its message was last worked out */
-    uint64_t explained_epoch;
+    uint64_t explained_changes;
     bool is_starting; /* see pace.h */
 
     /* Each visit. */
@@ -118,10 +120,11 @@ struct workloads {
     struct ledger *ledger;
     struct drivers *drivers;
 
-    struct vec active;        /* the jobs that have a claim and are no idle holders, by serial */
-    struct map aliases;       /* jobs by their acceptance's alias */
-    struct map shape_readers; /* those whose acceptance depends on the fleet */
-    uint64_t shapes_revision; /* the fleet's, when they were last told */
+    struct vec active;                   /* the jobs that have a claim and are no idle holders, by serial */
+    struct index by_queue, by_namespace; /* all jobs that have been visited, by those names */
+    struct map aliases;                  /* jobs by their acceptance's alias */
+    struct map shape_readers;            /* those whose acceptance depends on the fleet */
+    uint64_t shapes_revision;            /* the fleet's, when they were last told */
     uint64_t verifications;
     struct pace {
         size_t starting;     /* runners that their controller has yet to act on */

@@ -19,12 +19,17 @@ void record_set_condition(struct step *step, struct job *job, const char *type, 
 
 bool record_may_refresh(struct step *step, struct job *job)
 {
-    if (!job->work.is_queued || job->explained_epoch == step->epoch ||
+    if (!job->work.is_queued || job->explained_changes == step->changes ||
         !refresh_due_or_requeue(step, job->explained_ms + SHORTEST_REFRESH_MS))
         return false;
-    job->explained_epoch = step->epoch;
+    job->explained_changes = step->changes;
     job->explained_ms = step->now_ms;
     return true;
+}
+
+void record_outdate_message(struct job *job)
+{
+    job->explained_changes = 0;
 }
 
 static struct saved_record save(const struct record *record)

@@ -20,6 +20,8 @@ void record_set_condition(struct step *step, struct job *job, const char *type, 
 /* Whether a message that only informs may be worked out anew, which this then counts as done. */
 bool record_may_refresh(struct step *step, struct job *job);
 
+void record_outdate_message(struct job *job);
+
 /* A job that is about to get a verdict or slices is spared a status that would be outdated at once. */
 bool record_can_wait(const struct job *job);
 

@@ -27,22 +27,6 @@ static void prepare_item(struct workqueue *queue, struct work_item *item)
     workqueue_visit(queue, item, queue->prepare);
 }
 
-void workqueue_add(struct workqueue *queue, struct work_item *item)
-{
-    if (item->is_queued)
-        return;
-    item->is_queued = true;
-    vec_push(&queue->queued, item);
-    if (queue->prepare)
-        prepare_item(queue, item);
-}
-
-void workqueue_add_changed(struct workqueue *queue, struct work_item *item)
-{
-    queue->note_change(queue->core, item);
-    workqueue_add(queue, item);
-}
-
 static void set_backlog(struct work_item *item, struct backlog *backlog)
 {
     if (item->backlog == backlog)
@@ -56,6 +40,35 @@ static void set_backlog(struct work_item *item, struct backlog *backlog)
         backlog->len++;
     }
     item->backlog = backlog;
+}
+
+void workqueue_add(struct workqueue *queue, struct work_item *item)
+{
+    if (item->is_queued)
+        return;
+    item->is_queued = true;
+    if (item->backlog == &queue->later)
+        set_backlog(item, NULL);
+    vec_push(&queue->queued, item);
+    if (queue->prepare)
+        prepare_item(queue, item);
+}
+
+void workqueue_add_changed(struct workqueue *queue, struct work_item *item)
+{
+    queue->note_change(queue->core, item);
+    workqueue_add(queue, item);
+}
+
+void workqueue_add_later(struct workqueue *queue, struct work_item *item)
+{
+    if (!item->is_queued)
+        set_backlog(item, &queue->later);
+}
+
+bool workqueue_is_behind(const struct workqueue *queue)
+{
+    return queue->later.len;
 }
 
 void workqueue_forget(struct workqueue *queue, struct work_item *item)
@@ -83,6 +96,11 @@ void workqueue_add_due(struct workqueue *queue)
              item = item->next, count--)
             workqueue_add(queue, item);
     }
+    size_t batch = step_batch(queue->step), most = queue->queued.len + 1;
+    while (queue->later.first && queue->queued.len < MAX(batch * batch / 2, most))
+        workqueue_add(queue, queue->later.first);
+    if (queue->later.first)
+        refresh_due_or_requeue(queue->step, now_ms + 1);
 }
 
 static int serial_order(const void *a, const void *b)

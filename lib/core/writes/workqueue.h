@@ -34,6 +34,7 @@ struct workqueue {
     struct vec queued;
     struct heap timers;
     struct backlog backlogs[URGENCY_COUNT];
+    struct backlog later;
     uint64_t last_serial;
     visit_fn *prepare; /* set during a step */
     bool is_under_way; /* past the first phase */
@@ -47,6 +48,11 @@ void workqueue_add(struct workqueue *queue, struct work_item *item);
 
 /* The same, because something has changed that other jobs, or its own status, may depend on. */
 void workqueue_add_changed(struct workqueue *queue, struct work_item *item);
+
+/* One of the next steps visits it. Each takes only so many of these, so that none takes long. */
+void workqueue_add_later(struct workqueue *queue, struct work_item *item);
+/* Whether any of those are left for another step. */
+bool workqueue_is_behind(const struct workqueue *queue);
 
 /* A step calls these in order, and workqueue_visit_all() once for each of its phases. `prepare` starts every
  * visit, also of items that are added later in the step. */
