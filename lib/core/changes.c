@@ -14,6 +14,7 @@
 #include "core/workload/pace.h"
 #include "core/workload/record.h"
 #include "util/str.h"
+#include <stdlib.h>
 
 /* Each layer keeps its own part of a job, a unit and a quota node. The parts are allocated together. */
 struct job_parts {
@@ -23,10 +24,10 @@ struct job_parts {
 };
 
 struct unit_parts {
-    struct unit unit;
+    struct unit_report report; /* these two lie next to the unit's pointers to them */
     struct unit_use use;
+    struct unit unit;
     struct unit_labels labels;
-    struct unit_report report;
 };
 
 struct node_parts {
@@ -37,7 +38,8 @@ struct node_parts {
 
 static void requeue_job(struct core *core, struct job *job)
 {
-    if (job)
+    /* Jobs that come with a list are taken in parts once it is complete. */
+    if (job && (accept_has_seen(job) || core->cache.synced_ms))
         workqueue_add_changed(&core->workqueue, &job->work);
 }
 
@@ -94,9 +96,12 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
     job_read_spec(job);
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
-    /* The first step after a list takes its jobs in parts. */
-    if (old || core->cache.synced_ms)
-        requeue_job(core, job);
+    requeue_job(core, job);
+    /* A fleet pays for sub-slices only if it uses them. */
+    if (job->request.allow_subslice && !core->fleet.has_subslices) {
+        fleet_enable_subslices(&core->fleet);
+        everything_changed(core);
+    }
 }
 
 static void job_removed(struct core *core, struct job *job)
@@ -289,6 +294,7 @@ static bool unit_is_in_use(const struct unit *unit)
 static void release_unit(struct core *core, struct unit *unit)
 {
     ledger_forget_unit(&core->ledger, unit);
+    free(CONTAINER_OF(unit, struct unit_parts, unit));
 }
 
 static void unit_changed(struct core *core, struct unit *parent)
@@ -336,23 +342,19 @@ void changes_listen(struct core *core)
         (struct ledger_listener){.core = core, .allocate = allocate_node, .release = release_node};
 }
 
-static void requeue_everything(struct core *core)
+bool changes_requeue_everything(struct core *core)
 {
+    if (!core->has_everything_changed)
+        return false;
+    core->has_everything_changed = false;
+    core->unit_in_turn = 0;
     mark_shapes(core, ALL_SHAPES);
-    /* No decision is safe until the ledger has every claim. */
     JOB_EACH(job, core)
-        (job->has_claim || record_has_claim(record_stored(job)) ? workqueue_add : workqueue_add_later)(
-            &core->workqueue, &job->work);
+        workqueue_postpone(&core->workqueue, &job->work,
+                           job->has_claim || record_has_claim(record_stored(job)));
     MAP_EACH(struct unit, unit, &core->fleet.units)
         fleet_requeue(&core->fleet, unit);
-}
-
-void changes_begin_step(struct core *core)
-{
-    if (core->has_everything_changed)
-        requeue_everything(core);
-    core->has_everything_changed = false;
-    workqueue_add_due(&core->workqueue);
+    return true;
 }
 
 void changes_note_new_trees(struct core *core)
@@ -395,8 +397,11 @@ void changes_note_outcome(struct core *core, struct entry *entry)
 
 void changes_resume(struct core *core)
 {
-    JOB_EACH(job, core)
-        if (!job->sent.len)
+    JOB_EACH(job, core) {
+        if (job->draft.record && !job->sent.len) {
             record_drop_draft(job);
+            workqueue_add(&core->workqueue, &job->work);
+        }
+    }
     everything_changed(core);
 }

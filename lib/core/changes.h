@@ -7,8 +7,9 @@
 /* Sets the listeners of the lower layers. */
 void changes_listen(struct core *core);
 
-/* Begins a step: queues the jobs that are due. */
-void changes_begin_step(struct core *core);
+/* Begins a step. After a change that may concern any job, it has them all visited in parts and returns true.
+ */
+bool changes_requeue_everything(struct core *core);
 
 /* After the trees of cohorts have been built anew, and after the units have been brought up to date. */
 void changes_note_new_trees(struct core *core);

@@ -20,7 +20,13 @@ struct core {
     bool has_everything_changed;
     struct map edited_queues, edited_cohorts; /* since the trees were last built */
     uint64_t fleet_revision;                  /* that has been marked */
-    bool has_deferred;                        /* some job, in this step */
+
+    /* After a list, see load_part(). */
+    bool is_loading;
+    size_t claims_to_load;
+    uint64_t unit_in_turn; /* the highest serial whose labels are looked at */
+
+    bool has_deferred; /* some job, in this step */
 };
 
 #define JOB_EACH(job, core) MAP_EACH(struct job, job, &(core)->cache.tables[KIND_JOB].entries)

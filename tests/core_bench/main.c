@@ -82,8 +82,11 @@ static int time_order(const void *a, const void *b)
 static void print_row(const char *what, double *times_ms, size_t count)
 {
     qsort(times_ms, count, sizeof *times_ms, time_order);
-    printf("  %-42s %7zu %9.2f %9.2f %9.2f\n", what, count, times_ms[count / 2], times_ms[count * 99 / 100],
-           times_ms[count - 1]);
+    double sum_ms = 0;
+    for (size_t i = 0; i < count; i++)
+        sum_ms += times_ms[i];
+    printf("  %-42s %7zu %9.2f %9.2f %9.2f %9.2f\n", what, count, times_ms[count / 2], sum_ms / (double)count,
+           times_ms[count * 99 / 100], times_ms[count - 1]);
 }
 
 static void print_lap(struct harness *harness, const char *what)
@@ -206,8 +209,8 @@ static bool measure(int64_t percent, bool one_tree)
            map_len(&harness->objects[KIND_NODE]), map_len(&harness->objects[KIND_SLICE]), cluster.queues,
            count_jobs(&cluster, PHASE_QUEUED), count_jobs(&cluster, PHASE_RUNNING),
            map_len(&harness->objects[KIND_POD]));
-    printf("  %-42s %7s %9s %9s %9s\n", "Processor time of a step, in ms", "steps", "median", "99%",
-           "longest");
+    printf("  %-42s %7s %9s %9s %9s %9s\n", "Processor time of a step, in ms", "steps", "median", "mean",
+           "99%", "longest");
 
     time_event(&cluster, "After a node's status is renewed", renew_node);
     time_event(&cluster, "After a job is submitted", submit_job);

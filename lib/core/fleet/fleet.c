@@ -165,7 +165,8 @@ void fleet_host_changed(struct fleet *fleet, struct host *host, const struct nod
     if (node->ready)
         host->not_ready_ms = 0;
 
-    /* Most versions only renew a heartbeat. That is no news, but the survey points into the old one. */
+    /* Most versions only renew a heartbeat. That changes nothing, but the summary points into the old
+     * version. */
     uint64_t digest = digest_of(host);
     host->unit->may_differ |= digest != host->digest || host->may_lose_claim;
     host->may_lose_claim = false;
@@ -231,18 +232,35 @@ void fleet_note_new_claim(struct unit *unit)
     str_set(&unit->parent->changed_host, NULL);
 }
 
+static void summarise_parent(struct fleet *fleet, struct unit *parent)
+{
+    summarise_unit(fleet, parent);
+    subslices_summarise(fleet, parent);
+    if (parent->may_differ)
+        fleet_requeue_changed(fleet, parent);
+    fleet_requeue(fleet, parent);
+    parent->may_differ = false;
+}
+
+bool fleet_refresh_part(struct fleet *fleet, size_t hosts)
+{
+    VEC_EACH(struct unit, parent, &fleet->active) {
+        if (!parent->is_outdated)
+            continue;
+        if (!hosts)
+            return true;
+        hosts -= MIN(hosts, parent->hosts.len);
+        summarise_parent(fleet, parent);
+    }
+    return false;
+}
+
 void fleet_refresh(struct fleet *fleet)
 {
     struct heartbeats heartbeats = {0};
     VEC_EACH(struct unit, parent, &fleet->active) {
-        if (parent->is_outdated) {
-            summarise_unit(fleet, parent);
-            subslices_summarise(fleet, parent);
-            if (parent->may_differ)
-                fleet_requeue_changed(fleet, parent);
-            fleet_requeue(fleet, parent);
-            parent->may_differ = false;
-        }
+        if (parent->is_outdated)
+            summarise_parent(fleet, parent);
         health_review(fleet, parent, &heartbeats);
 
         if (parent->has_changed)
@@ -298,7 +316,7 @@ static void free_unit(struct fleet *fleet, struct unit *unit)
     free(unit->quarantine_reason);
     free(unit->accuser);
     free(unit->name);
-    free(unit);
+    fleet->listener.release(fleet->listener.core, unit);
 }
 
 /* Returns whether it is still there. */
@@ -310,7 +328,6 @@ static bool tidy_unit(struct fleet *fleet, struct unit *unit)
     if (unit->hosts.len || unit->subslices.len || unit->published || unit->creation.in_flight ||
         health_remembers(unit))
         return true;
-    fleet->listener.release(fleet->listener.core, unit);
     subslices_unlink(unit);
     demand_forget_unit(fleet, unit);
     free_unit(fleet, unit);

@@ -12,7 +12,7 @@ struct fleet_listener {
     struct core *core;
     struct unit *(*allocate)(void);                          /* with the parts that higher layers keep */
     bool (*is_in_use)(const struct unit *unit);              /* by any job */
-    void (*release)(struct core *core, struct unit *unit);   /* it is about to be freed */
+    void (*release)(struct core *core, struct unit *unit);   /* frees it */
     void (*changed)(struct core *core, struct unit *parent); /* in a way that admission depends on */
     void (*tell_holders)(struct core *core, struct unit *parent);
 };
@@ -75,5 +75,9 @@ struct unit *fleet_unit_of_host(const struct fleet *fleet, const char *node_name
 void fleet_refresh(struct fleet *fleet);
 void fleet_visit_due(struct fleet *fleet, unit_visit_fn *visit);
 void fleet_tidy(struct fleet *fleet);
+
+/* Summarises changed units with about that many hosts, ahead of fleet_refresh(). Returns whether more are
+ * left. */
+bool fleet_refresh_part(struct fleet *fleet, size_t hosts);
 
 void fleet_fini(struct fleet *fleet);

@@ -116,7 +116,7 @@ void ledger_add_idle_unit(struct allocation *allocation, struct unit *unit, int6
 {
     assert(allocation->is_idle && unit->use->holder && !unit->use->idle_holder);
     unit->use->idle_holder = unit->use->holder;
-    unit->use->idle_until_ms = until_ms;
+    unit->use->idle_until_ms = allocation->idle_until_ms = until_ms;
     vec_push(&allocation->units, unit);
 }
 
@@ -316,6 +316,8 @@ void ledger_fini(struct ledger *ledger)
 
 struct job *unit_holder(const struct unit *unit, const struct job *except)
 {
+    if (unit->use->holder && unit->use->holder != except)
+        return unit->use->holder;
     VEC_EACH(struct unit, other, &unit->overlapping)
         if (other->use->holder && other->use->holder != except)
             return other->use->holder;

@@ -29,7 +29,8 @@ struct allocation {
     bool is_released; /* by the what-if that is under way */
 
     bool is_idle;
-    struct quota_node *queue; /* these two are kept only while it is idle */
+    int64_t idle_until_ms; /* these three are kept only while it is idle */
+    struct quota_node *queue;
     struct vec units;
 };
 

@@ -6,6 +6,7 @@
 #include "core/scheduler/place.h"
 #include "core/workload/flavors.h"
 #include "util/str.h"
+#include <string.h>
 
 #define INTERVAL_MS SECOND_MS
 enum { MOST_ESTIMATES = 1000 };
@@ -25,7 +26,11 @@ struct option {
 /* The slices of a group that will come free, soonest first. */
 struct forecast {
     const struct group *group;
-    struct vec units;
+    struct opening {
+        int64_t time_ms;
+        size_t index; /* in the group */
+    } *openings;
+    size_t len;
 };
 
 struct schedule {
@@ -39,12 +44,23 @@ static int release_order(const void *a, const void *b)
     return COMPARE((*(struct release *const *)a)->time_ms, (*(struct release *const *)b)->time_ms);
 }
 
-static int free_time_order(const void *left, const void *right)
+static int opening_order(const void *left, const void *right)
 {
-    const struct unit *a = *(struct unit *const *)left, *b = *(struct unit *const *)right;
-    return a->report->free_at_ms != b->report->free_at_ms
-               ? COMPARE(a->report->free_at_ms, b->report->free_at_ms)
-               : str_order(a->name, b->name);
+    const struct opening *a = left, *b = right;
+    return a->time_ms != b->time_ms ? COMPARE(a->time_ms, b->time_ms) : COMPARE(a->index, b->index);
+}
+
+static size_t count_before(const struct forecast *forecast, struct opening opening)
+{
+    size_t low = 0;
+    for (size_t high = forecast->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (opening_order(&forecast->openings[middle], &opening) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static void add_release(struct step *step, struct vec *releases, struct release release)
@@ -66,8 +82,11 @@ static struct vec *releases_of(struct schedule *schedule, struct account *accoun
     step_push(reporter->step, &schedule->releases, releases);
     VEC_EACH(struct job, job, &account->node->admitted)
         if (job->allocation.account && job->allocation.account->flavor_id == account->flavor_id)
-            add_release(reporter->step, releases,
-                        (struct release){job->allocation.account, job_end_ms(job), job->record.chips});
+            add_release(
+                reporter->step, releases,
+                (struct release){job->allocation.account,
+                                 job->allocation.is_idle ? job->allocation.idle_until_ms : job_end_ms(job),
+                                 job->allocation.chips});
     return releases;
 }
 
@@ -95,10 +114,12 @@ static struct forecast *forecast_of(struct schedule *schedule, const struct grou
             return forecast;
     struct forecast *forecast = arena_alloc(schedule->reporter->step->scratch, 1, sizeof *forecast);
     forecast->group = group;
+    forecast->openings =
+        arena_alloc(schedule->reporter->step->scratch, group->units.len, sizeof *forecast->openings);
     VEC_EACH(struct unit, unit, &group->units)
         if (unit->report->free_at_ms != NEVER_MS)
-            vec_push(&forecast->units, unit);
-    vec_sort(&forecast->units, free_time_order);
+            forecast->openings[forecast->len++] = (struct opening){unit->report->free_at_ms, unit_index};
+    qsort(forecast->openings, forecast->len, sizeof *forecast->openings, opening_order);
     step_push(schedule->reporter->step, &schedule->forecasts, forecast);
     return forecast;
 }
@@ -108,25 +129,22 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
     struct reporter *reporter = schedule->reporter;
     struct option best = {.start_ms = NEVER_MS};
     size_t needed = (size_t)job->request.wanted.least;
-    struct vec accounts = flavors_accounts(reporter->workloads, job);
     VEC_EACH(struct group, group, &job_demand(reporter->fleet, job)->groups) {
         struct option option = {.account = quota_usable(job->queue, group->flavor, group->flavor_id)};
-        if (!vec_has(&accounts, option.account))
+        if (!option.account || !request_accepts_flavor(&job->request, group->flavor))
             continue;
-        const struct vec *units = &forecast_of(schedule, group)->units;
-        const struct unit *soonest = vec_get(units, needed - 1);
-        if (!soonest || soonest->report->free_at_ms >= best.start_ms)
+        const struct forecast *forecast = forecast_of(schedule, group);
+        if (forecast->len < needed || forecast->openings[needed - 1].time_ms >= best.start_ms)
             continue;
-        for (size_t i = 0; i < units->len && option.units.len < needed; i++)
-            if (place_is_sound(reporter->step, job, units->at[i]))
-                step_push(reporter->step, &option.units, units->at[i]);
-        const struct unit *last = vec_get(&option.units, needed - 1);
-        if (!last)
+        for (size_t i = 0; i < forecast->len && option.units.len < needed; i++) {
+            struct unit *unit = group->units.at[forecast->openings[i].index];
+            option.start_ms = forecast->openings[i].time_ms;
+            if (place_is_sound(reporter->step, job, unit))
+                step_push(reporter->step, &option.units, unit);
+        }
+        if (option.units.len < needed || option.start_ms >= best.start_ms)
             continue;
-        option.start_ms = last->report->free_at_ms;
-        int64_t quota_ms = option.start_ms < best.start_ms
-                               ? quota_time_ms(schedule, option.account, job->record.chips)
-                               : NEVER_MS;
+        int64_t quota_ms = quota_time_ms(schedule, option.account, job->record.chips);
         option.start_ms = MAX(option.start_ms, quota_ms);
         if (option.start_ms < best.start_ms)
             best = option;
@@ -134,19 +152,28 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
     return best;
 }
 
+static void postpone_in(struct forecast *forecast, const struct unit *unit, int64_t until_ms)
+{
+    struct opening *openings = forecast->openings;
+    int64_t was_ms = unit->report->free_at_ms;
+    size_t from = count_before(forecast, (struct opening){was_ms, 0});
+    while (from < forecast->len && openings[from].time_ms == was_ms &&
+           forecast->group->units.at[openings[from].index] != unit)
+        from++;
+    if (from == forecast->len || openings[from].time_ms != was_ms)
+        return;
+    struct opening moved = {until_ms, openings[from].index};
+    size_t to = count_before(forecast, moved) - 1;
+    memmove(openings + from, openings + from + 1, (to - from) * sizeof *openings);
+    openings[to] = moved;
+    forecast->len -= until_ms == NEVER_MS;
+}
+
 static void postpone(struct schedule *schedule, struct unit *unit, int64_t until_ms)
 {
-    struct vec listing = {0};
-    VEC_EACH(struct forecast, forecast, &schedule->forecasts) {
-        struct vec *units = &forecast->units;
-        if (units->len && bsearch(&unit, units->at, units->len, sizeof *units->at, free_time_order)) {
-            vec_remove(units, unit);
-            step_push(schedule->reporter->step, &listing, units);
-        }
-    }
+    VEC_EACH(struct forecast, forecast, &schedule->forecasts)
+        postpone_in(forecast, unit, until_ms);
     unit->report->free_at_ms = until_ms;
-    for (size_t i = 0; until_ms != NEVER_MS && i < listing.len; i++)
-        vec_insert_sorted(listing.at[i], unit, free_time_order);
 }
 
 static void occupy(struct schedule *schedule, const struct unit *unit, int64_t until_ms)
@@ -198,8 +225,6 @@ static bool open_schedule(struct fleet *fleet)
 
 static void close_schedule(struct schedule *schedule)
 {
-    VEC_EACH(struct forecast, forecast, &schedule->forecasts)
-        vec_fini(&forecast->units);
     VEC_EACH(struct vec, releases, &schedule->releases)
         vec_fini(releases);
 }

@@ -15,7 +15,8 @@
 enum { MOST_ROWS = 8, MOST_USERS = 3 };
 
 struct row {
-    const char *what, *who, *example;
+    const char *what, *example;
+    const char *who; /* from whose(), so that its address tells it apart */
     size_t count;
 };
 
@@ -24,11 +25,15 @@ struct tally {
     size_t length, others;
 };
 
+static bool is_same_row(const struct row *a, const struct row *b)
+{
+    return a->who == b->who && (a->what == b->what || str_eq(a->what, b->what));
+}
+
 static void count_row(struct tally *tally, struct row row)
 {
     size_t i = 0;
-    while (i < tally->length &&
-           !(str_eq(tally->rows[i].who, row.who) && str_eq(tally->rows[i].what, row.what)))
+    while (i < tally->length && !is_same_row(&tally->rows[i], &row))
         i++;
     if (i == tally->length && i < MOST_ROWS)
         tally->rows[tally->length++] = row;
@@ -42,12 +47,13 @@ static void count(struct tally *tally, const char *what, const char *example)
 
 static bool shares_namespace(const struct job *a, const struct job *b)
 {
-    return str_eq(a->spec->object.namespace, b->spec->object.namespace);
+    return a->in_namespace.bucket == b->in_namespace.bucket;
 }
 
 static const char *whose(const struct job *job, const struct job *reader)
 {
-    return shares_namespace(job, reader) ? job->spec->object.key : "jobs of other namespaces";
+    static const char others[] = "jobs of other namespaces";
+    return shares_namespace(job, reader) ? job->spec->object.key : others;
 }
 
 static struct row vacant_row(struct scheduler *scheduler, const struct job *reader, const struct unit *unit)
@@ -107,9 +113,10 @@ const char *tally_slices(struct scheduler *scheduler, const struct job *reader, 
     count_lost(scheduler->fleet, &tally, reader);
     VEC_EACH(struct group, group, &job_demand(scheduler->fleet, reader)->groups) {
         size_t free_before = tally.rows[0].count;
-        zones += str_eq(group->flavor, flavor);
-        for (size_t i = 0; str_eq(group->flavor, flavor) && i < group->units.len; i++) {
-            struct unit *unit = group->units.at[i];
+        if (!str_eq(group->flavor, flavor))
+            continue;
+        zones++;
+        VEC_EACH(struct unit, unit, &group->units) {
             if (unit_holder(unit, NULL) || unit->use->reserver || unit->parent->use->reserver)
                 step_push(scheduler->step, &taken, unit);
             else
@@ -168,19 +175,29 @@ const char *tally_quota_users(struct workloads *workloads, const struct job *rea
     return str_or(buf_move_to(&text, workloads->step->scratch), "");
 }
 
+static void find_borrowers(struct step *step, struct vec *found, struct quota_node *node,
+                           const struct account *account)
+{
+    VEC_EACH(struct quota_node, child, &node->children)
+        if (found->len <= MOST_USERS)
+            find_borrowers(step, found, child, account);
+    VEC_EACH(struct account, theirs, &node->accounts)
+        if (node->is_queue && theirs != account && theirs->flavor_id == account->flavor_id &&
+            quota_is_borrowing(theirs))
+            step_push(step, found, theirs);
+}
+
 const char *tally_borrowers(struct ledger *ledger, const struct account *account)
 {
     struct buf text = {0};
-    size_t borrowers = 0;
-    MAP_EACH(struct quota_node, queue, &ledger->queues) {
-        if (queue == account->node || queue->root != account->node->root)
-            continue;
-        const struct account *theirs = quota_account(queue, account->flavor);
-        if (quota_is_borrowing(theirs) && borrowers++ < MOST_USERS)
-            buf_printf(&text, "%squeue %s borrows %" PRId64, text.len ? ", " : "; ", queue->name,
-                       theirs->used[VIEW_DECIDED] - theirs->total);
+    struct vec borrowers = {0};
+    find_borrowers(ledger->step, &borrowers, account->node->root, account);
+    for (size_t i = 0; i < MIN(borrowers.len, MOST_USERS); i++) {
+        const struct account *theirs = borrowers.at[i];
+        buf_printf(&text, "%squeue %s borrows %" PRId64, text.len ? ", " : "; ", theirs->node->name,
+                   theirs->used[VIEW_DECIDED] - theirs->total);
     }
-    buf_puts(&text, borrowers > MOST_USERS ? ", and others borrow too" : "");
+    buf_puts(&text, borrowers.len > MOST_USERS ? ", and others borrow too" : "");
     return str_or(buf_move_to(&text, ledger->step->scratch), "");
 }
 

@@ -28,6 +28,7 @@ struct pass {
     uint64_t decisions;
     size_t grants, claims; /* those of them that give something out: sooner or later, and at once */
     bool has_touched_ledger;
+    bool has_held_quota; /* since the backfill reservations were last made */
 };
 
 static void note_decision(struct pass *pass)
@@ -144,8 +145,10 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
         is_routine && !plan->units.len && layout_equal(&record_layout, &job->record, record_latest(job));
     if (!is_same_as_last)
         retry_rivals(scheduler, job);
-    if (scheduler->step->options.skip_nothing || (touches_backfills && !is_same_as_last))
+    if (scheduler->step->options.skip_nothing || pass->has_held_quota ||
+        (touches_backfills && !is_same_as_last))
         backfill_renew(scheduler);
+    pass->has_held_quota = false;
     note_decision(pass);
 }
 
@@ -379,6 +382,7 @@ static void serve_head(struct pass *pass, struct head *head)
         hold_quota(pass->scheduler->ledger, job, &head->plan);
         block_queue(queue, job);
         retry_tree(pass->scheduler, queue);
+        pass->has_held_quota = true;
         note_decision(pass);
     } else {
         workqueue_add(pass->scheduler->workqueue, &job->work);
@@ -480,7 +484,8 @@ static void run_pass(struct pass *pass)
     VEC_EACH(struct job, job, &scheduler->workloads->active)
         if (record_is_admitted(&job->record))
             preempt_note_leaving(scheduler, job);
-    backfill_begin_pass(scheduler);
+    if (!workqueue_is_behind(scheduler->workqueue))
+        backfill_begin_pass(scheduler);
     find_heads(pass);
     serve_all(pass);
     for (size_t i = 0; scheduler->cut_short && i < pass->queues.len; i++)

@@ -382,7 +382,8 @@ void backfill_begin_pass(struct scheduler *scheduler)
 void backfill_renew(struct scheduler *scheduler)
 {
     backfill_end_step(scheduler);
-    replace_last(scheduler);
+    if (!workqueue_is_behind(scheduler->workqueue))
+        replace_last(scheduler);
 }
 
 const struct backfill *backfill_of(const struct scheduler *scheduler, const struct job *job)

@@ -162,13 +162,12 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
 /* Hardware that suits the job, in a flavor that it would accept but its queue does not list. */
 static const char *unlisted_flavor(struct fleet *fleet, const struct job *job, const struct vec *accounts)
 {
-    text_list wanted = job->request.flavors;
     VEC_EACH(struct group, group, &job_demand(fleet, job)->groups) {
         bool listed = false;
         VEC_EACH(struct account, account, accounts)
             listed |= str_eq(account->flavor, group->flavor);
         if (!listed && (int64_t)group->units.len >= job->request.wanted.least &&
-            (!wanted.len || str_index(group->flavor, wanted.at, wanted.len) >= 0))
+            request_accepts_flavor(&job->request, group->flavor))
             return group->flavor;
     }
     return NULL;

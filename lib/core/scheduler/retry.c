@@ -54,8 +54,11 @@ void retry_review_claim(struct scheduler *scheduler, struct job *job)
                        (job->has_claim && !layout_equal(&record_layout, &job->record, record_latest(job)));
     pending->had_claim = job->has_claim;
     pending->was_leaving = is_leaving;
-    if (has_changed)
-        retry_rivals(scheduler, job);
+    if (!has_changed)
+        return;
+    retry_rivals(scheduler, job);
+    /* Its own visit has yet to see what the pass has given it. */
+    requeue_next_step(scheduler->step);
 }
 
 bool retry_is_due(const struct scheduler *scheduler, const struct job *job)

@@ -6,6 +6,7 @@
 
 #include "core/types/objects.h"
 #include "core/types/shape.h"
+#include "util/str.h"
 #include "util/timefmt.h"
 
 /* A job runs on any number of slices in this range. */
@@ -46,4 +47,9 @@ struct request {
 static inline int64_t request_time_left_ms(const struct request *request, const struct record *record)
 {
     return request->max_run_ms ? MAX(request->max_run_ms - record->admitted_ms, 0) : NEVER_MS;
+}
+
+static inline bool request_accepts_flavor(const struct request *request, const char *flavor)
+{
+    return !request->flavors.len || str_index(flavor, request->flavors.at, request->flavors.len) >= 0;
 }

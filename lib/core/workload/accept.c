@@ -118,7 +118,7 @@ void accept_refresh(struct workloads *workloads)
 
 void accept_recheck_names(struct workqueue *workqueue, struct job *job)
 {
-    if (!job)
+    if (!job || !accept_has_seen(job))
         return;
     job->acceptance.names_checked = false;
     workqueue_add_changed(workqueue, &job->work);

@@ -6,6 +6,10 @@
 /* Fills in job->acceptance, job->problem, the request's shape and the record's description of the request. */
 void accept_job(struct workloads *workloads, struct job *job);
 void accept_forget(struct workloads *workloads, struct job *job);
+static inline bool accept_has_seen(const struct job *job)
+{
+    return job->acceptance.arena;
+}
 /* Its queue has been deleted. */
 void accept_forget_queue(struct job *job);
 

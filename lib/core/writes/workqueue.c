@@ -47,7 +47,7 @@ void workqueue_add(struct workqueue *queue, struct work_item *item)
     if (item->is_queued)
         return;
     item->is_queued = true;
-    if (item->backlog == &queue->later)
+    if (item->backlog == &queue->soon || item->backlog == &queue->later)
         set_backlog(item, NULL);
     vec_push(&queue->queued, item);
     if (queue->prepare)
@@ -60,15 +60,29 @@ void workqueue_add_changed(struct workqueue *queue, struct work_item *item)
     workqueue_add(queue, item);
 }
 
-void workqueue_add_later(struct workqueue *queue, struct work_item *item)
+void workqueue_postpone(struct workqueue *queue, struct work_item *item, bool is_urgent)
 {
     if (!item->is_queued)
-        set_backlog(item, &queue->later);
+        set_backlog(item, is_urgent ? &queue->soon : &queue->later);
+}
+
+size_t workqueue_part(const struct workqueue *queue)
+{
+    size_t batch = step_batch(queue->step);
+    return MAX(batch * batch / 4, 1);
+}
+
+void workqueue_add_part(struct workqueue *queue)
+{
+    for (size_t left = workqueue_part(queue); left && workqueue_is_behind(queue); left--)
+        workqueue_add(queue, queue->soon.first ? queue->soon.first : queue->later.first);
+    if (workqueue_is_behind(queue))
+        refresh_due_or_requeue(queue->step, queue->step->now_ms + 1);
 }
 
 bool workqueue_is_behind(const struct workqueue *queue)
 {
-    return queue->later.len;
+    return queue->soon.len || queue->later.len;
 }
 
 void workqueue_forget(struct workqueue *queue, struct work_item *item)
@@ -96,11 +110,7 @@ void workqueue_add_due(struct workqueue *queue)
              item = item->next, count--)
             workqueue_add(queue, item);
     }
-    size_t batch = step_batch(queue->step), most = queue->queued.len + 1;
-    while (queue->later.first && queue->queued.len < MAX(batch * batch / 2, most))
-        workqueue_add(queue, queue->later.first);
-    if (queue->later.first)
-        refresh_due_or_requeue(queue->step, now_ms + 1);
+    workqueue_add_part(queue);
 }
 
 static int serial_order(const void *a, const void *b)

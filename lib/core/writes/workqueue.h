@@ -34,7 +34,7 @@ struct workqueue {
     struct vec queued;
     struct heap timers;
     struct backlog backlogs[URGENCY_COUNT];
-    struct backlog later;
+    struct backlog soon, later; /* see workqueue_postpone() */
     uint64_t last_serial;
     visit_fn *prepare; /* set during a step */
     bool is_under_way; /* past the first phase */
@@ -49,9 +49,12 @@ void workqueue_add(struct workqueue *queue, struct work_item *item);
 /* The same, because something has changed that other jobs, or its own status, may depend on. */
 void workqueue_add_changed(struct workqueue *queue, struct work_item *item);
 
-/* One of the next steps visits it. Each takes only so many of these, so that none takes long. */
-void workqueue_add_later(struct workqueue *queue, struct work_item *item);
-/* Whether any of those are left for another step. */
+/* One of the next steps visits it. Each takes only workqueue_part() of these, the urgent ones first, so that
+ * no step is long. */
+void workqueue_postpone(struct workqueue *queue, struct work_item *item, bool is_urgent);
+size_t workqueue_part(const struct workqueue *queue);
+void workqueue_add_part(struct workqueue *queue);
+/* Whether any of them are left for another step. */
 bool workqueue_is_behind(const struct workqueue *queue);
 
 /* A step calls these in order, and workqueue_visit_all() once for each of its phases. `prepare` starts every

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "../model/namespaces.h"
 #include "core/types/keys.h"
 #include "util/str.h"
 
@@ -259,6 +260,8 @@ void generate_job(struct world *world, void *unused)
     }
     const struct slice *like = any_slice(world);
     struct job truth = {.shape = like->shape, .program = generate_program(&world->random)};
+    if (!namespace_is_open(world, namespace))
+        return;
     struct tpu_job *spec = manifest_job(world, namespace, name, like->shape);
     generate_placement(world, spec, like);
     generate_limits(world, spec, &truth.program);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "../model/faults.h"
+#include "../model/namespaces.h"
 #include "../model/trace.h"
 
 static void strike_slice(struct world *world)
@@ -68,6 +69,13 @@ static void delete_job(struct world *world)
         return;
     job->truth->edited_ms = world->now_ms;
     server_delete(world, job, false);
+}
+
+static void delete_namespace(struct world *world)
+{
+    struct stored *namespace = any_stored(world, KIND_NAMESPACE);
+    if (namespace)
+        namespace_delete(world, namespace);
 }
 
 static void resume_job(struct world *world, void *subject)
@@ -151,9 +159,20 @@ static const struct {
     void (*act)(struct world *world);
     int64_t weight;
 } acts[] = {
-    {strike_slice, 35},        {silence_fleet, 1}, {delete_pod, 6},    {jam_pod, 3},
-    {delete_jobset_or_job, 4}, {upset_watch, 18},  {process_crash, 7}, {process_start_standby, 3},
-    {delete_job, 6},           {edit_job, 10},     {mend_jobs, 2},     {edit_queue, 5},
+    {strike_slice, 35},
+    {silence_fleet, 1},
+    {delete_pod, 6},
+    {jam_pod, 3},
+    {delete_jobset_or_job, 4},
+    {upset_watch, 18},
+    {process_crash, 7},
+    {process_start_standby, 3},
+    {delete_job, 6},
+    {edit_job, 10},
+    {mend_jobs, 2},
+    {edit_queue, 5},
+    {delete_namespace, 2},
+    {fault_strike_cpu_host, 5},
 };
 
 void meddle(struct world *world, void *unused)

@@ -1,5 +1,6 @@
 #include "controllers.h"
 
+#include "namespaces.h"
 #include <inttypes.h>
 
 enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS, STUCK_AT_MOST_MS = 20 * MINUTE_MS };
@@ -26,6 +27,8 @@ static struct stored *add_child(struct world *world, enum kind kind, const char 
 
 static void add_pod(struct world *world, struct stored *batch_job, int64_t slice_index)
 {
+    if (!namespace_is_open(world, batch_job->object->namespace))
+        return;
     struct run *run = batch_job->run;
     struct worker *worker = NEW(world, struct worker);
     *worker = (struct worker){
@@ -92,7 +95,8 @@ static void create_straggler(struct world *world, void *subject)
 static void create_jobs(struct world *world, void *subject)
 {
     struct run *run = subject;
-    if (run->jobset->gone || run->jobset->child->failed)
+    if (run->jobset->gone || run->jobset->child->failed ||
+        !namespace_is_open(world, run->jobset->object->namespace))
         return;
     const struct object *jobset = run->jobset->object;
     if (!server_find(world, KIND_SERVICE, jobset->namespace, jobset->name))

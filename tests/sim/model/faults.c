@@ -70,17 +70,23 @@ static void evict_if_unreachable(struct world *world, void *subject)
         evict_pods(world, host);
 }
 
-static void mark_not_ready(struct world *world, struct host *host)
+static void mark_pods_not_ready(struct world *world, struct host *host)
 {
-    server_commit(world, host->node, draft_readiness(world, host, false));
-    host_add_taint(world, host, TAINT_UNREACHABLE, EFFECT_NO_EXECUTE);
     VEC_EACH(struct worker, worker, &host->workers) {
         if (!is_live_pod(worker->pod) || !worker->pod->pod->ready)
             continue;
         struct pod *pod = server_draft(world, worker->pod);
         pod->ready = false;
+        pod->abandoned_ms = whole_seconds(world->now_ms);
         server_commit(world, worker->pod, pod);
     }
+}
+
+static void mark_not_ready(struct world *world, struct host *host)
+{
+    server_commit(world, host->node, draft_readiness(world, host, false));
+    host_add_taint(world, host, TAINT_UNREACHABLE, EFFECT_NO_EXECUTE);
+    mark_pods_not_ready(world, host);
     world_after(world, POD_TOLERANCE_S * SECOND_MS, evict_if_unreachable, host);
 }
 
@@ -140,7 +146,7 @@ static void shut_down(struct world *world, struct host *host)
 static void collect_pods(struct world *world, void *subject)
 {
     struct host *host = subject;
-    if (!host->node->gone)
+    if (is_present(host->node))
         return;
     VEC_EACH(struct worker, worker, &host->workers) {
         if (worker->pod->gone)
@@ -185,7 +191,7 @@ static void regain_chip(struct world *world, struct host *host)
     server_commit(world, host->node, node);
     VEC_EACH(struct run, run, &world->runs) {
         enum cause noted = run->job->stored->job->status.ending.cause;
-        if (run != latest_run(run->job) || (noted && !cause_is_own(noted)))
+        if (run != latest_run(run->job) || (noted && !spends_restart(noted)))
             continue;
         VEC_EACH(struct worker, worker, &run->workers)
             run->evidence_lost = run->evidence_lost || worker->host == host;
@@ -395,4 +401,40 @@ void fault_strike(struct world *world, struct slice *slice, enum fault fault)
     if (fault < FAULT_HOLD)
         slice->harmed_ms = NEVER_MS;
     advance(world, incident);
+}
+
+static void doubt_cpu_host(struct world *world, void *host)
+{
+    mark_pods_not_ready(world, host);
+}
+
+static void evict_from_cpu_host(struct world *world, void *subject)
+{
+    struct host *host = subject;
+    if (host->state != HOST_UP)
+        evict_pods(world, host);
+}
+
+static void reconnect_cpu_host(struct world *world, void *host)
+{
+    wake_kubelet(world, host);
+}
+
+void fault_strike_cpu_host(struct world *world)
+{
+    struct host *host = fleet_cpu_host(world);
+    int64_t silent_ms = NODE_GRACE_S * SECOND_MS;
+    int64_t mended_ms = silent_ms + random_between(&world->random, 1, 600) * SECOND_MS;
+    bool dies = random_chance(&world->random, 500);
+    TRACE(world, "fault: the companions' host %s %s", host->name, dies ? "dies" : "is cut off");
+    world->faults++;
+    world->cpu_pool = NULL;
+    VEC_EACH(struct worker, worker, &host->workers)
+        if (is_live_pod(worker->pod))
+            worker->struck = worker->run->struck = true;
+    host->slice->harmed_ms = NEVER_MS;
+    (dies ? power_off : cut_off)(world, host);
+    world_after(world, silent_ms, doubt_cpu_host, host);
+    world_after(world, silent_ms + POD_TOLERANCE_S * SECOND_MS, evict_from_cpu_host, host);
+    world_after(world, mended_ms, dies ? collect_pods : reconnect_cpu_host, host);
 }

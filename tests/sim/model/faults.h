@@ -29,5 +29,9 @@ enum fault {
 /* Does nothing while another fault of the slice is under way. */
 void fault_strike(struct world *world, struct slice *slice, enum fault fault);
 
+/* The host of the present companions dies or is cut off, which the controller can learn only from their pods.
+ * Later companions get another. */
+void fault_strike_cpu_host(struct world *world);
+
 /* Someone deletes the pod: through the eviction API if there is a `disruption`. */
 void fault_delete_pod(struct world *world, struct worker *worker, const char *disruption);

@@ -71,7 +71,8 @@ struct host *fleet_cpu_host(struct world *world)
     if (!world->cpu_pool) {
         world->cpu_pool = NEW(world, struct slice);
         world->cpu_pool->hosts = NEW(world, struct host);
-        *world->cpu_pool->hosts = (struct host){.name = "cpu-0", .slice = world->cpu_pool};
+        *world->cpu_pool->hosts = (struct host){
+            .name = arena_printf(world->arena, "cpu-%" PRId64, world->faults), .slice = world->cpu_pool};
     }
     return world->cpu_pool->hosts;
 }

@@ -7,6 +7,7 @@
 
 #include "autoscaler.h"
 #include "controllers.h"
+#include "namespaces.h"
 #include "trace.h"
 
 typedef enum result handler_fn(struct world *world, struct request *request, struct stored *target);
@@ -218,6 +219,13 @@ void handlers_serve(struct world *world, struct request *request)
     struct stored *target =
         write->name ? server_find(world, write->kind, write->namespace, write->name) : NULL;
     request->reply = target && needs != NEEDS_NOTHING ? target->object : NULL;
+    bool creates = write->type == WRITE_CREATE_JOBSET || write->type == WRITE_REQUEST_CAPACITY ||
+                   write->type == WRITE_DRY_RUN;
+    if (creates && !namespace_is_open(world, write->namespace)) {
+        request->message = "the namespace is being terminated";
+        request->result = RESULT_REFUSED;
+        return;
+    }
     if (needs != NEEDS_NOTHING && !target)
         request->result = RESULT_GONE;
     else if ((needs == NEEDS_UID && !str_eq(write->uid, target->object->uid)) ||

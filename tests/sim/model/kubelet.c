@@ -77,6 +77,7 @@ static void publish(struct world *world, struct worker *worker)
     pod->phase = phase;
     pod->ready = ready;
     pod->obstacle = NULL;
+    pod->abandoned_ms = 0;
     pod->finished_ms = whole_seconds(worker->exited_ms);
     if (worker->exit_code)
         APPEND(world, struct failure, pod->failures) =

@@ -8,7 +8,7 @@
 #include "process.h"
 #include "trace.h"
 
-enum { LOST_PEER_CODE = 1 };
+enum { LOST_PEER_CODE = 1, RENDEZVOUS_TIMEOUT_MS = 5 * MINUTE_MS };
 
 int64_t checkpoint_number(const char *checkpoint)
 {
@@ -83,6 +83,8 @@ void workload_started(struct world *world, struct worker *worker)
     const struct program *program = &run->job->program;
     if (run->broken && program->notice_ms != NEVER_MS)
         world_after(world, program->notice_ms, exit_for_want_of_peer, worker);
+    if (run->finished)
+        world_after(world, RENDEZVOUS_TIMEOUT_MS, exit_for_want_of_peer, worker);
     if (++run->running < run_size(run) || run->broken || run->training_since_ms)
         return;
     run->training_since_ms = world->now_ms;

@@ -98,3 +98,9 @@ void workload_exited(struct world *world, struct worker *worker);
 /* Checkpoints are numbered from 1 within a job. Both give 0 for NULL. */
 int64_t checkpoint_number(const char *checkpoint);
 int64_t checkpoint_work_ms(const char *checkpoint);
+
+/* By the manual, and not by the core's code: the endings that count against a job's restarts. */
+static inline bool spends_restart(enum cause cause)
+{
+    return cause == CAUSE_CRASHED || cause == CAUSE_START_TIMEOUT || cause == CAUSE_STALLED;
+}

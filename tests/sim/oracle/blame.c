@@ -6,7 +6,7 @@ void blame_note_list(struct world *world, enum kind kind)
 {
     VEC_EACH(struct run, run, &world->runs) {
         enum cause noted = record_of(run->job)->ending.cause;
-        if (kind != KIND_POD || (noted && !cause_is_own(noted)))
+        if (kind != KIND_POD || (noted && !spends_restart(noted)))
             continue;
         VEC_EACH(struct worker, worker, &run->workers)
             run->evidence_lost = run->evidence_lost ||
@@ -58,7 +58,7 @@ static void judge_verdict(struct world *world, const struct transition *change, 
     struct truth truth = truth_of(world, change->job, attempt);
     enum cause cause = attempt->cause;
     bool fair = true;
-    if (cause_is_own(cause))
+    if (spends_restart(cause))
         fair = truth.own_fault || truth.evidence_lost;
     else if (cause == CAUSE_COMPLETED)
         fair = truth.finished;
@@ -79,10 +79,10 @@ static bool has_verdict(const struct record *record, int64_t number)
 
 static void judge_failure(struct world *world, const struct transition *change, enum cause cause)
 {
-    const struct condition *failed = condition_find(change->after->conditions, "Failed");
+    const struct condition *failed = condition_of(change->after, "Failed");
     const char *reason = failed ? failed->reason : NULL;
     bool exhausted = str_eq(reason, "RestartsExhausted");
-    if ((exhausted || str_eq(reason, "FatalExitCode")) && !cause_is_own(cause))
+    if ((exhausted || str_eq(reason, "FatalExitCode")) && !spends_restart(cause))
         world_fail(world, PROMISE_FAIR_BLAME, "%s fails as %s without a failure of its own", change->key,
                    reason);
     if (exhausted && change->after->restarts <= change->job->stored->job->max_restarts)
@@ -99,8 +99,8 @@ void blame_judge_record(struct world *world, const struct transition *change)
         cause = attempt->cause;
         judge_verdict(world, change, attempt);
     }
-    if (after->restarts - before->restarts != cause_is_own(cause) ||
-        after->budget_spent - before->budget_spent > cause_is_own(cause))
+    if (after->restarts - before->restarts != spends_restart(cause) ||
+        after->budget_spent - before->budget_spent > spends_restart(cause))
         world_fail(world, PROMISE_FAIR_BLAME, "the restarts of %s do not count its own failures",
                    change->key);
     if (after->phase == PHASE_SUCCEEDED && before->phase != PHASE_SUCCEEDED && cause != CAUSE_COMPLETED)

@@ -84,6 +84,14 @@ static inline const struct record *record_of(const struct job *job)
     return &job->stored->job->status;
 }
 
+static inline const struct condition *condition_of(const struct record *record, const char *type)
+{
+    LIST_EACH(struct condition, condition, record->conditions)
+        if (str_eq(condition->type, type))
+            return condition;
+    return NULL;
+}
+
 static inline const char *key_of(const struct job *job)
 {
     return job->stored->object->key;

@@ -95,7 +95,7 @@ static bool may_hold_up(const struct world *world, const struct job *other, cons
 
 static void judge_waiting(struct world *world, const struct job *job)
 {
-    const struct condition *admitted = condition_find(record_of(job)->conditions, "Admitted");
+    const struct condition *admitted = condition_of(record_of(job), "Admitted");
     if (!admitted || !str_eq(admitted->status, "False") || !admitted->reason)
         world_fail(world, PROMISE_PROGRESS, "%s waits, and does not say why", key_of(job));
     if (!is_in_line(world, job))
