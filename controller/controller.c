@@ -182,7 +182,7 @@ static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
         ev_timer_stop(loop, &controller->deadline);
     else
         kube_timer_set(loop, &controller->deadline, deadline_ms - clock_now_ms());
-    if (controller->stopping && !controller->stale && !controller->flights.len &&
+    if (controller->stopping && !controller->stale && !controller->in_flight.len &&
         !controller->held_reports.len)
         kube_timer_set(loop, &controller->stop_timer, 0);
 }

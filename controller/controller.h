@@ -51,7 +51,7 @@ struct controller {
     ev_prepare stepper;
     ev_timer deadline;
     struct watch watches[KIND_COUNT];
-    struct vec flights;      /* writes under way */
+    struct vec in_flight;    /* writes under way */
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
 

@@ -5,7 +5,7 @@
 #include "api/version.h"
 #include "util/timefmt.h"
 
-enum { PAGE_SIZE = 500, MOST_IN_FLIGHT = 16, MOST_TRIES = 5, TOO_MANY_REQUESTS = 429 };
+enum { PAGE_SIZE = 500, MOST_REQUESTS = 16, MOST_TRIES = 5, TOO_MANY_REQUESTS = 429 };
 #define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 struct cluster {
@@ -151,7 +151,7 @@ struct reply *cluster_send_all(struct cli *cli, const struct vec *requests)
     VEC_EACH(struct kube_request, request, requests) {
         struct call call = {.cli = cli, .reply = &replies[request_index]};
         start(arena_copy(cli->arena, &call, 1, sizeof call), *request);
-        drain_to(cli, MOST_IN_FLIGHT - 1);
+        drain_to(cli, MOST_REQUESTS - 1);
     }
     drain_to(cli, 0);
     VEC_EACH(struct kube_request, request, requests)

@@ -77,7 +77,7 @@ static void note_job_changed(struct core *core, struct work_item *item)
         changes_note_claim(core, job);
     record_outdate_message(job);
     if (core->cache.synced_ms)
-        pending_request_status(job);
+        pending_request_try(job);
 }
 
 static void everything_changed(struct core *core)

@@ -8,6 +8,7 @@
 #include "core/fleet/fleet.h"
 #include "core/ledger/ledger.h"
 #include "core/ledger/tree.h"
+#include "core/report/estimate.h"
 #include "core/report/metrics.h"
 #include "core/report/reporter.h"
 #include "core/scheduler/entries.h"
@@ -59,6 +60,7 @@ void core_free(struct core *core)
     map_fini(&core->reporter.flavors);
     map_fini(&core->edited_queues);
     map_fini(&core->edited_cohorts);
+    estimate_fini(&core->reporter);
     tree_fini(&core->ledger);
     ledger_fini(&core->ledger);
     fleet_fini(&core->fleet);

@@ -37,8 +37,7 @@ bool core_is_rewound(const struct core *core);
 int64_t core_step(struct core *core, int64_t now_ms);
 
 /* The next write of the last step, most urgent first. It emits a write only when all that the write depends
- * on is confirmed, and keeps one in flight for each object and MOST_IN_FLIGHT in all, or as many again for
- * recovery. */
+ * on is confirmed, and keeps one in flight for each object and MOST_IN_FLIGHT in all. */
 bool core_next_write(struct core *core, struct write *out);
 
 /* Must be called once for each write, and is never called from within core_next_write(). */

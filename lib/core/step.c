@@ -38,7 +38,7 @@
 #include "core/writes/workqueue.h"
 
 /* What costs about as much as visiting one job, and what visiting a large unit costs. */
-enum { HOSTS_PER_JOB = 8, JOBS_PER_UNIT = 8 };
+enum { HOSTS_PER_JOB = 16, JOBS_PER_UNIT = 4 };
 
 /* Only to check that nothing is missed. A job in a backlog is not idle: it waits for its turn. */
 static void visit_idle_jobs(struct core *core, visit_fn *visit)

@@ -54,7 +54,8 @@ static bool ends_with(const struct buf *buf, const char *suffix)
 
 static void scan_envelope(struct kube_splitter *splitter, char byte)
 {
-    bool outside_strings = json_scan_step(&splitter->scan, byte);
+    json_scan_next(&splitter->scan, &byte, &byte + 1, 0);
+    bool outside_strings = !splitter->scan.in_string;
     if (outside_strings && byte && strchr(" \t\r\n", byte))
         return;
     add_capped(&splitter->envelope, &byte, 1);
@@ -64,14 +65,11 @@ static void scan_envelope(struct kube_splitter *splitter, char byte)
 }
 
 /* Returns the comma or bracket after the present item, or `end`. */
-static const char *scan_item(struct json_scan *state, const char *at, const char *end)
+static const char *scan_item(struct json_scan *scan, const char *at, const char *end)
 {
-    struct json_scan scan = *state; /* a local stays in registers, and this loop sees every byte of a list */
-    for (; at < end; at++)
-        if (json_scan_step(&scan, *at) &&
-            (scan.depth < ITEMS_DEPTH || (scan.depth == ITEMS_DEPTH && *at == ',')))
-            break;
-    *state = scan;
+    at = json_scan_next(scan, at, end, ITEMS_DEPTH);
+    while (at != end && *at != ',' && scan->depth >= ITEMS_DEPTH)
+        at = json_scan_next(scan, at + 1, end, ITEMS_DEPTH);
     return at;
 }
 
@@ -103,13 +101,14 @@ const cJSON *kube_split_outline(struct arena *arena, const struct buf *piece)
 {
     struct buf text = {0};
     struct json_scan scan = {0};
-    for (size_t i = 0; i < piece->len; i++) {
-        size_t depth_before = scan.depth;
-        json_scan_step(&scan, piece->data[i]);
-        if (depth_before <= OUTLINE_DEPTH && scan.depth <= OUTLINE_DEPTH)
-            buf_add(&text, &piece->data[i], 1);
-        else if (depth_before <= OUTLINE_DEPTH)
+    for (const char *at = buf_text(piece), *end = at + piece->len; at < end;) {
+        bool is_too_deep = scan.depth > OUTLINE_DEPTH;
+        const char *found = json_scan_next(&scan, at, end, OUTLINE_DEPTH), *after = found + (found < end);
+        if (is_too_deep)
             buf_puts(&text, "null");
+        else
+            buf_add(&text, at, (size_t)((scan.depth > OUTLINE_DEPTH ? found : after) - at));
+        at = after;
     }
     const cJSON *outline = json_parse_in(arena, buf_text(&text), text.len);
     buf_fini(&text);

@@ -4,7 +4,7 @@
 
 #include "util/buf.h"
 #include "util/json.h"
-#include "util/jsonscan.h"
+#include "util/json_scan.h"
 
 enum { KUBE_MAX_PIECE_BYTES = 16U << 20U };
 

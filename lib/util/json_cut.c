@@ -1,11 +1,15 @@
 #include "util/json_cut.h"
 
+#include <stdint.h>
 #include <string.h>
+
+#include "util/json_scan.h"
 
 struct cutter {
     struct buf *out;
+    struct json_scan scan;
     const char *copied; /* the text before this has been dealt with */
-    const char *end;
+    const char *at, *end;
 };
 
 static const char *skip_space(const char *at)
@@ -15,86 +19,59 @@ static const char *skip_space(const char *at)
     return at;
 }
 
-/* Each of the next three starts at the first byte of a value, and returns the byte after its last, or NULL
- * if the text ends first. */
-static const char *skip_string(const char *at, const char *end)
+/* Returns what json_scan_next() finds, or NULL. */
+static const char *next(struct cutter *cutter, size_t depth)
 {
-    while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
-        const char *escapes = at;
-        while (escapes[-1] == '\\')
-            escapes--;
-        if ((at - escapes) % 2 == 0)
-            return at + 1;
-    }
-    return NULL;
+    const char *found = json_scan_next(&cutter->scan, cutter->at, cutter->end, depth);
+    cutter->at = found + (found != cutter->end);
+    return found != cutter->end ? found : NULL;
 }
 
-static const char *skip_value(const char *at, const char *end)
+/* `key` is in its quotes. */
+static const struct json_cut *find(const struct json_cut *cuts, const char *key)
 {
-    static const signed char nesting[256] = {['{'] = 1, ['['] = 1, ['}'] = -1, [']'] = -1};
-    ptrdiff_t depth = 0;
-    do {
-        if (at == end)
-            return NULL;
-        if (*at == '"')
-            at = skip_string(at, end);
-        else
-            depth += nesting[(unsigned char)*at++];
-    } while (at && depth);
-    return at;
-}
-
-static const char *cut_within(struct cutter *cutter, const char *at, const struct json_cut *cuts);
-
-static const struct json_cut *find(const struct json_cut *cuts, const char *key, size_t length)
-{
-    for (; cuts->key; cuts++)
-        if (*cuts->key == *key && strlen(cuts->key) == length && memcmp(cuts->key, key, length) == 0)
+    for (; *key == '"' && cuts->key; cuts++) {
+        size_t length = *cuts->key == key[1] ? strlen(cuts->key) : 0;
+        if (length && strncmp(cuts->key, key + 1, length) == 0 && key[1 + length] == '"')
             return cuts;
+    }
     return NULL;
 }
 
-static const char *pass_member(struct cutter *cutter, const char *value, const struct json_cut *cut)
+/* Goes through the map or list that comes next. It recurses no deeper than the cuts do. */
+static void cut_within(struct cutter *cutter, const struct json_cut *cuts)
 {
-    bool nests = *value == '{' || *value == '[';
-    if (!nests && *value != '"')
-        return value;
-    if (cut && cut->inside && nests)
-        return cut_within(cutter, value, cut->inside);
-    const char *after = skip_value(value, cutter->end);
-    if (after && cut && !cut->inside) {
-        buf_add(cutter->out, cutter->copied, (size_t)(value - cutter->copied));
-        buf_puts(cutter->out, "null");
-        cutter->copied = after;
-    }
-    return after;
-}
-
-/* It recurses no deeper than the cuts do. */
-static const char *cut_within(struct cutter *cutter, const char *at, const struct json_cut *cuts)
-{
-    ptrdiff_t depth = 0;
-    do {
-        if (at == cutter->end)
-            return NULL;
-        if (*at != '"') {
-            depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
-            at++;
+    size_t outside = cutter->scan.depth;
+    for (const char *key = cutter->at, *found;
+         (found = next(cutter, SIZE_MAX)) && cutter->scan.depth > outside; key = cutter->at) {
+        if (*found != ':')
+            continue;
+        const struct json_cut *cut = find(cuts, skip_space(key));
+        const char *value = skip_space(cutter->at);
+        bool nests = *value == '{' || *value == '[';
+        if (cut && cut->inside && nests) {
+            cut_within(cutter, cut->inside);
             continue;
         }
-        const char *key = at + 1;
-        at = skip_string(at, cutter->end);
-        const char *colon = at ? skip_space(at) : "";
-        if (*colon == ':')
-            at = pass_member(cutter, skip_space(colon + 1), find(cuts, key, (size_t)(at - 1 - key)));
-    } while (at && depth > 0);
-    return at;
+        size_t depth = cutter->scan.depth;
+        if (nests && !(next(cutter, depth) && next(cutter, depth)))
+            return;
+        if (!cut || cut->inside || (!nests && *value != '"'))
+            continue;
+        struct json_scan ahead = cutter->scan;
+        const char *after = nests ? cutter->at : json_scan_next(&ahead, value, cutter->end, depth);
+        if (ahead.in_string)
+            return;
+        buf_add(cutter->out, cutter->copied, (size_t)(value - cutter->copied));
+        buf_puts(cutter->out, "null");
+        cutter->copied = cutter->at = after;
+    }
 }
 
 void json_cut(struct buf *out, const char *text, size_t length, const struct json_cut *cuts)
 {
-    struct cutter cutter = {out, text, text + length};
-    cut_within(&cutter, skip_space(text), cuts);
+    struct cutter cutter = {.out = out, .copied = text, .at = text, .end = text + length};
+    cut_within(&cutter, cuts);
     buf_add(out, cutter.copied, (size_t)(cutter.end - cutter.copied));
 }
 

@@ -4,11 +4,12 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "util/jsonscan.h"
+#include "util/json_scan.h"
 #include "util/map.h"
 #include "util/str.h"
 #include "util/yaml_cause.h"
 #include "util/yaml_scalar.h"
+#include <stdint.h>
 
 struct size {
     size_t values, bytes;
@@ -349,7 +350,7 @@ static bool suits_cjson(const char *text, size_t length)
     for (size_t i = 0; i < length; i++) {
         if (scan.escaped && str_starts(text + i, "u0000"))
             return false;
-        if (json_scan_step(&scan, text[i]) && strchr("{[,:", text[i]))
+        if (json_scan_next(&scan, text + i, text + i + 1, SIZE_MAX) == text + i && !strchr("}]", text[i]))
             values++;
         if (!text[i] || scan.depth > YAML_MAX_DEPTH || values > YAML_MAX_VALUES)
             return false;

@@ -119,6 +119,7 @@ static void group_free(struct group *group)
 {
     vec_fini(&group->units);
     vec_fini(&group->not_idle);
+    vec_fini(&group->namespaces);
     free(group->flavor);
     free(group->zone);
     free(group);

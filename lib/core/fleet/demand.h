@@ -15,6 +15,9 @@ struct group {
     /* Kept by the ledger: the units that have no idle holder. */
     struct vec not_idle;
     uint64_t not_idle_revision;
+    /* Kept by report/tally.c: for each unit, the namespace of its idle holder. */
+    struct vec namespaces;
+    uint64_t namespaces_revision;
 };
 
 struct demand {

@@ -50,6 +50,7 @@ struct ledger {
     struct vec nodes;           /* both together */
     struct vec roots;
     bool tree_is_outdated;
+    uint64_t tree_revision; /* moves whenever the trees are built anew */
 
     uint64_t revision;       /* moves with every change that is no what-if */
     uint64_t reset_revision; /* what it was just after the last reset */

@@ -14,6 +14,7 @@ struct quota_node {
     const struct tpu_queue *spec; /* never NULL */
     struct quota_node *parent, *root;
     bool is_queue, is_unlimited;
+    bool has_min_run;            /* of a root: some queue of its tree sets minRunSeconds */
     bool in_cycle, was_in_cycle; /* now, and before the trees were last built */
     int height;                  /* the longest path down to a queue */
     struct vec children;

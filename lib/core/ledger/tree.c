@@ -43,7 +43,7 @@ static void unlink_node(struct quota_node *node)
     node->parent = node->root = NULL;
     node->height = 0;
     node->children.len = 0;
-    node->is_touched = false;
+    node->is_touched = node->has_min_run = false;
     if (!node->is_queue)
         node->admitted.len = node->idle_count = 0;
     VEC_EACH(struct account, account, &node->accounts) {
@@ -135,6 +135,7 @@ static void join_tree(struct quota_node *node)
         height++;
         node->root->parent->height = MAX(node->root->parent->height, height);
     }
+    node->root->has_min_run |= node->spec->min_run_ms > 0;
     for (size_t i = 0; node->is_queue && node->parent && i < node->idle_count; i++) {
         vec_push(&node->root->admitted, node->admitted.at[i]);
         node->root->idle_count++;
@@ -180,6 +181,7 @@ bool tree_refresh(struct ledger *ledger)
     if (!ledger->tree_is_outdated)
         return false;
     ledger->tree_is_outdated = false;
+    ledger->tree_revision++;
     ledger->touched_nodes.len = ledger->roots.len = 0;
     list_nodes(ledger);
     cut_cycles(ledger);

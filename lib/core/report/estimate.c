@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define INTERVAL_MS SECOND_MS
-enum { MOST_ESTIMATES = 1000 };
+enum { MOST_ESTIMATES = 1000, BATCHES_PER_STEP = 2 };
 
 /* Quota that comes free at some time. */
 struct release {
@@ -25,18 +25,25 @@ struct option {
 
 /* The slices of a group that will come free, soonest first. */
 struct forecast {
-    const struct group *group;
+    const struct group *group; /* only to tell it by */
     struct opening {
         int64_t time_ms;
         size_t index; /* in the group */
+        struct unit *unit;
     } *openings;
     size_t len;
 };
 
+/* Who would run where and when. It is worked out over several steps, and is given up if the units or the
+ * queues that it points to change meanwhile. */
 struct schedule {
+    struct arena *arena;
     struct reporter *reporter;
+    uint64_t fleet_revision, tree_revision;
+    size_t next; /* among the pending jobs */
     struct vec forecasts;
     struct vec releases; /* a vec of them for each flavor of each tree */
+    struct vec charges;  /* of struct release: the jobs that it has given a time */
 };
 
 static int release_order(const void *a, const void *b)
@@ -63,10 +70,10 @@ static size_t count_before(const struct forecast *forecast, struct opening openi
     return low;
 }
 
-static void add_release(struct step *step, struct vec *releases, struct release release)
+static void add_release(struct schedule *schedule, struct vec *releases, struct release release)
 {
     if (release.account && release.time_ms != NEVER_MS)
-        vec_insert_sorted(releases, arena_copy(step->scratch, &release, 1, sizeof release), release_order);
+        vec_insert_sorted(releases, arena_copy(schedule->arena, &release, 1, sizeof release), release_order);
 }
 
 /* Of one flavor in one tree, soonest first. */
@@ -75,15 +82,15 @@ static struct vec *releases_of(struct schedule *schedule, struct account *accoun
     struct reporter *reporter = schedule->reporter;
     while (account->parent)
         account = account->parent;
-    if (account->releases.revision == reporter->ledger->revision)
+    if (account->releases.revision == reporter->estimates)
         return account->releases.value;
-    struct vec *releases = arena_alloc(reporter->step->scratch, 1, sizeof *releases);
-    account->releases = (struct memo){reporter->ledger->revision, releases};
-    step_push(reporter->step, &schedule->releases, releases);
+    struct vec *releases = arena_alloc(schedule->arena, 1, sizeof *releases);
+    account->releases = (struct memo){reporter->estimates, releases};
+    vec_push_in(schedule->arena, &schedule->releases, releases);
     VEC_EACH(struct job, job, &account->node->admitted)
         if (job->allocation.account && job->allocation.account->flavor_id == account->flavor_id)
             add_release(
-                reporter->step, releases,
+                schedule, releases,
                 (struct release){job->allocation.account,
                                  job->allocation.is_idle ? job->allocation.idle_until_ms : job_end_ms(job),
                                  job->allocation.chips});
@@ -112,15 +119,15 @@ static struct forecast *forecast_of(struct schedule *schedule, const struct grou
     VEC_EACH(struct forecast, forecast, &schedule->forecasts)
         if (forecast->group == group)
             return forecast;
-    struct forecast *forecast = arena_alloc(schedule->reporter->step->scratch, 1, sizeof *forecast);
+    struct forecast *forecast = arena_alloc(schedule->arena, 1, sizeof *forecast);
     forecast->group = group;
-    forecast->openings =
-        arena_alloc(schedule->reporter->step->scratch, group->units.len, sizeof *forecast->openings);
+    forecast->openings = arena_alloc(schedule->arena, group->units.len, sizeof *forecast->openings);
     VEC_EACH(struct unit, unit, &group->units)
         if (unit->report->free_at_ms != NEVER_MS)
-            forecast->openings[forecast->len++] = (struct opening){unit->report->free_at_ms, unit_index};
+            forecast->openings[forecast->len++] =
+                (struct opening){unit->report->free_at_ms, unit_index, unit};
     qsort(forecast->openings, forecast->len, sizeof *forecast->openings, opening_order);
-    step_push(schedule->reporter->step, &schedule->forecasts, forecast);
+    vec_push_in(schedule->arena, &schedule->forecasts, forecast);
     return forecast;
 }
 
@@ -137,7 +144,7 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
         if (forecast->len < needed || forecast->openings[needed - 1].time_ms >= best.start_ms)
             continue;
         for (size_t i = 0; i < forecast->len && option.units.len < needed; i++) {
-            struct unit *unit = group->units.at[forecast->openings[i].index];
+            struct unit *unit = forecast->openings[i].unit;
             option.start_ms = forecast->openings[i].time_ms;
             if (place_is_sound(reporter->step, job, unit))
                 step_push(reporter->step, &option.units, unit);
@@ -156,13 +163,12 @@ static void postpone_in(struct forecast *forecast, const struct unit *unit, int6
 {
     struct opening *openings = forecast->openings;
     int64_t was_ms = unit->report->free_at_ms;
-    size_t from = count_before(forecast, (struct opening){was_ms, 0});
-    while (from < forecast->len && openings[from].time_ms == was_ms &&
-           forecast->group->units.at[openings[from].index] != unit)
+    size_t from = count_before(forecast, (struct opening){.time_ms = was_ms});
+    while (from < forecast->len && openings[from].time_ms == was_ms && openings[from].unit != unit)
         from++;
     if (from == forecast->len || openings[from].time_ms != was_ms)
         return;
-    struct opening moved = {until_ms, openings[from].index};
+    struct opening moved = {until_ms, openings[from].index, openings[from].unit};
     size_t to = count_before(forecast, moved) - 1;
     memmove(openings + from, openings + from + 1, (to - from) * sizeof *openings);
     openings[to] = moved;
@@ -198,7 +204,9 @@ static int64_t schedule_job(struct schedule *schedule, const struct job *job)
     VEC_EACH(struct unit, unit, &option.units)
         occupy(schedule, unit, release.time_ms);
     ledger_charge(reporter->ledger, option.account, release.chips);
-    add_release(reporter->step, releases_of(schedule, option.account), release);
+    vec_push_in(schedule->arena, &schedule->charges,
+                arena_copy(schedule->arena, &release, 1, sizeof release));
+    add_release(schedule, releases_of(schedule, option.account), release);
     return whole_seconds(option.start_ms + SECOND_MS - 1);
 }
 
@@ -211,7 +219,7 @@ static int64_t own_end_ms(const struct unit *unit)
 }
 
 /* Returns whether any holder has a time limit. */
-static bool open_schedule(struct fleet *fleet)
+static bool note_end_times(struct fleet *fleet)
 {
     bool any = false;
     MAP_EACH(struct unit, unit, &fleet->units) {
@@ -223,43 +231,91 @@ static bool open_schedule(struct fleet *fleet)
     return any;
 }
 
-static void close_schedule(struct schedule *schedule)
+void estimate_fini(struct reporter *reporter)
 {
-    VEC_EACH(struct vec, releases, &schedule->releases)
+    if (!reporter->schedule)
+        return;
+    VEC_EACH(struct vec, releases, &reporter->schedule->releases)
         vec_fini(releases);
+    arena_free(reporter->schedule->arena);
+    reporter->schedule = NULL;
+}
+
+static bool is_due(struct reporter *reporter)
+{
+    struct step *step = reporter->step;
+    size_t pending = reporter->scheduler->pending.len;
+    if (!reporter->schedule && (!pending || workqueue_is_behind(reporter->workqueue) ||
+                                reporter->estimated_changes == step->changes ||
+                                !refresh_due_or_requeue(step, reporter->estimated_ms + INTERVAL_MS)))
+        return false;
+    /* While each step goes through many pending jobs, it waits a little for one that has less to do. */
+    bool is_busy =
+        pending > MOST_ESTIMATES && step->now_ms < reporter->scheduler->busy_since_ms + INTERVAL_MS;
+    return !is_busy || refresh_due_or_requeue(step, step->now_ms + INTERVAL_MS / 10);
+}
+
+static void begin_schedule(struct reporter *reporter)
+{
+    reporter->estimated_changes = reporter->step->changes;
+    reporter->estimated_ms = reporter->step->now_ms;
+    reporter->estimates++;
+    bool had_estimates = reporter->has_estimates;
+    reporter->has_estimates = note_end_times(reporter->fleet);
+    if (!reporter->has_estimates) {
+        if (had_estimates)
+            sweep_again(reporter);
+        reporter->complete_estimates = reporter->estimates;
+        return;
+    }
+    struct schedule schedule = {arena_new(), reporter, reporter->fleet->revision,
+                                .tree_revision = reporter->ledger->tree_revision};
+    reporter->schedule = arena_copy(schedule.arena, &schedule, 1, sizeof schedule);
+}
+
+/* Returns whether it is complete. */
+static bool continue_schedule(struct schedule *schedule)
+{
+    struct reporter *reporter = schedule->reporter;
+    const struct entries *pending = &reporter->scheduler->pending;
+    size_t all = MIN(pending->len, MOST_ESTIMATES),
+           end = MIN(all, schedule->next + BATCHES_PER_STEP * step_batch(reporter->step));
+    size_t mark = ledger_begin(reporter->ledger);
+    VEC_EACH(struct release, charge, &schedule->charges)
+        ledger_charge(reporter->ledger, charge->account, charge->chips);
+    for (; schedule->next < end; schedule->next++) {
+        struct job *job = pending->at[schedule->next].job;
+        if (job->report->estimates == reporter->estimates)
+            continue;
+        job->report->estimate_ms = job->allocation.account || job->deferred ? 0 : schedule_job(schedule, job);
+        job->report->estimates = reporter->estimates;
+    }
+    ledger_rollback(reporter->ledger, mark);
+    return schedule->next >= all;
 }
 
 void estimate_starts(struct reporter *reporter)
 {
-    if (!reporter->scheduler->pending.len || workqueue_is_behind(reporter->workqueue) ||
-        reporter->estimated_changes == reporter->step->changes ||
-        !refresh_due_or_requeue(reporter->step, reporter->estimated_ms + INTERVAL_MS))
+    const struct schedule *old = reporter->schedule;
+    if (old && (old->fleet_revision != reporter->fleet->revision ||
+                old->tree_revision != reporter->ledger->tree_revision))
+        estimate_fini(reporter);
+    if (!is_due(reporter))
         return;
-    /* After a long line has been gone through, it waits a little for a step that has less to do. */
-    if (reporter->scheduler->pending.len > MOST_ESTIMATES &&
-        reporter->step->now_ms < reporter->scheduler->busy_since_ms + INTERVAL_MS) {
-        refresh_due_or_requeue(reporter->step, reporter->step->now_ms + INTERVAL_MS / 10);
+    if (!reporter->schedule)
+        begin_schedule(reporter);
+    if (!reporter->schedule)
+        return;
+    if (!continue_schedule(reporter->schedule)) {
+        refresh_due_or_requeue(reporter->step, reporter->step->now_ms + 1);
         return;
     }
-    reporter->estimated_changes = reporter->step->changes;
-    reporter->estimated_ms = reporter->step->now_ms;
-    struct schedule schedule = {.reporter = reporter};
-    bool has_limits = open_schedule(reporter->fleet);
-    if (has_limits || reporter->has_estimates)
-        sweep_again(reporter);
-    reporter->has_estimates = has_limits;
-    size_t mark = ledger_begin(reporter->ledger);
-    for (size_t i = 0; has_limits && i < MIN(reporter->scheduler->pending.len, MOST_ESTIMATES); i++) {
-        struct job *job = reporter->scheduler->pending.at[i].job;
-        job->report->estimate_ms =
-            job->allocation.account || job->deferred ? 0 : schedule_job(&schedule, job);
-        job->report->estimated_changes = reporter->step->changes;
-    }
-    ledger_rollback(reporter->ledger, mark);
-    close_schedule(&schedule);
+    estimate_fini(reporter);
+    reporter->complete_estimates = reporter->estimates;
+    sweep_again(reporter);
 }
 
 int64_t estimate_of(const struct reporter *reporter, const struct job *job)
 {
-    return job->report->estimated_changes == reporter->estimated_changes ? job->report->estimate_ms : 0;
+    return job->report->estimates >= reporter->complete_estimates ? job->report->estimate_ms : 0;
 }

@@ -8,3 +8,5 @@ void estimate_starts(struct reporter *reporter);
 
 /* 0 without one. */
 int64_t estimate_of(const struct reporter *reporter, const struct job *job);
+
+void estimate_fini(struct reporter *reporter);

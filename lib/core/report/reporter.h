@@ -36,6 +36,9 @@ struct reporter {
 
     uint64_t estimated_changes;
     int64_t estimated_ms;
+    struct schedule *schedule; /* that is being worked out, or NULL */
+    uint64_t estimates,
+        complete_estimates; /* the serials of the last schedule, and of the last complete one */
     bool has_estimates;
 
     struct map flavors;        /* that any unit has */
@@ -47,7 +50,7 @@ struct reporter {
 /* What it keeps of a job. */
 struct job_report {
     int64_t estimate_ms;
-    uint64_t estimated_changes;
+    uint64_t estimates;     /* the serial of the schedule that gave that */
     int64_t interrupted_ms; /* when its present recovery began, if this leader saw that */
 };
 

@@ -14,6 +14,8 @@
 
 enum { MOST_ROWS = 8, MOST_USERS = 3 };
 
+static const char OTHER_NAMESPACES[] = "jobs of other namespaces";
+
 struct row {
     const char *what, *example;
     const char *who; /* from whose(), so that its address tells it apart */
@@ -35,9 +37,11 @@ static void count_row(struct tally *tally, struct row row)
     size_t i = 0;
     while (i < tally->length && !is_same_row(&tally->rows[i], &row))
         i++;
+    row.count = MAX(row.count, 1);
     if (i == tally->length && i < MOST_ROWS)
         tally->rows[tally->length++] = row;
-    *(i < MOST_ROWS ? &tally->rows[i].count : &tally->others) += 1;
+    else
+        *(i < MOST_ROWS ? &tally->rows[i].count : &tally->others) += row.count;
 }
 
 static void count(struct tally *tally, const char *what, const char *example)
@@ -52,8 +56,7 @@ static bool shares_namespace(const struct job *a, const struct job *b)
 
 static const char *whose(const struct job *job, const struct job *reader)
 {
-    static const char others[] = "jobs of other namespaces";
-    return shares_namespace(job, reader) ? job->spec->object.key : others;
+    return shares_namespace(job, reader) ? job->spec->object.key : OTHER_NAMESPACES;
 }
 
 static struct row vacant_row(struct scheduler *scheduler, const struct job *reader, const struct unit *unit)
@@ -105,19 +108,38 @@ static void count_lost(struct fleet *fleet, struct tally *tally, const struct jo
     }
 }
 
+/* Most units of a large fleet are held by jobs that the reader may not see, and this tells so at a glance. */
+static const struct vec *idle_namespaces(const struct ledger *ledger, struct group *group)
+{
+    if (group->namespaces_revision != ledger_idle_revision(ledger)) {
+        group->namespaces_revision = ledger_idle_revision(ledger);
+        group->namespaces.len = 0;
+        VEC_EACH(struct unit, unit, &group->units)
+            vec_push(&group->namespaces,
+                     unit->use->idle_holder ? unit->use->idle_holder->in_namespace.bucket : NULL);
+    }
+    return &group->namespaces;
+}
+
 const char *tally_slices(struct scheduler *scheduler, const struct job *reader, const char *flavor)
 {
     struct tally tally = {{{.what = "free"}}, 1, 0};
     struct vec taken = {0};
-    size_t zones = 0, most_free = 0;
+    size_t zones = 0, most_free = 0, unseen = 0;
     count_lost(scheduler->fleet, &tally, reader);
     VEC_EACH(struct group, group, &job_demand(scheduler->fleet, reader)->groups) {
         size_t free_before = tally.rows[0].count;
         if (!str_eq(group->flavor, flavor))
             continue;
         zones++;
+        const struct vec *namespaces = idle_namespaces(scheduler->ledger, group);
         VEC_EACH(struct unit, unit, &group->units) {
-            if (unit_holder(unit, NULL) || unit->use->reserver || unit->parent->use->reserver)
+            const void *namespace = namespaces->at[unit_index];
+            const struct job *holder = namespace ? NULL : unit_holder(unit, NULL);
+            namespace = holder ? holder->in_namespace.bucket : namespace;
+            if (namespace && namespace != reader->in_namespace.bucket)
+                unseen++;
+            else if (namespace || unit->use->reserver || unit->parent->use->reserver)
                 step_push(scheduler->step, &taken, unit);
             else
                 count_row(&tally, vacant_row(scheduler, reader, unit));
@@ -134,6 +156,8 @@ const char *tally_slices(struct scheduler *scheduler, const struct job *reader, 
                                            .who = whose(holder ? holder : reserver, reader)});
     }
 
+    if (unseen)
+        count_row(&tally, (struct row){"held by ", .who = OTHER_NAMESPACES, .count = unseen});
     struct buf text = {0};
     for (const struct row *row = tally.rows; row < tally.rows + tally.length; row++) {
         buf_printf(&text, "%s%zu %s%s", text.len ? ", " : "", row->count, row->what, str_or(row->who, ""));
@@ -170,7 +194,7 @@ const char *tally_quota_users(struct workloads *workloads, const struct job *rea
     }
     if (unnamed)
         buf_printf(&text, "%s%" PRId64 " held by %s", text.len ? ", " : " (", unnamed,
-                   users.len > MOST_USERS ? "other jobs" : "jobs of other namespaces");
+                   users.len > MOST_USERS ? "other jobs" : OTHER_NAMESPACES);
     buf_puts(&text, text.len ? ")" : "");
     return str_or(buf_move_to(&text, workloads->step->scratch), "");
 }

@@ -305,6 +305,15 @@ static bool would_be_served(struct scheduler *scheduler, struct job *job)
     return is_served;
 }
 
+static bool is_inadmissible(const struct pass *pass, const struct queue_entry *entry)
+{
+    /* Only a search for victims tells when minRunSeconds will let it preempt. */
+    if (entry->is_due || (entry->needs_status && entry->queue->root->has_min_run))
+        return false;
+    return !pass->decisions && !(entry->demand->shape & pass->due_shapes) &&
+           !entry->queue->pending->head->is_due;
+}
+
 /* Moves on to the next job for which something can be done. What fails now would fail later in the pass too.
  */
 static void advance(struct pass *pass, struct quota_node *queue)
@@ -315,9 +324,7 @@ static void advance(struct pass *pass, struct quota_node *queue)
     while (head->next < queue->pending->entries.len) {
         const struct queue_entry *entry = &queue->pending->entries.at[head->next++];
         struct job *job = head->job = entry->job;
-        bool was_tried = !pass->decisions && !entry->needs_status && !strict && !head->is_due &&
-                         !(entry->demand->shape & pass->due_shapes);
-        bool is_feasible = (!was_tried && is_worth_a_plan(scheduler, entry)) ||
+        bool is_feasible = ((strict || !is_inadmissible(pass, entry)) && is_worth_a_plan(scheduler, entry)) ||
                            (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
         if (!is_feasible && !strict && !entry->needs_status)
             continue;
@@ -386,7 +393,7 @@ static void serve_head(struct pass *pass, struct head *head)
         note_decision(pass);
     } else {
         workqueue_add(pass->scheduler->workqueue, &job->work);
-        job->pending->needs_status = true;
+        pending_request_try(job);
         job->pending->obstacle = (struct obstacle){0};
         carry_out(pass, job, &head->plan);
         if (head->plan.victims.len && queue->spec->strategy == STRATEGY_STRICT_FIFO)

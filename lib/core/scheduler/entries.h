@@ -14,6 +14,7 @@ struct queue_entry {
     unsigned char likely_wait; /* an enum wait: see pending_new_likely_wait() */
     bool overdue;              /* it has waited long enough for a backfill reservation */
     bool needs_status;         /* it gets a plan even if it is infeasible */
+    bool is_due; /* it needs one because the job itself has changed, so it may not be inadmissible any more */
 };
 
 struct entries {

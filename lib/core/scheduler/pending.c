@@ -70,7 +70,8 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
     bool same_place = old->queue == new.queue && rank_order(&old->rank, &new.rank) == 0;
     bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
                       old->stay_ms == new.stay_ms && old->overdue == new.overdue;
-    if (same_terms && old->needs_status == new.needs_status)
+    new.is_due |= new.needs_status && (!same_terms || old->is_due);
+    if (same_terms && old->needs_status == new.needs_status && old->is_due == new.is_due)
         return false;
     if (!same_terms)
         note_new_terms(scheduler, old, &new);
@@ -113,6 +114,7 @@ static struct queue_entry entry_for(struct step *step, struct job *job)
         .overdue = queue->strategy == STRATEGY_BACKFILL &&
                    due_or_requeue(step, job->record.since_ms + queue->reserve_after_ms),
         .needs_status = job->pending->needs_status || is_special,
+        .is_due = job->pending->is_due || is_special,
     };
 }
 
@@ -129,8 +131,8 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
     bool stands = waits && job->pending->obstacle.wait == WAIT_NONE;
     /* A status that is written anyway might as well be up to date. */
     const struct record *latest = record_latest(job);
-    job->pending->needs_status |=
-        stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest);
+    if (stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest))
+        pending_request_try(job);
     return replace_entry(scheduler, job, stands ? entry_for(scheduler->step, job) : (struct queue_entry){0});
 }
 
@@ -142,9 +144,9 @@ bool pending_remove(struct scheduler *scheduler, struct job *job)
 
 void pending_status_done(struct scheduler *scheduler, struct job *job)
 {
-    job->pending->needs_status = false;
+    job->pending->needs_status = job->pending->is_due = false;
     struct queue_entry entry = job->pending->entry;
-    entry.needs_status = false;
+    entry.needs_status = entry.is_due = false;
     replace_entry(scheduler, job, entry);
 }
 
@@ -182,4 +184,9 @@ void pending_begin(struct job *job)
 void pending_request_status(struct job *job)
 {
     job->pending->needs_status = true;
+}
+
+void pending_request_try(struct job *job)
+{
+    job->pending->needs_status = job->pending->is_due = true;
 }

@@ -18,7 +18,8 @@ void pending_sort(struct scheduler *scheduler);
 /* Whether it has what no entry tells of: a reservation, or pods on some unit. It then always gets a plan. */
 bool pending_is_special(const struct job *job);
 
-/* It is to be told why it waits, and it has been. */
+/* It is to be tried and then told why it waits; it is only to be told; and it has been. */
+void pending_request_try(struct job *job);
 void pending_request_status(struct job *job);
 void pending_status_done(struct scheduler *scheduler, struct job *job);
 

@@ -67,6 +67,7 @@ struct pending_job {
     bool had_claim, was_leaving; /* at its last visit */
     int64_t protected_until_ms;  /* of the last try to complete the set that it holds */
     bool needs_status;           /* it is to be told why it waits */
+    bool is_due;                 /* see struct queue_entry */
     struct obstacle obstacle;    /* each visit */
     struct candidate *candidate; /* in the search for victims that is under way */
 };

@@ -54,9 +54,11 @@ static inline void requeue_next_step(struct step *step)
     step->requeue->next_step = true;
 }
 
+enum { DEFAULT_BATCH = 64 };
+
+/* How many jobs one step admits, or renews the statuses of. */
 static inline size_t step_batch(const struct step *step)
 {
-    enum { DEFAULT_BATCH = 64 };
     return step->options.batch ? step->options.batch : DEFAULT_BATCH;
 }
 
@@ -67,6 +69,6 @@ static inline size_t step_batch(const struct step *step)
 
 /* A place in which a higher layer keeps what it has worked out about a struct of a lower one. */
 struct memo {
-    uint64_t revision; /* of the ledger, when it was worked out */
+    uint64_t revision; /* for which it holds; the ledger's, unless its keeper has its own */
     void *value;
 };

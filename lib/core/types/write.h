@@ -3,7 +3,8 @@
 
 #include "core/types/objects.h"
 
-enum { MOST_IN_FLIGHT = 64 };
+/* Each request in flight takes a connection, which costs a handshake and memory. */
+enum { MOST_IN_FLIGHT = 32 };
 
 /* Writes leave in this order. */
 enum urgency {

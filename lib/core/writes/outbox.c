@@ -32,12 +32,10 @@ static size_t spare(size_t limit, size_t used)
 
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
 {
-    size_t scale = MAX(step_batch(outbox->step) / MOST_IN_FLIGHT, 1);
-    if (urgency == URGENCY_RECOVERY)
-        return spare(MOST_IN_FLIGHT, outbox->recovery_in_flight);
-    size_t slots = outbox->yields
-                       ? spare(MOST_BESIDE_RECOVERY, outbox->in_flight.len - outbox->recovery_in_flight)
-                       : spare(MOST_IN_FLIGHT * scale, outbox->in_flight.len);
+    size_t scale = MAX(step_batch(outbox->step) / DEFAULT_BATCH, 1);
+    size_t slots = spare(MOST_IN_FLIGHT * scale, outbox->in_flight.len);
+    if (urgency != URGENCY_RECOVERY && outbox->yields)
+        slots = MIN(slots, spare(MOST_BESIDE_RECOVERY, outbox->in_flight.len - outbox->recovery_in_flight));
     return urgency < URGENCY_LABELS ? slots
                                     : MIN(slots, spare(MOST_BULK_IN_FLIGHT * scale, outbox->bulk_in_flight));
 }

@@ -2,7 +2,10 @@
 
 #include <utlist.h>
 
-enum { BATCH_PER_BACKLOG = 4 }; /* few writes of a backlog are in flight at once */
+enum {
+    BATCH_PER_BACKLOG = 4, /* few writes of a backlog are in flight at once */
+    LATER_PER_SOON = 3,    /* an urgent job has pods and hosts to look at */
+};
 
 void workqueue_register(struct workqueue *queue, struct work_item *item)
 {
@@ -69,13 +72,16 @@ void workqueue_postpone(struct workqueue *queue, struct work_item *item, bool is
 size_t workqueue_part(const struct workqueue *queue)
 {
     size_t batch = step_batch(queue->step);
-    return MAX(batch * batch / 4, 1);
+    return MAX(batch * batch / 8, 1);
 }
 
 void workqueue_add_part(struct workqueue *queue)
 {
-    for (size_t left = workqueue_part(queue); left && workqueue_is_behind(queue); left--)
-        workqueue_add(queue, queue->soon.first ? queue->soon.first : queue->later.first);
+    size_t left = workqueue_part(queue);
+    for (; left && queue->soon.first; left--)
+        workqueue_add(queue, queue->soon.first);
+    for (left *= LATER_PER_SOON; left && queue->later.first; left--)
+        workqueue_add(queue, queue->later.first);
     if (workqueue_is_behind(queue))
         refresh_due_or_requeue(queue->step, queue->step->now_ms + 1);
 }

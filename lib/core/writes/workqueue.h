@@ -49,8 +49,8 @@ void workqueue_add(struct workqueue *queue, struct work_item *item);
 /* The same, because something has changed that other jobs, or its own status, may depend on. */
 void workqueue_add_changed(struct workqueue *queue, struct work_item *item);
 
-/* One of the next steps visits it. Each takes only workqueue_part() of these, the urgent ones first, so that
- * no step is long. */
+/* One of the next steps visits it. Each takes workqueue_part() urgent ones or, once none is left, a few times
+ * as many others, so that no step is long. */
 void workqueue_postpone(struct workqueue *queue, struct work_item *item, bool is_urgent);
 size_t workqueue_part(const struct workqueue *queue);
 void workqueue_add_part(struct workqueue *queue);
