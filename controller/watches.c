@@ -1,4 +1,4 @@
-/* A reflector for each kind, whose news become facts. */
+/* A reflector for each kind, whose events become facts. */
 #include <stdlib.h>
 
 #include "api/decode.h"

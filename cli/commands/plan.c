@@ -8,18 +8,26 @@
 #include "views/job.h"
 #include "views/quotas.h"
 
-enum fate { FATE_STARTS, FATE_PREEMPTED, FATE_STOPS, FATE_WAITS, FATE_REFUSED, FATE_UNCHANGED, FATE_COUNT };
+enum forecast {
+    FORECAST_STARTS,
+    FORECAST_PREEMPTED,
+    FORECAST_STOPS,
+    FORECAST_WAITS,
+    FORECAST_REFUSED,
+    FORECAST_UNCHANGED,
+    FORECAST_COUNT
+};
 
 static const struct {
     const char *name, *style, *tally;
-} fates[FATE_COUNT] = {
-    [FATE_STARTS] = {"starts", GREEN, "to start"}, [FATE_PREEMPTED] = {"preempted", RED, "preempted"},
-    [FATE_STOPS] = {"stops", YELLOW, "to stop"},   [FATE_WAITS] = {"waits", YELLOW, "to wait"},
-    [FATE_REFUSED] = {"refused", RED, "refused"},  [FATE_UNCHANGED] = {"unchanged", DIM, "unchanged"},
+} forecasts[FORECAST_COUNT] = {
+    [FORECAST_STARTS] = {"starts", GREEN, "to start"}, [FORECAST_PREEMPTED] = {"preempted", RED, "preempted"},
+    [FORECAST_STOPS] = {"stops", YELLOW, "to stop"},   [FORECAST_WAITS] = {"waits", YELLOW, "to wait"},
+    [FORECAST_REFUSED] = {"refused", RED, "refused"},  [FORECAST_UNCHANGED] = {"unchanged", DIM, "unchanged"},
 };
 
 struct change {
-    enum fate fate;
+    enum forecast forecast;
     const struct tpu_job *job;   /* as it would be */
     const struct attempt *ended; /* the one that is running now, if it would end */
 };
@@ -37,30 +45,31 @@ static const char *reason_of(const struct tpu_job *job)
     return situation ? situation->reason : NULL;
 }
 
-/* `before` is NULL for a new job. FATE_COUNT: it is not worth a word. */
+/* `before` is NULL for a new job. FORECAST_COUNT: it is not worth a word. */
 static struct change change_of(const struct tpu_job *before, const struct tpu_job *after, bool applied)
 {
     const struct record *status = &after->status;
     bool ran = before && record_is_live(&before->status);
-    struct change change = {applied ? FATE_UNCHANGED : FATE_COUNT, after, NULL};
+    struct change change = {applied ? FORECAST_UNCHANGED : FORECAST_COUNT, after, NULL};
     LIST_EACH(struct attempt, attempt, status->history)
         if (ran && attempt->number == before->status.attempt && attempt->cause &&
             attempt->cause != CAUSE_COMPLETED)
             change.ended = attempt;
     if (change.ended)
-        change.fate = change.ended->cause == CAUSE_PREEMPTED ? FATE_PREEMPTED : FATE_STOPS;
+        change.forecast = change.ended->cause == CAUSE_PREEMPTED ? FORECAST_PREEMPTED : FORECAST_STOPS;
     else if (record_is_live(status))
-        change.fate = ran ? change.fate : FATE_STARTS;
+        change.forecast = ran ? change.forecast : FORECAST_STARTS;
     else if (!job_is_finished(after) && (applied || !str_eq(reason_of(before), reason_of(after))))
-        change.fate = condition_is_true(status->conditions, "Accepted") ? FATE_WAITS : FATE_REFUSED;
+        change.forecast =
+            condition_is_true(status->conditions, "Accepted") ? FORECAST_WAITS : FORECAST_REFUSED;
     return change;
 }
 
 static int change_order(const void *left, const void *right)
 {
     const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
-    return a->fate != b->fate ? COMPARE(a->fate, b->fate)
-                              : strverscmp(a->job->object.key, b->job->object.key);
+    return a->forecast != b->forecast ? COMPARE(a->forecast, b->forecast)
+                                      : strverscmp(a->job->object.key, b->job->object.key);
 }
 
 static void compare(struct cli *cli, struct plan *plan)
@@ -71,7 +80,7 @@ static void compare(struct cli *cli, struct plan *plan)
     VEC_EACH(struct tpu_job, job, &plan->after) {
         const char *key = job->object.key;
         struct change change = change_of(map_get(&before, key), job, map_get(&plan->rehearsal.applied, key));
-        if (change.fate != FATE_COUNT && !job->object.deleted_ms)
+        if (change.forecast != FORECAST_COUNT && !job->object.deleted_ms)
             vec_push_in(cli->arena, &plan->changes, arena_copy(cli->arena, &change, 1, sizeof change));
     }
     vec_sort(&plan->changes, change_order);
@@ -98,7 +107,7 @@ static cJSON *change_to_json(const struct change *change)
         json_push(slices, json_string(holding->name));
     return JSON_OBJECT(
         {"namespace", json_string(job->object.namespace)}, {"name", json_string(job->object.name)},
-        {"outcome", json_string(fates[change->fate].name)}, {"queue", json_string(job->status.queue)},
+        {"outcome", json_string(forecasts[change->forecast].name)}, {"queue", json_string(job->status.queue)},
         {"flavor", json_string(job->status.flavor)}, {"slices", slices},
         {"ended", json_string(change->ended ? change->ended->message : NULL)},
         {"reason", json_string(situation ? situation->reason : NULL)},
@@ -123,12 +132,12 @@ static void draw_quotas(struct plan *plan, struct page *page)
 static void draw(struct cli *cli, struct plan *plan, struct page *page)
 {
     struct grid grid = GRID(page, "JOB", "OUTCOME", "DETAIL");
-    size_t counts[FATE_COUNT] = {0};
+    size_t counts[FORECAST_COUNT] = {0};
     VEC_EACH(struct change, change, &plan->changes) {
         const char *prospect = prospect_of(cli, change);
-        counts[change->fate]++;
+        counts[change->forecast]++;
         GRID_ROW(&grid, change->job->object.key,
-                 textf(cli, "%s%s", fates[change->fate].style, fates[change->fate].name),
+                 textf(cli, "%s%s", forecasts[change->forecast].style, forecasts[change->forecast].name),
                  change->ended ? change->ended->message : prospect);
         if (change->ended)
             GRID_ROW(&grid, NULL, record_is_live(&change->job->status) ? DIM "then starts" : DIM "then waits",
@@ -138,13 +147,14 @@ static void draw(struct cli *cli, struct plan *plan, struct page *page)
     if (plan->has_quotas)
         draw_quotas(plan, page);
     text_list tallies = {0};
-    for (enum fate fate = 0; fate < FATE_COUNT; fate++)
-        if (counts[fate])
-            words_add(cli->arena, &tallies, textf(cli, "%zu %s", counts[fate], fates[fate].tally));
+    for (enum forecast forecast = 0; forecast < FORECAST_COUNT; forecast++)
+        if (counts[forecast])
+            words_add(cli->arena, &tallies,
+                      textf(cli, "%zu %s", counts[forecast], forecasts[forecast].tally));
     page_gap(page);
     page_wrap(page, "",
               textf(cli, BOLD "Plan: %s. " PLAIN "Nothing was changed.",
-                    str_or(words_list(cli->arena, tallies, FATE_COUNT), "no job is affected")));
+                    str_or(words_list(cli->arena, tallies, FORECAST_COUNT), "no job is affected")));
 }
 
 static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)

@@ -80,7 +80,7 @@ static void strip(struct sweep *sweep, const cJSON *json)
 }
 
 /* JobSet's label and taint, and the autoscaler's annotation, go only if it was we who set them. */
-static bool unmark(struct sweep *sweep, const cJSON *json)
+static bool remove_labels(struct sweep *sweep, const cJSON *json)
 {
     struct object *object = api_decode(KIND_NODE, json);
     const struct node *node = (const struct node *)object;
@@ -117,7 +117,7 @@ static void take(void *user, const cJSON *json)
         add(sweep, json, "DELETE",
             JSON_OBJECT({"propagationPolicy", json_string("Background")},
                         {"preconditions", JSON_OBJECT({"uid", json_copy(json_at(json, "metadata.uid"))})}));
-    else if (sweep->kind != KIND_NODE || !unmark(sweep, json))
+    else if (sweep->kind != KIND_NODE || !remove_labels(sweep, json))
         strip(sweep, json);
 }
 

@@ -102,27 +102,27 @@ void rehearsal_fini(struct rehearsal *rehearsal)
 }
 
 /* A write that borrows nothing from the core. */
-struct errand {
+struct reply {
     uint64_t id;
     struct api_request request; /* without a method for one that changes nothing that the core reads */
     const char *namespace, *name;
 };
 
-static struct errand errand_for(struct rehearsal *rehearsal, struct arena *arena, const struct write *write)
+static struct reply reply_for(struct rehearsal *rehearsal, struct arena *arena, const struct write *write)
 {
     static const struct api_settings settings = {
         .progress_url = "http://slicegate", .token_key = "rehearsal", .placeholder_image = "rehearsal"};
-    struct errand errand = {.id = write->id};
+    struct reply reply = {.id = write->id};
     bool is_idle =
         write->type == WRITE_EVENT || write->type == WRITE_USAGE || write->type == WRITE_KEEP_POD ||
         write->type == WRITE_COUNT_PODS ||
         (write->type == WRITE_DRY_RUN && !map_get(&rehearsal->applied, write->launch->job->object.key));
     if (is_idle)
-        return errand;
-    errand.request = api_render(arena, &settings, write, rehearsal->replica.now_ms);
-    errand.namespace = arena_strdup(arena, write->namespace);
-    errand.name = arena_strdup(arena, write->name);
-    return errand;
+        return reply;
+    reply.request = api_render(arena, &settings, write, rehearsal->replica.now_ms);
+    reply.namespace = arena_strdup(arena, write->namespace);
+    reply.name = arena_strdup(arena, write->name);
+    return reply;
 }
 
 /* The real server judges the files' templates. That this user lacks a right says nothing of them. */
@@ -139,16 +139,16 @@ static struct outcome try_for_real(struct cli *cli, struct arena *arena, const s
     return is_verdict ? outcome : (struct outcome){.result = RESULT_APPLIED};
 }
 
-static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, const struct errand *errand)
+static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, const struct reply *reply)
 {
-    if (!errand->request.method)
+    if (!reply->request.method)
         return (struct outcome){.result = RESULT_APPLIED};
-    if (errand->request.type == WRITE_DRY_RUN)
-        return try_for_real(rehearsal->cli, arena, &errand->request);
+    if (reply->request.type == WRITE_DRY_RUN)
+        return try_for_real(rehearsal->cli, arena, &reply->request);
     cJSON *body = NULL;
-    int code = replica_serve(&rehearsal->replica, &errand->request, errand->namespace, errand->name, &body);
+    int code = replica_serve(&rehearsal->replica, &reply->request, reply->namespace, reply->name, &body);
     struct outcome outcome =
-        api_outcome(arena, &errand->request, &(struct api_reply){.code = code, .body = body});
+        api_outcome(arena, &reply->request, &(struct api_reply){.code = code, .body = body});
     cJSON_Delete(body);
     return outcome;
 }
@@ -157,17 +157,17 @@ static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, con
 static bool play_writes(struct rehearsal *rehearsal)
 {
     struct arena *arena = arena_new();
-    struct vec errands = {0};
+    struct vec replies = {0};
     for (struct write write; core_next_write(rehearsal->replica.core, &write);) {
-        struct errand errand = errand_for(rehearsal, arena, &write);
-        vec_push_in(arena, &errands, arena_copy(arena, &errand, 1, sizeof errand));
+        struct reply reply = reply_for(rehearsal, arena, &write);
+        vec_push_in(arena, &replies, arena_copy(arena, &reply, 1, sizeof reply));
     }
-    VEC_EACH(struct errand, errand, &errands) {
-        struct outcome outcome = play(rehearsal, arena, errand);
-        core_write_done(rehearsal->replica.core, errand->id, &outcome);
+    VEC_EACH(struct reply, reply, &replies) {
+        struct outcome outcome = play(rehearsal, arena, reply);
+        core_write_done(rehearsal->replica.core, reply->id, &outcome);
     }
     arena_free(arena);
-    return errands.len > 0;
+    return replies.len > 0;
 }
 
 /* Time stands still while the core has anything to write. */

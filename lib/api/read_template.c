@@ -5,6 +5,7 @@
 #include "api/decode.h"
 #include "api/read.h"
 #include "core/types/keys.h"
+#include "util/hash.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -144,6 +145,21 @@ static void check_fields(struct json_reader *reader, const cJSON *json)
     read_own_labels(reader, json, "metadata.labels");
 }
 
+/* Text that the jobs of a sweep differ in is left out, though not its keys or any value of another type. */
+static uint64_t likeness_of(const cJSON *json, bool may_vary)
+{
+    static const char *const varying[] = {"args",   "command", "value",      "cpu",
+                                          "memory", "labels",  "annotations"};
+    may_vary = may_vary || (json->string && str_index(json->string, varying, ARRAY_LEN(varying)) >= 0);
+    uint64_t digest = str_hash((uint64_t)json->type, json->string);
+    if (!may_vary)
+        digest = str_hash(hash_fold(digest, (uint64_t)json->valueint), json->valuestring);
+    for (const cJSON *child = json->child; child; child = child->next)
+        if (!may_vary || child->string || !cJSON_IsString(child))
+            digest = hash_fold(digest, likeness_of(child, may_vary));
+    return digest;
+}
+
 void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template)
 {
     struct json_reader scratch = {.arena = arena_new()}, reader = {.arena = arena};
@@ -163,6 +179,7 @@ void read_template(struct arena *arena, const cJSON *json, const char *path, str
     arena_free(scratch.arena);
 
     check_fields(&reader, json);
+    template->likeness = json ? likeness_of(json, false) : 0;
     template->priority_class = read_name(&reader, json, "spec.priorityClassName");
     template->node_selector = read_own_labels(&reader, json, "spec.nodeSelector");
     read_node_terms(&reader, json, template);

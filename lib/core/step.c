@@ -198,7 +198,7 @@ static void follow_admission(struct core *core, struct work_item *item)
     struct job *job = job_of_item(item);
     core->has_deferred |= job->deferred;
     retry_review_claim(&core->scheduler, job);
-    lifecycle_make_way(&core->outbox, job);
+    lifecycle_hold_back_others(&core->outbox, job);
     if (!job_is_waiting(job) && pending_remove(&core->scheduler, job))
         changes_note_detail(core);
     if (job_is_waiting(job) && !job->allocation.account && !job->deferred)
@@ -283,6 +283,7 @@ static void add_writes(struct core *core)
 static void tidy_up(struct core *core)
 {
     workqueue_end(&core->workqueue);
+    pending_check_next(&core->scheduler);
     reasons_scan(&core->reporter);
     sweep_end(&core->reporter);
     backfill_end_step(&core->scheduler);

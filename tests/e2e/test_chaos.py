@@ -203,11 +203,11 @@ def test_the_invariants_hold_and_every_job_finishes(
 
 def record(name, slices="a", attempt=1, cause=None, restarts=0):
     history = [{"attempt": attempt, "cause": cause}] if cause else []
-    books = {"chips": 4, "attempt": attempt, "restarts": restarts, "history": history}
+    usage = {"chips": 4, "attempt": attempt, "restarts": restarts, "history": history}
     return "tsj", {
         "metadata": {"name": name, "uid": name},
         "spec": {"slices": 1},
-        "status": books | {"slices": [{"name": one} for one in slices]},
+        "status": usage | {"slices": [{"name": one} for one in slices]},
     }
 
 

@@ -287,7 +287,7 @@ def test_a_pilot_neither_counts_nor_touches_other_nodes(api, fleet):
 
 
 @pytest.mark.controller("--node-selector=pilot=yes")
-def test_a_pool_that_leaves_the_pilot_mid_run_is_handed_back_unmarked(api, fleet):
+def test_a_pool_that_leaves_the_pilot_mid_run_is_handed_back_unlabelled(api, fleet):
     add_slices(api, fleet, "a", "b", labels={"pilot": "yes"})
     start(api, job("train"))
     for host in ("a-0", "a-1"):
@@ -295,11 +295,11 @@ def test_a_pool_that_leaves_the_pilot_mid_run_is_handed_back_unmarked(api, fleet
 
     assert held(wait_running(api, "train", attempt=2)) == ["b"]
     for host in ("a-0", "a-1"):
-        api.wait("nodes", host, is_unmarked, "to be unmarked")
+        api.wait("nodes", host, has_none_of_our_labels, "to lose our labels")
 
 
 @pytest.mark.controller("--node-selector=pilot=yes")
-def test_a_pool_that_leaves_the_pilot_while_nobody_leads_is_unmarked(api, fleet, controller):
+def test_a_pool_that_leaves_the_pilot_while_nobody_leads_loses_our_labels(api, fleet, controller):
     add_slices(api, fleet, "a", "b", "c", labels={"pilot": "yes"})
     start(api, job("train"))
     saving = fleet.behave("train-*", host="a-*", linger=True)
@@ -309,12 +309,12 @@ def test_a_pool_that_leaves_the_pilot_while_nobody_leads_is_unmarked(api, fleet,
     controller.start()
 
     for host in ("a-0", "a-1", "c-0", "c-1"):
-        api.wait("nodes", host, is_unmarked, "to be unmarked")
+        api.wait("nodes", host, has_none_of_our_labels, "to lose our labels")
     stays(lambda: len(pods(api, "train", 1)) == 2, "its workers get their grace period", 1)
     saving.cancel()
     assert held(wait_running(api, "train", attempt=2)) == ["b"]
 
 
-def is_unmarked(node):
+def has_none_of_our_labels(node):
     keys = str([*node["metadata"]["labels"], *node["metadata"].get("annotations", {})])
     return not any(word in keys for word in ("slicegate", "jobset", "autoscaler"))

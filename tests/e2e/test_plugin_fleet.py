@@ -168,7 +168,7 @@ def test_plan_takes_its_settings_from_the_controller(api, fleet, faults, start_c
 def test_usage_runs_the_meter_on_and_is_safe_for_spreadsheets(api, sandbox, tpu):
     as_of = "2020-01-01T00:00:00Z"
     meter = {"spentAs": "Running", "flavor": "v5e", "chips": 8, "pricePerChipHour": 2}
-    books = {
+    usage = {
         "running": {
             "queue": "research",
             "accounting": {
@@ -189,7 +189,7 @@ def test_usage_runs_the_meter_on_and_is_safe_for_spreadsheets(api, sandbox, tpu)
     }
     for client, name in ((api, "running"), (api, "done"), (sandbox.create_namespace(), "done")):
         client.create(job(name))
-        client.patch("tsj", name, {"status": books[name]}, subresource="status")
+        client.patch("tsj", name, {"status": usage[name]}, subresource="status")
 
     usage = tpu.json("usage --by job")
     hours = (

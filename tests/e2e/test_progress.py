@@ -199,17 +199,17 @@ def test_accounting_tells_where_the_time_went(api, fleet, faults):
     stays_in(api, "train", "Restarting", 1)
     faults.restore("a")
     wait_running(api, "train", attempt=2)
-    books = finish(api, fleet, "train", 2)["accounting"]
+    usage = finish(api, fleet, "train", 2)["accounting"]
 
-    queued, starting, running, recovering = spent = [books[field] for field in SPENT]
+    queued, starting, running, recovering = spent = [usage[field] for field in SPENT]
     assert min(queued, starting, running / 2, recovering) >= 1
     assert sum(spent) <= time.monotonic() - began
-    assert 1 <= books["rolledBackSeconds"] < running
+    assert 1 <= usage["rolledBackSeconds"] < running
     admitted = starting + running + recovering
-    kept = running - books["rolledBackSeconds"]
-    assert books["availabilityPercent"] == pytest.approx(100 * running / admitted, abs=0.01)
-    assert books["goodputPercent"] == pytest.approx(100 * kept / admitted, abs=0.01)
-    (use,) = books["byFlavor"]
+    kept = running - usage["rolledBackSeconds"]
+    assert usage["availabilityPercent"] == pytest.approx(100 * running / admitted, abs=0.01)
+    assert usage["goodputPercent"] == pytest.approx(100 * kept / admitted, abs=0.01)
+    (use,) = usage["byFlavor"]
     assert set(use) == {"flavor", "chipSeconds"}, "a flavor without a price has no cost"
     # For at least a second of its recovery it held one slice, not two.
     assert 2 * CHIPS * (starting + running) + CHIPS <= use["chipSeconds"]
@@ -229,15 +229,15 @@ def test_each_attempt_is_billed_once_at_its_flavors_price(api, fleet, faults, co
     usage_records(controller, 2)
     controller.restart()
 
-    books = done["accounting"]
-    assert "goodputPercent" not in books, "it reported no steps"
-    assert books["rolledBackSeconds"] == 0
+    usage = done["accounting"]
+    assert "goodputPercent" not in usage, "it reported no steps"
+    assert usage["rolledBackSeconds"] == 0
     records = usage_records(controller, 2)
     assert [(r["flavor"], r["cause"]) for r in records] == [
         ("cheap", "SliceLost"),
         ("reserved", "Completed"),
     ]
-    for record, use, entry in zip(records, books["byFlavor"], done["history"], strict=True):
+    for record, use, entry in zip(records, usage["byFlavor"], done["history"], strict=True):
         assert use["cost"] == pytest.approx(
             use["chipSeconds"] * prices[use["flavor"]] / 3600, abs=1e-5
         )

@@ -21,12 +21,12 @@ from sandbox import condition, is_true, stays, wait_until
 pytestmark = pytest.mark.usefixtures("controller")
 
 
-def orders(api):
+def capacity_requests(api):
     return api.list(REQUESTS) + api.list("podtemplates") + api.list("pods", PLACEHOLDER)
 
 
-def wait_no_orders(api):
-    wait_until(lambda: not orders(api), "nothing to be left behind")
+def wait_no_requests(api):
+    wait_until(lambda: not capacity_requests(api), "nothing to be left behind")
 
 
 def test_a_one_slice_job_consumes_its_own_request(api, fleet, sandbox):
@@ -45,7 +45,7 @@ def test_a_one_slice_job_consumes_its_own_request(api, fleet, sandbox):
         assert pod["metadata"]["annotations"][CONSUME] == request["metadata"]["name"]
         fleet.exit_pod(pod)
     wait_phase(api, "train", "Succeeded")
-    wait_no_orders(api)
+    wait_no_requests(api)
 
 
 @either_method
@@ -58,14 +58,15 @@ def test_several_slices_are_kept_until_all_have_come(api, fleet, sandbox, contro
     assert status(api, "train")["reservation"]["slices"] == ["a"]
     wait_state(api, "a", "claimed")
 
-    asked = {order["metadata"]["uid"] for order in orders(api)}
+    asked = {order["metadata"]["uid"] for order in capacity_requests(api)}
     controller.restart(kill=True)
     api.create(job("other"))
     wait_reason(api, "other", "Provisioning", "has 0 of 1")
     api.delete("tsj", "other")
     assert not api.list("jobsets")
     wait_until(
-        lambda: {order["metadata"]["uid"] for order in orders(api)} == asked, "no new orders"
+        lambda: {order["metadata"]["uid"] for order in capacity_requests(api)} == asked,
+        "no new orders",
     )
 
     sandbox.autoscaler.restock("b")
@@ -73,7 +74,7 @@ def test_several_slices_are_kept_until_all_have_come(api, fleet, sandbox, contro
     assert not api.list("pods", PLACEHOLDER)
     assert CONSUME not in pods(api, "train")[0]["metadata"]["annotations"]
     api.delete("tsj", "train")
-    wait_no_orders(api)
+    wait_no_requests(api)
 
 
 @either_method
@@ -101,7 +102,7 @@ def test_after_its_timeout_it_withdraws_and_takes_the_next_flavor(api, fleet, me
     seen.wait(
         lambda event: condition(event.object, "Admitted")["reason"] == "Provisioning", "a try"
     )
-    wait_no_orders(api)
+    wait_no_requests(api)
     assert "gke-queued" not in str(pods(api, "train")[0]["spec"])
 
 
@@ -149,7 +150,7 @@ def test_a_job_that_stops_waiting_leaves_nothing_behind(api, fleet, sandbox, end
         add_slices(api, fleet, "other", topology="4x4", capacity="flex")
         api.create(priority_class("high", 10))
         start(api, job("urgent", topology="4x4", priorityClassName="high"))
-    wait_no_orders(api)
+    wait_no_requests(api)
     wait_state(api, "a", "free")
     assert "scale-down" not in str(api.get("nodes", "a-0")["metadata"]["annotations"])
 

@@ -115,7 +115,7 @@ def test_the_loss_of_any_host_restarts_every_job_on_the_slice(api, fleet, faults
     wait_state(api, "a", "unhealthy")
 
 
-def test_a_whole_job_evicts_all_tenants_of_one_slice_and_no_others(api, fleet):
+def test_a_whole_job_evicts_all_jobs_on_one_slice_and_no_others(api, fleet):
     add_divisible(api, fleet, "a")
     for name in ("one", "two"):
         start(api, small(name, "4x4"))

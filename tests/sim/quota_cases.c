@@ -188,7 +188,7 @@ static bool is_listed(struct play *play, const char *path, const char *name)
     return false;
 }
 
-static const char *fate_text(struct world *world, bool preempted, const char *flavor)
+static const char *delivery_text(struct world *world, bool preempted, const char *flavor)
 {
     return arena_printf(world->arena, "%s%s%s", preempted ? "is preempted and " : "",
                         flavor ? "runs in " : "waits", str_or(flavor, ""));
@@ -205,11 +205,11 @@ static void judge_job(struct play *play, const struct job *job, const cJSON *giv
         flavor = text_at(play, given, "flavor");
     if (!given && !flavor && !is_listed(play, "expect.waiting", name))
         json_complain(&play->reader, "expect does not name %s", name);
-    const char *wanted = fate_text(play->world, evicted, flavor);
-    const char *fate = fate_text(play->world, given && record->history.at[0].cause,
-                                 record->phase == PHASE_RUNNING ? record->flavor : NULL);
-    if (!str_eq(fate, wanted))
-        world_fail(play->world, "the outcome", "%s %s, but the case says that it %s", name, fate, wanted);
+    const char *wanted = delivery_text(play->world, evicted, flavor);
+    const char *delivery = delivery_text(play->world, given && record->history.at[0].cause,
+                                         record->phase == PHASE_RUNNING ? record->flavor : NULL);
+    if (!str_eq(delivery, wanted))
+        world_fail(play->world, "the outcome", "%s %s, but the case says that it %s", name, delivery, wanted);
 }
 
 static void play_script(struct play *play)

@@ -75,9 +75,9 @@ static const struct record *status(const struct job *job)
     return &job->stored->job->status;
 }
 
-static enum fate slow_status_of_first(const struct write *write)
+static enum delivery slow_status_of_first(const struct write *write)
 {
-    return write->type == WRITE_STATUS && str_eq(write->name, "first") ? FATE_SLOW : FATE_USUAL;
+    return write->type == WRITE_STATUS && str_eq(write->name, "first") ? DELIVERY_SLOW : DELIVERY_USUAL;
 }
 
 static void provisioning_waits_for_a_release_of_quota(struct world *world)
@@ -88,11 +88,11 @@ static void provisioning_waits_for_a_release_of_quota(struct world *world)
     manifest_add_reservation(world, &scaled);
     open_cluster(world, blank_queue(world, "scaled", 1));
     struct job *first = submit(world, "first", NULL), *second = submit(world, "second", NULL);
-    world->fate_of = slow_status_of_first;
+    world->delivery_of = slow_status_of_first;
     set_suspend(world, first, true);
     EXPECT(world, status(first)->reservation.flavor && !status(second)->reservation.flavor);
 
-    world->fate_of = NULL;
+    world->delivery_of = NULL;
     let_pass(world, 15 * MOMENT_MS);
     EXPECT(world, !status(first)->reservation.flavor && status(second)->reservation.flavor);
     set_suspend(world, second, true);
@@ -107,20 +107,20 @@ static void a_victim_whose_ending_is_never_stored_runs_on(struct world *world)
     fleet_add_slice(world, fixed);
     open_cluster(world, queue);
     struct job *first = submit(world, "first", NULL), *urgent = submit(world, "urgent", "high");
-    world->fate_of = slow_status_of_first;
+    world->delivery_of = slow_status_of_first;
     request_restart(world, first, "again");
     EXPECT(world, !status(urgent)->reservation.victims.len);
 
-    world->fate_of = NULL;
+    world->delivery_of = NULL;
     request_restart(world, first, NULL);
     let_pass(world, 2 * MINUTE_MS);
     EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
 }
 
-static enum fate slow_release_of_first(const struct write *write)
+static enum delivery slow_release_of_first(const struct write *write)
 {
     bool is_slow = slow_status_of_first(write) && ((const struct record *)write->status)->stage == STAGE_IDLE;
-    return is_slow ? FATE_SLOW : FATE_USUAL;
+    return is_slow ? DELIVERY_SLOW : DELIVERY_USUAL;
 }
 
 static void preemption_waits_for_a_release_of_quota(struct world *world)
@@ -131,37 +131,37 @@ static void preemption_waits_for_a_release_of_quota(struct world *world)
     fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &shape});
     open_cluster(world, queue);
     struct job *first = submit(world, "first", NULL), *second = submit(world, "second", NULL);
-    world->fate_of = slow_release_of_first;
+    world->delivery_of = slow_release_of_first;
     set_suspend(world, first, true);
     struct job *urgent = submit_sized(world, "urgent", "high", 2);
     EXPECT(world, status(first)->flavor && status(second)->phase == PHASE_RUNNING);
 
-    world->fate_of = NULL;
+    world->delivery_of = NULL;
     let_pass(world, MINUTE_MS);
     EXPECT(world, status(urgent)->phase == PHASE_RUNNING);
 }
 
-static enum fate slow_finalizers(const struct write *write)
+static enum delivery slow_finalizers(const struct write *write)
 {
-    return write->type == WRITE_FINALIZER ? FATE_SLOW : FATE_USUAL;
+    return write->type == WRITE_FINALIZER ? DELIVERY_SLOW : DELIVERY_USUAL;
 }
 
 static void an_unsent_admission_goes_with_its_queue(struct world *world)
 {
     fleet_add_slice(world, fixed);
     open_cluster(world, blank_queue(world, "v5e", 1));
-    world->fate_of = slow_finalizers;
+    world->delivery_of = slow_finalizers;
     struct job *job = submit(world, "first", NULL);
     server_delete(world, server_find(world, KIND_QUEUE, NULL, "default"), false);
     let_pass(world, 2 * MINUTE_MS);
     EXPECT(world, !status(job)->attempt);
 }
 
-static enum fate no_jobset_and_late_removals(const struct write *write)
+static enum delivery no_jobset_and_late_removals(const struct write *write)
 {
     if (write->type == WRITE_CREATE_JOBSET)
-        return FATE_TURNED_AWAY;
-    return write->type == WRITE_NODE_LABELS && !write->managed.claim ? FATE_TIMED_OUT : FATE_USUAL;
+        return DELIVERY_TURNED_AWAY;
+    return write->type == WRITE_NODE_LABELS && !write->managed.claim ? DELIVERY_TIMED_OUT : DELIVERY_USUAL;
 }
 
 static void a_renewed_claim_outlasts_its_late_removal(struct world *world)
@@ -169,10 +169,10 @@ static void a_renewed_claim_outlasts_its_late_removal(struct world *world)
     fleet_add_slice(world, fixed);
     open_cluster(world, blank_queue(world, "v5e", 1));
     let_pass(world, MOMENT_MS);
-    world->fate_of = no_jobset_and_late_removals;
+    world->delivery_of = no_jobset_and_late_removals;
     struct job *job = submit(world, "first", NULL);
     set_suspend(world, job, true);
-    world->fate_of = NULL;
+    world->delivery_of = NULL;
     set_suspend(world, job, false);
     let_pass(world, 5 * MOMENT_MS);
     EXPECT(world, status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);

@@ -17,14 +17,14 @@
 #include "model/request.h"
 #include "oracle/oracle.h"
 
-enum { MOST_PLAYERS = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
+enum { MOST_PROCESSES = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 
 /* Shared between the players, which are processes so that one that dies can be named by its seed. */
 struct score {
     _Atomic int64_t next_seed, passed, failed;
     _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
     _Atomic int64_t divided, accompanied, scale_ups;
-    int64_t playing[MOST_PLAYERS];
+    int64_t playing[MOST_PROCESSES];
 };
 
 static void report_failure(struct score *score, int64_t seed, const char *promise, const char *how)
@@ -113,8 +113,8 @@ static pid_t start_player(struct score *score, size_t player, int64_t end_seed)
 
 static void play_all(struct score *score, int64_t first_seed, int64_t count)
 {
-    pid_t pids[MOST_PLAYERS];
-    size_t players = (size_t)MAX(MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_PLAYERS), 1);
+    pid_t pids[MOST_PROCESSES];
+    size_t players = (size_t)MAX(MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_PROCESSES), 1);
     score->next_seed = first_seed;
     for (size_t player = 0; player < players; player++)
         pids[player] = start_player(score, player, first_seed + count);

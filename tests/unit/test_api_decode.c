@@ -101,6 +101,25 @@ START_TEST(a_malformed_field_is_named)
 }
 END_TEST
 
+static uint64_t likeness_of(const char *container)
+{
+    const struct tpu_job *job =
+        decode_fields(KIND_JOB, TEXT("'spec':{'template':{'spec':{'containers':[{%s}]}}}", container));
+    return job->template.likeness;
+}
+
+START_TEST(templates_are_alike_unless_a_field_or_a_type_differs)
+{
+    uint64_t likeness = likeness_of("'image':'i','args':['a'],'resources':{'requests':{'cpu':'1'}}");
+    ck_assert_uint_eq(likeness_of("'image':'i','args':['b','c'],'resources':{'requests':{'cpu':'2'}}"),
+                      likeness);
+    ck_assert_uint_ne(likeness_of("'image':'i','args':['a',1],'resources':{'requests':{'cpu':'1'}}"),
+                      likeness);
+    ck_assert_uint_ne(likeness_of("'image':'i','argz':['a'],'resources':{'requests':{'cpu':'1'}}"), likeness);
+    ck_assert_uint_ne(likeness_of("'image':'j','args':['a'],'resources':{'requests':{'cpu':'1'}}"), likeness);
+}
+END_TEST
+
 START_TEST(a_queue_is_read_whole)
 {
     const struct tpu_queue *queue = decode_fields(
@@ -154,7 +173,7 @@ START_TEST(flavors_and_slices_are_read)
 }
 END_TEST
 
-START_TEST(a_nodes_marks_are_kept_apart)
+START_TEST(our_labels_on_a_node_are_kept_apart)
 {
     const struct node *node = decode_text(
         KIND_NODE,
@@ -265,9 +284,10 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, what_a_job_leaves_out_is_unset);
     tcase_add_test(tests, a_malformed_job_keeps_its_record);
     ADD_TABLE_TEST(tests, a_malformed_field_is_named, malformed);
+    tcase_add_test(tests, templates_are_alike_unless_a_field_or_a_type_differs);
     tcase_add_test(tests, a_queue_is_read_whole);
     tcase_add_test(tests, flavors_and_slices_are_read);
-    tcase_add_test(tests, a_nodes_marks_are_kept_apart);
+    tcase_add_test(tests, our_labels_on_a_node_are_kept_apart);
     ADD_TABLE_TEST(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, batch_jobs);
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);

@@ -1,4 +1,4 @@
-"""Orders slices for unschedulable pods and for ProvisioningRequests, and takes them away again."""
+"""Provisions slices for unschedulable pods and for ProvisioningRequests, and takes them away again."""
 
 import math
 import threading
@@ -12,7 +12,7 @@ from ..hosts import Faults, Fleet, Host
 from ..hosts.supply import Supply
 from ..objects import Object, dig, is_true, name_of
 from . import requests
-from .fit import Seat, fits
+from .fit import PlacedPod, fits
 from .requests import UnsatisfiableError
 from .templates import Templates
 from .view import View, unfinished, wants_a_node
@@ -111,7 +111,7 @@ class Autoscaler:
     def _tick(self) -> None:
         self._view = self._view or View(self._api)
         self._templates.learn(self._fleet.supplies, self._view.nodes)
-        self._order_for_pods(self._view)
+        self._scale_up_for_pods(self._view)
         standing = [r for r in requests.list_all(self._api) if not is_true(r, "Failed")]
         unanswered = [request for request in standing if not is_true(request, "Provisioned")]
         for request in unanswered:
@@ -128,8 +128,8 @@ class Autoscaler:
             elif supply.request and supply.expires <= time.time():
                 self._revoke(supply.request, [supply])
 
-    def _order_for_pods(self, view: View) -> None:
-        """Seats each waiting pod on a host that is there or on its way, else on a new slice."""
+    def _scale_up_for_pods(self, view: View) -> None:
+        """Places each waiting pod on a host that is there or on its way, else on a new slice."""
         pods = view.live_pods()
         waiting = sorted(filter(wants_a_node, pods), key=name_of)
         if not waiting:
@@ -137,7 +137,7 @@ class Autoscaler:
         coming = [host for s in self._fleet.supplies if s.due is not None for host in s.hosts]
         present = [host for host in list(self._fleet.kubelet.hosts.values()) if host.registered]
         nodes = {host.name: view.nodes.get(host.name, host.manifest) for host in present + coming}
-        taken: list[Seat] = [
+        taken: list[PlacedPod] = [
             (pod, node) for pod in pods if (node := nodes.get(pod["spec"].get("nodeName")))
         ]
         for pod in waiting:
@@ -146,14 +146,14 @@ class Autoscaler:
                 for supply in self._fleet.supplies:
                     if (
                         supply.method == "pods"
-                        and supply.orderable
+                        and supply.can_scale_up
                         and suits(self._templates.of(supply))
                     ):
                         self._order(supply)
                         nodes |= {host.name: host.manifest for host in supply.hosts}
                         break
-            if seat := next(filter(suits, nodes.values()), None):
-                taken.append((pod, seat))
+            if node := next(filter(suits, nodes.values()), None):
+                taken.append((pod, node))
 
     def _answer(self, request: Object) -> None:
         if any(
@@ -164,7 +164,7 @@ class Autoscaler:
         if not suitable:
             return
         self._set(request, "Accepted", True, "SuccessfullyQueued", "the request is queued")
-        if supply := next((s for s in suitable if s.orderable), None):
+        if supply := next((s for s in suitable if s.can_scale_up), None):
             self._set(request, "Provisioned", False, "NotProvisioned", "the nodes are on their way")
             self._order(supply, request)
         else:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from ..hosts.nodes import TPU
 from ..objects import Object, dig
 
-Seat = tuple[Object, Object]  # a pod and its Node
+PlacedPod = tuple[Object, Object]  # a pod and its Node
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def fits(pod: Object, node: Object, taken: Sequence[Seat] = ()) -> bool:
+def fits(pod: Object, node: Object, taken: Sequence[PlacedPod] = ()) -> bool:
     return (
         _selects(pod, node)
         and all(_tolerates(pod, taint) for taint in node["spec"].get("taints", []))
@@ -70,7 +70,7 @@ def _chips(pod: Object) -> int:
     )
 
 
-def _has_room(pod: Object, node: Object, taken: Sequence[Seat]) -> bool:
+def _has_room(pod: Object, node: Object, taken: Sequence[PlacedPod]) -> bool:
     name = node["metadata"]["name"]
     used = sum(_chips(other) for other, its_node in taken if its_node["metadata"]["name"] == name)
     return used + _chips(pod) <= int(node["status"]["allocatable"].get(TPU, 0))
@@ -92,14 +92,14 @@ def _same_domain(term: Object, node: Object, other: Object) -> bool:
     return domain is not None and domain == _labels(other).get(term["topologyKey"])
 
 
-def _joins_peers(pod: Object, node: Object, term: Object, taken: Sequence[Seat]) -> bool:
+def _joins_peers(pod: Object, node: Object, term: Object, taken: Sequence[PlacedPod]) -> bool:
     """The first pod of a group that is drawn to itself may go anywhere."""
     if homes := [its_node for other, its_node in taken if _is_about(term, pod, other)]:
         return any(_same_domain(term, node, home) for home in homes)
     return _is_about(term, pod, pod)
 
 
-def _repels(one: Seat, other: Seat) -> bool:
+def _repels(one: PlacedPod, other: PlacedPod) -> bool:
     return any(
         _same_domain(term, one[1], other[1]) and _is_about(term, one[0], other[0])
         for term in _terms(one[0], "podAntiAffinity")

@@ -12,7 +12,7 @@ from ..errors import SandboxError
 from ..objects import condition
 from .fleet import Fleet, Target, boot_status, for_each
 from .host import Host
-from .marks import Marks
+from .edits import Edits
 from .nodes import GKE, TPU, parse_taint, ready_condition
 from .runs import Exit
 
@@ -41,7 +41,7 @@ class Faults:
         self._api = api
         self._fleet = fleet
         self._kubelet = fleet.kubelet
-        self._marks = Marks(api)
+        self._edits = Edits(api)
         self._added_taints: defaultdict[Host, set[str]] = defaultdict(set)
         self._cancelled = threading.Event()
         self._background = ThreadPoolExecutor(_MOST_AT_ONCE)
@@ -65,7 +65,7 @@ class Faults:
     def announce_maintenance(self, target: Target, in_seconds: float = 3600) -> None:
         """Label the hosts with the time of a coming maintenance."""
         labels = {_SCHEDULED_MAINTENANCE: str(int(time.time() + in_seconds))}
-        for_each(self._present(target), lambda host: self._marks.node(host, labels=labels))
+        for_each(self._present(target), lambda host: self._edits.node(host, labels=labels))
 
     def start_maintenance(self, target: Target) -> Future[None]:
         """Graceful termination for maintenance: label, taint and evict. The Nodes stay."""
@@ -73,14 +73,14 @@ class Faults:
         taint = f"{GKE}impending-node-termination:NoSchedule"
         for_each(hosts, lambda h: self._taint(h, taint, labels={_ACTIVE_MAINTENANCE: "ONGOING"}))
         for host in hosts:
-            for pod in self._marks.evict_pods(host, _MAINTENANCE_GRACE):
+            for pod in self._edits.evict_pods(host, _MAINTENANCE_GRACE):
                 self._api.delete("pods", pod)
 
         def finish() -> None:
             self._await_pods(hosts)
             for host in hosts:
                 if host.registered and self._added_taints[host]:
-                    self._marks.node(host, labels={_ACTIVE_MAINTENANCE: "terminating"})
+                    self._edits.node(host, labels={_ACTIVE_MAINTENANCE: "terminating"})
 
         return self._later(finish)
 
@@ -96,14 +96,14 @@ class Faults:
         """Mark the hosts unschedulable."""
         taint = f"{_UNSCHEDULABLE}:NoSchedule"
         for_each(
-            self._present(target), lambda h: self._marks.node(h, taints=[taint], unschedulable=True)
+            self._present(target), lambda h: self._edits.node(h, taints=[taint], unschedulable=True)
         )
 
     def drain(self, target: Target) -> None:
         """Cordon the hosts and evict their pods, but for those that a disruption budget guards."""
         hosts = self._present(target)
         self.cordon(hosts)
-        for_each(hosts, lambda host: self._marks.evict_pods(host, _DRAIN_GRACE))
+        for_each(hosts, lambda host: self._edits.evict_pods(host, _DRAIN_GRACE))
 
     def lose_chips(self, target: Target, chips: int = 1) -> None:
         """Make chips unallocatable. The hosts stay Ready and their pods run on."""
@@ -112,7 +112,7 @@ class Faults:
             left = int(host.manifest["status"]["capacity"].get(TPU, 0)) - chips
             if left < 0 or chips < 1:
                 raise SandboxError(f"{host.name} cannot lose {chips} of its {left + chips} chips")
-            self._marks.node_status(host, {"allocatable": {TPU: str(left)}})
+            self._edits.node_status(host, {"allocatable": {TPU: str(left)}})
 
         for_each(self._present(target), lose)
 
@@ -140,8 +140,8 @@ class Faults:
 
         def recover(host: Host) -> None:
             if host.registered and host.reachable and host.shutdown_grace is None:
-                self._marks.node_status(host, {"conditions": [ready_condition()]})
-                self._marks.node(host, untaint=[_NOT_READY])
+                self._edits.node_status(host, {"conditions": [ready_condition()]})
+                self._edits.node(host, untaint=[_NOT_READY])
 
         def finish() -> None:
             self._pause(seconds)
@@ -162,7 +162,7 @@ class Faults:
             self._added_taints.pop(host, None)
         for_each(hosts, lambda host: self._api.delete("nodes", host.name))
         if collect_pods:
-            for_each(hosts, self._marks.collect_pods)
+            for_each(hosts, self._edits.collect_pods)
 
     def restore(self, target: Target) -> None:
         """Bring deleted hosts back under their names, without what was patched onto them."""
@@ -180,7 +180,7 @@ class Faults:
         """The same Nodes come back with new boot IDs. Their containers have died."""
         hosts = self._present(target)
         self._cut_off(hosts, "die")
-        for_each(hosts, lambda host: self._marks.node_status(host, boot_status()))
+        for_each(hosts, lambda host: self._edits.node_status(host, boot_status()))
         self.heal(hosts)
 
     def heal(self, target: Target) -> None:
@@ -190,8 +190,8 @@ class Faults:
             status: dict[str, object] = {"allocatable": host.manifest["status"]["allocatable"]}
             if condition(self._api.get("nodes", host.name), "Ready")["status"] != "True":
                 status["conditions"] = [ready_condition()]
-            self._marks.node_status(host, status)
-            self._marks.node(
+            self._edits.node_status(host, status)
+            self._edits.node(
                 host,
                 labels={_ACTIVE_MAINTENANCE: None, _SCHEDULED_MAINTENANCE: None},
                 untaint={
@@ -227,24 +227,24 @@ class Faults:
 
     def _taint(self, host: Host, taint: str, labels: dict[str, str] | None = None) -> None:
         self._added_taints[host].add(parse_taint(taint)["key"])
-        self._marks.node(host, taints=[taint], labels=labels)
+        self._edits.node(host, taints=[taint], labels=labels)
 
     def _not_ready(self, host: Host, message: str) -> None:
         ready = ready_condition("False", "KubeletNotReady", message)
-        self._marks.node_status(host, {"conditions": [ready]})
-        self._marks.node(host, taints=[f"{_NOT_READY}:NoSchedule", f"{_NOT_READY}:NoExecute"])
+        self._edits.node_status(host, {"conditions": [ready]})
+        self._edits.node(host, taints=[f"{_NOT_READY}:NoSchedule", f"{_NOT_READY}:NoExecute"])
 
     def _miss(self, host: Host, *, evict: bool) -> None:
         """The node lifecycle controller's part. It evicts nothing when all hosts are missing."""
         ready = ready_condition(
             "Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status."
         )
-        self._marks.node_status(host, {"conditions": [ready]})
+        self._edits.node_status(host, {"conditions": [ready]})
         effects = ["NoSchedule", "NoExecute"] if evict else ["NoSchedule"]
-        self._marks.node(
+        self._edits.node(
             host, taints=[f"{_UNREACHABLE}:{e}" for e in effects], untaint=[_NOT_READY]
         )
-        self._marks.pods_unready(host)
+        self._edits.pods_unready(host)
 
     def _cut_off(self, hosts: list[Host], workers: Workers) -> None:
         for host in hosts:

@@ -23,7 +23,7 @@ class Supply:
     in_stock: bool
     due: float | None = None  # while it is on its way: when, on the monotonic clock
     has_vms: bool = False
-    request: Object | None = None  # the ProvisioningRequest that it was last ordered for
+    request: Object | None = None  # the ProvisioningRequest that it was last provisioned for
     expires: float = math.inf  # Unix time
 
     @property
@@ -31,5 +31,5 @@ class Supply:
         return any(host.registered for host in self.hosts)
 
     @property
-    def orderable(self) -> bool:
+    def can_scale_up(self) -> bool:
         return self.in_stock and self.due is None and not self.present

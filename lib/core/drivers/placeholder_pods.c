@@ -19,7 +19,7 @@ static bool was_reserved_before(struct fleet *fleet, const struct driver_job *jo
     return before > 0;
 }
 
-/* Placeholders would settle on any idle unit of their shape, and then nothing new would come. */
+/* Placeholders would land on any idle unit of their shape, and then nothing new would come. */
 static bool is_avoided(struct fleet *fleet, const struct driver_job *job, const struct unit *unit)
 {
     const struct unit_summary *summary = &unit->summary;

@@ -47,7 +47,7 @@ void health_quarantine(struct fleet *fleet, struct unit *unit, const char *reaso
     unit->quarantined_until_ms = whole_seconds(fleet->step->now_ms + QUARANTINE_MS);
     str_set(&unit->quarantine_reason, reason);
     fleet_requeue_changed(fleet, unit);
-    /* Jobs on its other parts hear of it in this step, before any of them starts there. */
+    /* Jobs on its other sub-slices hear of it in this step, before any of them starts there. */
     fleet->listener.tell_holders(fleet->listener.core, unit);
     if (unit->published)
         outbox_add_event(fleet->outbox, unit->published->object, (struct event){true, "Quarantined", reason});

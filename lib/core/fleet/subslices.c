@@ -91,7 +91,7 @@ static const char *flaw_of(const struct unit *subslice)
     return NULL;
 }
 
-/* It borrows from its whole's survey, which is never renewed without it. */
+/* It borrows from its parent's summary, which is never renewed without it. */
 static void summarise_subslice(struct fleet *fleet, struct unit *subslice)
 {
     if (!subslice->hosts.len) {

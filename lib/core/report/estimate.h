@@ -3,7 +3,7 @@
 
 #include "core/report/reporter.h"
 
-/* For the jobs at the front of the line, at a bounded rate. */
+/* For the first pending jobs, at a bounded rate. */
 void estimate_starts(struct reporter *reporter);
 
 /* 0 without one. */

@@ -24,7 +24,7 @@ void sweep_begin(struct reporter *reporter)
 {
     struct sweep *sweep = &reporter->sweep;
     sweep->messages_left = MESSAGES_PER_STEP;
-    /* Those that wait for slices to change hands stay awake, and would pile up. */
+    /* Those that wait for slices to change hands stay queued, and would pile up. */
     if (next_batch_ms(reporter) > reporter->step->now_ms || explain_is_silent(reporter))
         return;
     if (!sweep->next) {

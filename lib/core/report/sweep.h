@@ -1,10 +1,10 @@
-/* Brings what the jobs in line are told up to date, a batch at a time, so that no step has to grade them all.
+/* Brings what the pending jobs are told up to date, a batch at a time, so that no step has to grade them all.
  */
 #pragma once
 
 #include "core/report/reporter.h"
 
-/* Begins a step: has the next batch attended to, if it is due. */
+/* Begins a step: queues the next batch, if it is due. */
 void sweep_begin(struct reporter *reporter);
 
 /* Ends a step. */

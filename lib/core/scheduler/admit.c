@@ -16,7 +16,7 @@
 #include "core/workload/provisioning.h"
 #include "core/workload/record.h"
 
-/* Each decision goes through the line once more, so a longer one allows a step fewer of them. */
+/* Each decision goes through the pending jobs once more, so the more there are, the fewer a step makes. */
 enum { ENTRIES_PER_CLAIM = 1000 };
 
 struct pass {

@@ -266,7 +266,7 @@ static const struct unreserved *count_unreserved(struct scheduler *scheduler, co
     return count;
 }
 
-/* False only if save_for() would make nothing. */
+/* False only if reserve_for() would make nothing. */
 static bool may_get_backfill(struct scheduler *scheduler, const struct queue_entry *entry, bool may_borrow,
                              int64_t most_chips)
 {
@@ -316,7 +316,7 @@ bool backfill_is_touched(const struct scheduler *scheduler, const struct job *jo
     VEC_EACH(struct backfill, backfill, &scheduler->backfills)
         if (job->queue && backfill->account->node->root == job->queue->root)
             return true;
-    /* Once the job holds a slice, its pods there no longer keep that from being saved up for another. */
+    /* Once the job holds a slice, its pods there no longer keep that from being reserved for another. */
     VEC_EACH(struct unit, unit, &plan->units)
         if (is_reserved(unit) || unit->overlapping.len > 1 || unit->summary.occupants.len)
             return true;
@@ -325,8 +325,8 @@ bool backfill_is_touched(const struct scheduler *scheduler, const struct job *jo
 
 static void reserve_anew(struct scheduler *scheduler)
 {
-
-    /* A borrower's saving binds fewer jobs, so it must not crowd out that of a job within its quota. */
+    /* A reservation that borrows quota binds fewer jobs, so it must not crowd out that of a job within its
+     * quota. */
     for (int may_borrow = 0; scheduler->overdue_jobs && may_borrow < 2; may_borrow++) {
         int64_t most_chips = may_borrow ? INT64_MAX : most_unused_quota(scheduler->ledger);
 
@@ -452,7 +452,7 @@ const struct job *backfill_blocker(struct scheduler *scheduler, const struct job
     return NULL;
 }
 
-/* Whether the job would take quota that the saver is going to need. */
+/* Whether the job would take quota that the reservation's job is going to need. */
 static bool needs_reserved_quota(struct ledger *ledger, const struct backfill *backfill,
                                  const struct job *job, struct account *account)
 {

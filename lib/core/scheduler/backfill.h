@@ -1,5 +1,6 @@
-/* Saves up slices and quota for jobs that have waited too long, and lends them to jobs that will be gone in
- * time. Savings are derived anew whenever the books change. Only a borrower's deadline is ever stored. */
+/* Backfill, as in Slurm: reserves units and quota for jobs that have waited too long, and lends them to jobs
+ * that will have ended in time. The reservations are derived from the ledger. Only a borrower's deadline is
+ * stored. */
 #pragma once
 
 #include "core/scheduler/plan.h"
@@ -25,32 +26,33 @@ void backfill_begin_pass(struct scheduler *scheduler);
 /* After a decision that may have changed them. */
 void backfill_renew(struct scheduler *scheduler);
 
-/* Whether carrying that plan out may change the savings. */
+/* Whether carrying that plan out may change the reservations. */
 bool backfill_is_touched(const struct scheduler *scheduler, const struct job *job, const struct plan *plan);
 
 void backfill_end_step(struct scheduler *scheduler);
 
-/* The longest that a waiting job would keep its slices from a saving, or NEVER_MS. */
+/* The longest that a waiting job would keep the units that it borrows from a reservation, or NEVER_MS. */
 int64_t backfill_stay_ms(const struct job *job);
 
-/* Whether the saving keeps an ordinary job in line off its slices. */
+/* Whether the reservation keeps the job of that entry off its units. */
 bool backfill_excludes(struct step *step, const struct backfill *backfill, const struct queue_entry *entry);
 
-/* The saving that is made for this job, or NULL. */
+/* The reservation that is made for this job, or NULL. */
 const struct backfill *backfill_of(const struct scheduler *scheduler, const struct job *job);
 
-/* The saving that keeps the job off this slice, or NULL. */
+/* The reservation that keeps the job off this unit, or NULL. */
 const struct backfill *backfill_against(struct step *step, const struct job *job, const struct unit *unit);
 
-/* A job whose savings keep this one from slices that are free in these groups, or from its quota; else NULL.
+/* A job whose reservation keeps this one from units that are free in these groups, or from its quota; else
+ * NULL.
  */
 const struct job *backfill_blocker(struct scheduler *scheduler, const struct job *job,
                                    const struct vec *groups);
 const struct job *backfill_quota_owner(struct scheduler *scheduler, const struct job *job,
                                        struct account *account);
 
-/* When the job must start to leave if it is admitted by that plan; 0 if it borrows no savings. */
+/* When the job must start to leave if it is admitted by that plan; 0 if it borrows from no reservation. */
 int64_t backfill_deadline_ms(struct scheduler *scheduler, const struct job *job, const struct plan *plan);
 
-/* Whether `tenant` is past that deadline, and `job` is one that is being saved up for. */
+/* Whether `holder` is past that deadline, and `job` has a reservation. */
 bool backfill_has_outstayed(struct scheduler *scheduler, const struct job *holder, const struct job *job);

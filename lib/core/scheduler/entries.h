@@ -12,6 +12,7 @@ struct queue_entry {
     int64_t slices;            /* the least that it wants */
     int64_t stay_ms;           /* the longest that it would keep them, or NEVER_MS */
     unsigned char likely_wait; /* an enum wait: see pending_new_likely_wait() */
+    bool awaits_check;         /* its dry run has been postponed */
     bool overdue;              /* it has waited long enough for a backfill reservation */
     bool needs_status;         /* it gets a plan even if it is infeasible */
     bool is_due; /* it needs one because the job itself has changed, so it may not be inadmissible any more */

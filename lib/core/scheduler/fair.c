@@ -6,7 +6,7 @@ struct entrant {
     double share;
 };
 
-/* How `branch` would stand with its nominee admitted. */
+/* The share of a node if the head that it puts forward were admitted. */
 static struct entrant enter(struct ledger *ledger, struct quota_node *node, struct head *head)
 {
     struct account *account = head->plan.account;

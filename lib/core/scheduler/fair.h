@@ -8,8 +8,8 @@
 struct head {
     struct job *job; /* NULL once the queue has nothing more to offer */
     struct plan plan;
-    size_t next;     /* in the queue's line; it also counts the cycles that Kueue would have spent on it */
-    uint64_t graded; /* how many decisions had been taken when it was graded */
+    size_t next; /* among the queue's entries; it also counts the cycles that Kueue would have spent on it */
+    uint64_t graded;         /* how many decisions had been taken when it was graded */
     struct vec inadmissible; /* jobs for which nothing could be done, one of each kind */
     bool competes;
     bool is_due; /* all the queue's jobs are worth another try, whatever their shapes */

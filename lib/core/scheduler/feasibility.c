@@ -298,12 +298,13 @@ enum wait likely_wait(struct scheduler *scheduler, const struct queue_entry *ent
     int64_t chips = entry->slices * entry->demand->slice_chips;
     demand_catch_up(scheduler->fleet, entry->demand, &entry->job->request);
     VEC_EACH(struct group, group, &entry->demand->groups) {
-        if ((int64_t)group->units.len < entry->slices)
-            continue;
         const struct account *account = quota_usable(entry->queue, group->flavor, group->flavor_id);
+        bool is_large_enough = (int64_t)group->units.len >= entry->slices;
         enum wait wait = WAIT_QUOTA;
-        if (!account || chips > quota_ceiling(account)) {
+        if (account ? chips > quota_ceiling(account) : is_large_enough) {
             wait = WAIT_CEILING;
+        } else if (!is_large_enough) {
+            wait = WAIT_NO_HARDWARE;
         } else if (chips <= quota_available(account, VIEW_DECIDED)) {
             const struct vacancies *vacancies = vacancies_of(scheduler, group);
             wait = vacancies->open + vacancies->reserved < entry->slices ? WAIT_SLICES : WAIT_TURN;

@@ -52,7 +52,7 @@ struct head *heads_next(struct ledger *ledger, const struct vec *queues)
     return most_urgent ? tree_winner(ledger, queues, most_urgent->root) : NULL;
 }
 
-/* Whether nothing in its past, or saved up for it, sets it apart. */
+/* Whether nothing in its past, and no backfill reservation, sets it apart. */
 static bool is_ordinary(const struct scheduler *scheduler, const struct job *job)
 {
     return !job->record.attempt && !job->record.provisioning.serial && !job->request.flavors.len &&

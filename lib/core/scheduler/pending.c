@@ -4,6 +4,7 @@
 #include "core/scheduler/feasibility.h"
 #include "core/scheduler/retry.h"
 #include "core/types/match.h"
+#include "core/workload/dry_run.h"
 #include "core/workload/record.h"
 
 enum wait pending_obstacle(struct step *step, const struct job *job)
@@ -71,11 +72,13 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
     bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
                       old->stay_ms == new.stay_ms && old->overdue == new.overdue;
     new.is_due |= new.needs_status && (!same_terms || old->is_due);
-    if (same_terms && old->needs_status == new.needs_status && old->is_due == new.is_due)
+    if (same_terms && old->needs_status == new.needs_status && old->is_due == new.is_due &&
+        old->awaits_check == new.awaits_check)
         return false;
     if (!same_terms)
         note_new_terms(scheduler, old, &new);
     scheduler->overdue_jobs = scheduler->overdue_jobs + new.overdue - old->overdue;
+    scheduler->unchecked_jobs = scheduler->unchecked_jobs + new.awaits_check - old->awaits_check;
     count_needing_status(old, &new);
     if (same_place) {
         struct queue_entry *listed = entries_find(&new.queue->pending->entries, old);
@@ -98,7 +101,7 @@ bool pending_is_special(const struct job *job)
     return job->record.reservation.flavor || job->entry.owned->workers.len || job->entry.owned->capacity.len;
 }
 
-static struct queue_entry entry_for(struct step *step, struct job *job)
+static struct queue_entry entry_for(struct step *step, struct job *job, bool awaits_check)
 {
     const struct tpu_queue *queue = job->queue->spec;
     bool is_special = pending_is_special(job);
@@ -113,6 +116,7 @@ static struct queue_entry entry_for(struct step *step, struct job *job)
         .stay_ms = backfill_stay_ms(job),
         .overdue = queue->strategy == STRATEGY_BACKFILL &&
                    due_or_requeue(step, job->record.since_ms + queue->reserve_after_ms),
+        .awaits_check = awaits_check,
         .needs_status = job->pending->needs_status || is_special,
         .is_due = job->pending->is_due || is_special,
     };
@@ -129,11 +133,13 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
             job_defer(job);
     }
     bool stands = waits && job->pending->obstacle.wait == WAIT_NONE;
+    bool awaits_check = dry_run_postpone(scheduler->workloads, job, stands);
     /* A status that is written anyway might as well be up to date. */
     const struct record *latest = record_latest(job);
     if (stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest))
         pending_request_try(job);
-    return replace_entry(scheduler, job, stands ? entry_for(scheduler->step, job) : (struct queue_entry){0});
+    return replace_entry(scheduler, job,
+                         stands ? entry_for(scheduler->step, job, awaits_check) : (struct queue_entry){0});
 }
 
 bool pending_remove(struct scheduler *scheduler, struct job *job)
@@ -189,4 +195,18 @@ void pending_request_status(struct job *job)
 void pending_request_try(struct job *job)
 {
     job->pending->needs_status = job->pending->is_due = true;
+}
+
+void pending_check_next(struct scheduler *scheduler)
+{
+    const struct workqueue *workqueue = scheduler->workqueue;
+    /* Every outcome brings a step, so a backlog needs no time of its own. */
+    if (!scheduler->unchecked_jobs || workqueue_is_behind(workqueue) ||
+        workqueue->backlogs[URGENCY_LABELS].len || !dry_run_has_free_turn(scheduler->workloads))
+        return;
+    const struct queue_entry *entry = scheduler->pending.at;
+    while (!entry->awaits_check)
+        entry++;
+    dry_run_take_turn(scheduler->workloads, entry->job);
+    refresh_due_or_requeue(scheduler->step, scheduler->step->now_ms + 1);
 }

@@ -29,3 +29,7 @@ int64_t pending_position(const struct job *job);
 /* Why the job at that place, from 0, probably waits; WAIT_NONE if that is the same as when it was last asked.
  */
 enum wait pending_new_likely_wait(struct scheduler *scheduler, struct quota_node *queue, size_t position);
+
+/* Ends a step. At a bounded rate, and behind more urgent writes, it gives the first job whose dry run was
+ * postponed its turn. */
+void pending_check_next(struct scheduler *scheduler);

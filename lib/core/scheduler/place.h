@@ -3,7 +3,7 @@
 
 #include "core/scheduler/scheduler.h"
 
-/* Whether a suitable slice is healthy, free of strangers, and lasts as long as the job may run. */
+/* Whether a suitable slice is healthy, free of foreign pods, and lasts as long as the job may run. */
 bool place_is_sound(struct step *step, const struct job *job, const struct unit *unit);
 
 /* Whether the job could have it once its holder, if any, had left. */
@@ -22,5 +22,5 @@ void place_choose(struct step *step, const struct job *job, struct vec *units, s
 /* Whether the job holds the slice, or ran on it in its last attempt. */
 bool place_is_familiar(const struct job *job, const struct unit *unit);
 
-/* The chips of all the vacant slices and parts that taking this part would spoil; 0 for a whole slice. */
+/* The chips of all the vacant units that overlap this sub-slice; 0 for a parent. */
 int64_t place_waste(const struct unit *unit);

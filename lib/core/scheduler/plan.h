@@ -22,11 +22,11 @@ struct plan {
     struct obstacle obstacle; /* below GRADE_PREEMPT */
 };
 
-/* Changes nothing. The job's own charge, if it has one, does not count against it. Without hope it
+/* Changes nothing. The job's own charge, if it has one, does not count against it. Without `may_preempt` it
  * looks for no victims. A plan that fits names no slices yet, since most never get their turn. */
 struct plan plan_for(struct scheduler *scheduler, struct job *job, bool may_preempt);
 
-/* With the best slices, if it has none. The books must be as they were when it was made. */
+/* With the best slices, if it has none. The ledger must be as it was when it was made. */
 struct plan plan_with_units(struct scheduler *scheduler, const struct job *job, struct plan plan);
 
 /* For a what-if: takes all their charges off. */

@@ -11,7 +11,8 @@ bool preempt_is_allowed(struct step *step, const struct job *job, const struct a
 struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct account *account,
                            struct group *group);
 
-/* During the pass, for a holder that is awake: if it is leaving or has outstayed, searches will find it. */
+/* During the pass, for a holder that is not idle: if it is leaving or has outstayed, searches will find it.
+ */
 void preempt_note_leaving(struct scheduler *scheduler, struct job *job);
 
 /* False if its record alone tells that the job has no host of that group. */

@@ -13,7 +13,7 @@ struct scheduler {
     struct workloads *workloads;
 
     struct entries pending; /* of all queues together */
-    size_t waiting_jobs, overdue_jobs;
+    size_t waiting_jobs, overdue_jobs, unchecked_jobs;
 
     /* See retry.h. */
     shape_set due_shapes;

@@ -4,7 +4,6 @@
 
 static void set_taken(struct search *search, struct candidate *candidate, bool taken)
 {
-
     candidate->taken = taken;
     if (taken)
         ledger_release(search->scheduler->ledger, &candidate->job->allocation);

@@ -1,4 +1,4 @@
-/* A search for victims: takes jobs out of the books tentatively, until the preemptor would really fit. */
+/* A search for victims: takes jobs out of the ledger in a what-if, until the preemptor would really fit. */
 #pragma once
 
 #include "core/scheduler/scheduler.h"

@@ -192,6 +192,7 @@ struct template
 {
     const char *text;    /* the whole template as compact JSON; the core does not read it */
     const char *problem; /* why it cannot be used, naming the field */
+    uint64_t likeness; /* the same for two that differ only in arguments, variables, labels, CPU and memory */
     const char *priority_class;
     label_list node_selector;
     LIST_OF(struct node_term) node_terms;

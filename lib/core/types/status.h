@@ -238,12 +238,12 @@ struct record {
     int64_t checkpoint_dir_from; /* the first attempt under it, if there was another before */
     const char *restart_request; /* the last one that was acted on */
     int64_t budget_spent,
-        admitted_ms;       /* own failures and ended attempts' time, since the last fresh budget */
-    int64_t streak;        /* short attempts in a row */
-    int64_t not_before_ms; /* the end of a back-off */
-    int64_t
-        borrowed_until_ms; /* it runs on what is saved up for another job, which may evict it from then on */
-    const char *suspect;   /* the slice on which it last crashed first */
+        admitted_ms;           /* own failures and ended attempts' time, since the last fresh budget */
+    int64_t streak;            /* short attempts in a row */
+    int64_t not_before_ms;     /* the end of a back-off */
+    int64_t borrowed_until_ms; /* it runs on what backfill has reserved for another job, which may evict it
+                                  from then on */
+    const char *suspect;       /* the slice on which it last crashed first */
 };
 
 struct slice_status {

@@ -66,10 +66,9 @@ static enum spent spent_now(const struct record *record)
     }
 }
 
-static int64_t percentage(int64_t subslice, int64_t parent)
+static int64_t percentage(int64_t part, int64_t whole)
 {
-    return parent ? llround((double)MAX(subslice, 0) * WHOLE_IN_HUNDREDTHS_OF_A_PERCENT / (double)parent)
-                  : UNSET;
+    return whole ? llround((double)MAX(part, 0) * WHOLE_IN_HUNDREDTHS_OF_A_PERCENT / (double)whole) : UNSET;
 }
 
 static void leave_queue(struct step *step, struct record *record, const char *queue)
@@ -98,7 +97,7 @@ void accounting_advance(struct workloads *workloads, struct job *job)
         leave_queue(workloads->step, record, record_latest(job)->queue);
 
     struct meter *meter = &record->meter;
-    /* No attempt will follow to bill for what it held, unless that is next to nothing. */
+    /* No attempt will follow to account for what it held, unless that is next to nothing. */
     if (record->stage == STAGE_IDLE && meter->unbilled_chip_ms >= record->chips * SECOND_MS)
         meter->unbilled_chip_ms = meter->unbilled_cost_micros = 0;
     const struct tpu_flavor *flavor = cache_object(workloads->cache, KIND_FLAVOR, record->flavor);

@@ -3,11 +3,18 @@
 #include "core/workload/launch.h"
 #include "core/workload/record.h"
 #include "core/workload/side_requests.h"
+#include "util/hash.h"
 #include "util/str.h"
 
 #define FRESH_MS (2 * SECOND_MS)
 #define FIRST_PROBE_MS (2 * SECOND_MS)
-enum { REFUSALS_FOR_CERTAINTY = 2, FAILURES_FOR_REFUSAL = 6, LONGEST_MESSAGE = 1500 };
+#define TURN_MS SECOND_MS /* between two postponed checks */
+enum {
+    BATCH_PER_SPARE_TURN = 8,
+    REFUSALS_FOR_CERTAINTY = 2,
+    FAILURES_FOR_REFUSAL = 6,
+    LONGEST_MESSAGE = 1500
+};
 
 static const char INVALID[] = "InvalidTemplate", REFUSED[] = "CreateRefused";
 
@@ -91,12 +98,61 @@ static void run(struct fleet *fleet, struct job *job, enum urgency urgency)
     side_request_add(fleet->outbox, urgency, job, launch_write(fleet, job, WRITE_DRY_RUN, kind, sample));
 }
 
+static uint64_t likeness_of(const struct job *job)
+{
+    uint64_t digest = hash_fold(str_hash(job->request.template->likeness, job->spec->object.namespace),
+                                shape_set_of(&job->request.shape));
+    LIST_EACH(struct companion, companion, job->spec->companions)
+        digest = hash_fold(digest, companion->template.likeness);
+    return digest;
+}
+
+static void give_turn(struct workloads *workloads, struct job *job)
+{
+    size_t spare = step_batch(workloads->step) / BATCH_PER_SPARE_TURN;
+    workloads->turn_ms =
+        MAX(workloads->turn_ms, workloads->step->now_ms - (int64_t)spare * TURN_MS) + TURN_MS;
+    job->dry_run.has_turn = true;
+}
+
+bool dry_run_postpone(struct workloads *workloads, struct job *job, bool is_pending)
+{
+    struct dry_run *dry_run = &job->dry_run;
+    uint64_t likeness = likeness_of(job), *slot = &workloads->passed[likeness % ARRAY_LEN(workloads->passed)];
+    bool has_verdict = dry_run->generation == job->spec->object.generation;
+    if (has_verdict)
+        *slot = dry_run->reason ? 0 : likeness;
+    /* An edit deserves a prompt answer. */
+    bool may_wait = is_pending && !has_verdict && job->spec->object.generation == 1;
+    bool has_begun = dry_run->has_turn || dry_run->runner_passed || dry_run->backoff.in_flight ||
+                     dry_run->backoff.failures;
+    if (may_wait && !has_begun && !dry_run->is_postponed && *slot == likeness) {
+        dry_run->is_postponed = workloads->turn_ms > workloads->step->now_ms;
+        if (!dry_run->is_postponed)
+            give_turn(workloads, job);
+    }
+    dry_run->is_postponed &= may_wait;
+    return dry_run->is_postponed && !dry_run->has_turn;
+}
+
+bool dry_run_has_free_turn(struct workloads *workloads)
+{
+    return refresh_due_or_requeue(workloads->step, workloads->turn_ms);
+}
+
+void dry_run_take_turn(struct workloads *workloads, struct job *job)
+{
+    give_turn(workloads, job);
+    workqueue_add(workloads->workqueue, &job->work);
+}
+
 void dry_run_for_waiting(struct step *step, struct job *job)
 {
     struct dry_run *dry_run = &job->dry_run;
     bool has_verdict = dry_run->generation == job->spec->object.generation;
     bool has_other_problem = job->problem.reason && !(has_verdict && dry_run->reason);
-    if (has_other_problem || (has_verdict && dry_run->reason != REFUSED))
+    if (has_other_problem || (dry_run->is_postponed && !dry_run->has_turn) ||
+        (has_verdict && dry_run->reason != REFUSED))
         return;
     if (!has_verdict && dry_run->backoff.refused) {
         backoff_reset(&dry_run->backoff); /* an edit deserves a prompt answer */
@@ -104,7 +160,7 @@ void dry_run_for_waiting(struct step *step, struct job *job)
     }
     dry_run->checks_headroom |= has_verdict;
     dry_run->is_due = !has_verdict || due_or_requeue(step, job->record.not_before_ms);
-    job->unchecked = !has_verdict && !dry_run->backoff.failures;
+    job->unchecked = !has_verdict && !dry_run->backoff.failures && !dry_run->is_postponed;
 }
 
 void dry_run_converge(struct fleet *fleet, struct job *job)

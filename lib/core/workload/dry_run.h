@@ -6,6 +6,13 @@
 /* What the server has against this generation of the spec, if anything. */
 struct problem dry_run_verdict(struct step *step, struct job *job);
 
+/* Once in each visit. The jobs of a sweep are alike, so once one has passed, the checks of the others that
+ * are pending are postponed. Each still has its own before it takes slices or evicts anyone, or when its turn
+ * comes. Returns whether the job waits for that. */
+bool dry_run_postpone(struct workloads *workloads, struct job *job, bool is_pending);
+bool dry_run_has_free_turn(struct workloads *workloads);
+void dry_run_take_turn(struct workloads *workloads, struct job *job);
+
 /* For a job that waits: a check is due if there is no verdict, or a refusal that may have been lifted. */
 void dry_run_for_waiting(struct step *step, struct job *job);
 

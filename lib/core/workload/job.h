@@ -44,7 +44,9 @@ struct dry_run {
     size_t pods_passed;    /* the workers' comes first, then each companion's, then all together */
     bool checks_headroom;  /* that last one, against ResourceQuotas, is made only before others pay */
     bool is_due, holds_up_claim; /* in this step */
-    int64_t passed_ms;           /* UNSET until the next step, since outcomes carry no time */
+    bool is_postponed;           /* a job like it has passed, so its own check waits for its turn */
+    bool has_turn;
+    int64_t passed_ms; /* UNSET until the next step, since outcomes carry no time */
 
     /* Probes ask why an attempt's pods are missing. */
     struct probe {
@@ -126,6 +128,8 @@ struct workloads {
     struct map shape_readers;            /* those whose acceptance depends on the fleet */
     uint64_t shapes_revision;            /* the fleet's, when they were last told */
     uint64_t verifications;
+    uint64_t passed[256]; /* the likenesses of some jobs that have passed their dry runs */
+    int64_t turn_ms;      /* when the next postponed one may start: a token bucket */
     struct pace {
         size_t starting;     /* runners that their controller has yet to act on */
         int64_t answered_ms; /* when it last did; UNSET until the next step, since facts carry no time */

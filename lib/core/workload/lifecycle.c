@@ -17,7 +17,7 @@
 #include "core/workload/verify.h"
 #include "util/str.h"
 
-#define RIGHT_OF_WAY_MS (2 * SECOND_MS)
+#define HOLD_BACK_MS (2 * SECOND_MS)
 #define EVIDENCE_WAIT_MS (5 * SECOND_MS) /* for pods to show why their JobSet failed */
 
 static struct ending because(enum cause cause, const char *message)
@@ -375,14 +375,14 @@ static void watch_idle(struct step *step, struct job *job)
 
 /* Each stage of a recovery gets the API server nearly to itself, but not for as long as a slow one may take.
  */
-void lifecycle_make_way(struct outbox *outbox, const struct job *job)
+void lifecycle_hold_back_others(struct outbox *outbox, const struct job *job)
 {
     const struct record *record = &job->record;
     if (record->phase != PHASE_RESTARTING || !record_is_open(record) ||
         record->ending.cause == CAUSE_PREEMPTED)
         return;
     int64_t since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : record->since_ms;
-    if (!refresh_due_or_requeue(outbox->step, since_ms + RIGHT_OF_WAY_MS)) {
+    if (!refresh_due_or_requeue(outbox->step, since_ms + HOLD_BACK_MS)) {
         outbox_yield_to_recovery(outbox);
         requeue_next_step(outbox->step);
     }

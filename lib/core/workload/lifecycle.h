@@ -6,4 +6,4 @@
 void lifecycle_advance(struct workloads *workloads, struct job *job);
 
 /* Holds other writes back while the job recovers. */
-void lifecycle_make_way(struct outbox *outbox, const struct job *job);
+void lifecycle_hold_back_others(struct outbox *outbox, const struct job *job);

@@ -20,7 +20,7 @@ static bool is_claimed(const struct unit *unit)
     return unit->use->holder || unit->use->previous_holder;
 }
 
-/* A claimed part marks its own hosts, and a whole marks the rest. */
+/* A claimed sub-slice labels its own hosts, and the parent labels the rest. */
 static bool labels_host(const struct unit *unit, const struct host *host)
 {
     return is_claimed(unit) ||
@@ -77,7 +77,7 @@ static void label_hosts(struct workloads *workloads, struct unit *unit)
             continue;
         unit->labels->carried = 0;
         outbox_requeue(workloads->outbox,
-                       urgency); /* even behind a shut gate, which keeps the slice active */
+                       urgency); /* even during a back-off, so that the unit is visited again */
         outbox_add(workloads->outbox, urgency, &host->entry, write);
     }
     unit->labels->lacked = unit->labels->carried || is_divided ? 0 : digest;
@@ -126,7 +126,7 @@ static bool has_claim(const struct unit *unit, const char *prefix)
     return false;
 }
 
-/* A slice whose marks are not right yet is active. */
+/* Only the active units need a look: one whose labels are not right yet stays among them. */
 bool node_labels_have_stale_claim(const struct fleet *fleet, const char *prefix)
 {
     VEC_EACH(struct unit, parent, &fleet->active)

@@ -9,39 +9,39 @@
 #define CHECKPOINT_INTERVAL_MS SECOND_MS
 enum { CHECKPOINT_BURST = 8, FLUSHES_PER_TIMEOUT = 4 };
 
-static bool has_higher_step(const struct progress *news, const struct progress *known)
+static bool has_higher_step(const struct progress *heard, const struct progress *known)
 {
-    return news->attempt > known->attempt ||
-           (news->attempt && news->attempt == known->attempt && news->step > known->step);
+    return heard->attempt > known->attempt ||
+           (heard->attempt && heard->attempt == known->attempt && heard->step > known->step);
 }
 
 /* Many workers may report, in any order, and the same path again means the same checkpoint. */
-static bool has_later_checkpoint(const struct progress *news, const struct progress *known)
+static bool has_later_checkpoint(const struct progress *heard, const struct progress *known)
 {
-    if (!news->checkpoint || str_eq(news->checkpoint, known->checkpoint))
+    if (!heard->checkpoint || str_eq(heard->checkpoint, known->checkpoint))
         return false;
-    if (news->checkpoint_attempt != known->checkpoint_attempt)
-        return news->checkpoint_attempt > known->checkpoint_attempt;
-    if (news->checkpoint_step != UNSET && known->checkpoint_step != UNSET &&
-        news->checkpoint_step != known->checkpoint_step)
-        return news->checkpoint_step > known->checkpoint_step;
-    return news->checkpoint_ms >= known->checkpoint_ms;
+    if (heard->checkpoint_attempt != known->checkpoint_attempt)
+        return heard->checkpoint_attempt > known->checkpoint_attempt;
+    if (heard->checkpoint_step != UNSET && known->checkpoint_step != UNSET &&
+        heard->checkpoint_step != known->checkpoint_step)
+        return heard->checkpoint_step > known->checkpoint_step;
+    return heard->checkpoint_ms >= known->checkpoint_ms;
 }
 
-static void merge(struct progress *into, const struct progress *news)
+static void merge(struct progress *into, const struct progress *heard)
 {
-    if (has_higher_step(news, into)) {
-        if (news->attempt != into->attempt)
-            into->first_step_ms = news->first_step_ms;
-        into->attempt = news->attempt;
-        into->step = news->step;
-        into->step_ms = news->step_ms;
+    if (has_higher_step(heard, into)) {
+        if (heard->attempt != into->attempt)
+            into->first_step_ms = heard->first_step_ms;
+        into->attempt = heard->attempt;
+        into->step = heard->step;
+        into->step_ms = heard->step_ms;
     }
-    if (has_later_checkpoint(news, into)) {
-        into->checkpoint = news->checkpoint;
-        into->checkpoint_attempt = news->checkpoint_attempt;
-        into->checkpoint_step = news->checkpoint_step;
-        into->checkpoint_ms = news->checkpoint_ms;
+    if (has_later_checkpoint(heard, into)) {
+        into->checkpoint = heard->checkpoint;
+        into->checkpoint_attempt = heard->checkpoint_attempt;
+        into->checkpoint_step = heard->checkpoint_step;
+        into->checkpoint_ms = heard->checkpoint_ms;
     }
 }
 
@@ -57,7 +57,7 @@ static bool take_credit(struct inbox *inbox, int64_t now_ms)
 static enum report_verdict take_report(struct job *job, const struct report *report, int64_t now_ms)
 {
     struct inbox *inbox = &job->inbox;
-    struct progress news = {
+    struct progress heard = {
         .attempt = report->step == UNSET ? 0 : report->attempt,
         .step = report->step,
         .first_step_ms = whole_seconds(now_ms),
@@ -69,19 +69,19 @@ static enum report_verdict take_report(struct job *job, const struct report *rep
     };
     struct progress known = record_latest(job)->progress;
     merge(&known, &inbox->heard);
-    if (!has_higher_step(&news, &known))
-        news.attempt = 0;
-    if (has_later_checkpoint(&news, &known)) {
+    if (!has_higher_step(&heard, &known))
+        heard.attempt = 0;
+    if (has_later_checkpoint(&heard, &known)) {
         str_set(&inbox->checkpoint, report->checkpoint);
         inbox->heard.checkpoint = NULL;
         inbox->heard.checkpoint_attempt = 0;
-        news.checkpoint = inbox->checkpoint;
+        heard.checkpoint = inbox->checkpoint;
         if (take_credit(inbox, now_ms))
             str_set(&inbox->awaited, report->checkpoint);
     } else {
-        news.checkpoint = NULL;
+        heard.checkpoint = NULL;
     }
-    merge(&inbox->heard, &news);
+    merge(&inbox->heard, &heard);
     return report->checkpoint && str_eq(report->checkpoint, inbox->awaited) ? REPORT_STORING : REPORT_TAKEN;
 }
 

@@ -14,9 +14,8 @@
 
 #define FIRST_RETRY_MS (10 * SECOND_MS)
 #define LONGEST_RETRY_MS (5 * MINUTE_MS)
-#define STATUS_LAG_MS                                                                                        \
-    (30 * SECOND_MS)                /* between hosts being ready and their request saying so, either way     \
-                                     */
+/* Between hosts being ready and their request saying so, either way. */
+#define STATUS_LAG_MS (30 * SECOND_MS)
 #define BOOKING_MS (10 * MINUTE_MS) /* for VMs that exist to become ready Nodes */
 
 #define LONGEST_RUN_MS (7 * 24 * HOUR_MS) /* that GKE grants */

@@ -156,7 +156,6 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
     const struct tpu_job *spec = job->spec;
     job->age.arrival = 0;
     if (!old) {
-
         job->age.tie_breaker = str_hash(0, spec->object.uid);
         return false;
     }

@@ -29,7 +29,8 @@ bool record_can_wait(const struct job *job);
 void record_begin(struct step *step, struct job *job);
 void record_finish(struct workloads *workloads, struct job *job);
 
-/* Ends a visit: leaves nothing of the step in the record, and requeues a job whose fate depends on others. */
+/* Ends a visit: leaves nothing of the step in the record, and requeues a job whose next step depends on
+ * others. */
 void record_end(struct step *step, struct job *job);
 
 /* `old` is the previous version, or NULL for a new job. Returns whether a write of ours has replaced it. */

@@ -11,14 +11,13 @@ enum { IMMEDIATE_RESTARTS = 3 };
 #define STEADY_MS MINUTE_MS /* an attempt that was ready this long ran well */
 #define FIRST_BACK_OFF_MS (10 * SECOND_MS)
 #define LONGEST_BACK_OFF_MS (5 * MINUTE_MS)
-#define LONGEST_REFUSED_BACK_OFF_MS                                                                          \
-    (30 * MINUTE_MS) /* such an attempt holds its slices as long by default                                  \
-                      */
+/* An attempt whose pods are refused holds its slices as long by default. */
+#define LONGEST_REFUSED_BACK_OFF_MS (30 * MINUTE_MS)
 #define HOLD_WITHOUT_QUEUE_MS (15 * MINUTE_MS)
 
 bool restart_can_keep(struct fleet *fleet, const struct job *job, const struct unit *unit)
 {
-    /* Whether a pod is a stranger, and one that will stay, depends on other jobs. */
+    /* Whether a pod is foreign, and one that will stay, depends on other jobs. */
     if (unit->parent->summary.occupants.len && unit->parent->summary.sole_owner != &job->entry)
         requeue_next_step(fleet->step);
     return health_of(fleet->step, unit, job->request.grace_ms).state == STATE_FREE &&

@@ -4,30 +4,30 @@
 #include "../model/trace.h"
 #include "../oracle/oracle.h"
 
-static struct weather generate_weather(struct random *random)
+static struct fault_rates generate_fault_rates(struct random *random)
 {
-    struct weather weather = {0};
+    struct fault_rates rates = {0};
     if (random_chance(random, 100))
-        return weather;
-    weather.latency_ms = RANDOM_OF(random, 100, 300, 1000);
-    weather.mishap = RANDOM_OF(random, 0, 10, 80);
-    weather.crash = RANDOM_OF(random, 0, 3, 20);
-    weather.straggler = RANDOM_OF(random, 0, 200);
-    weather.stuck_job = weather.straggler / 4;
-    weather.stock_out = RANDOM_OF(random, 0, 500, 950);
-    return weather;
+        return rates;
+    rates.latency_ms = RANDOM_OF(random, 100, 300, 1000);
+    rates.write_fault = RANDOM_OF(random, 0, 10, 80);
+    rates.crash = RANDOM_OF(random, 0, 3, 20);
+    rates.straggler = RANDOM_OF(random, 0, 200);
+    rates.stuck_job = rates.straggler / 4;
+    rates.stock_out = RANDOM_OF(random, 0, 500, 950);
+    return rates;
 }
 
 /* Half of all events come hard on the heels of the one before, where the races are. */
-static void schedule_storm(struct world *world)
+static void schedule_chaos(struct world *world)
 {
     struct random *random = &world->random;
     int64_t jobs = random_between(random, 3, 14), acts = RANDOM_OF(random, 0, 5, 15, 30), at_ms = 0;
     while (jobs + acts) {
         at_ms = random_chance(random, 500) ? at_ms + RANDOM_OF(random, 0, 100, 1000, 5000, 30000)
-                                           : random_between(random, 0, STORM_MS);
+                                           : random_between(random, 0, CHAOS_MS);
         bool is_job = random_between(random, 1, jobs + acts) <= jobs;
-        world_after(world, is_job ? at_ms * 2 / 3 : at_ms, is_job ? generate_job : meddle, NULL);
+        world_after(world, is_job ? at_ms * 2 / 3 : at_ms, is_job ? generate_job : disturb, NULL);
         jobs -= is_job;
         acts -= !is_job;
     }
@@ -59,14 +59,14 @@ void chaos_play(struct world *world)
 {
     oracle_attach(world);
     generate_cluster(world);
-    world->weather = generate_weather(&world->random);
+    world->rates = generate_fault_rates(&world->random);
     autoscaler_start(world);
-    schedule_storm(world);
+    schedule_chaos(world);
     process_elect(world, NULL);
-    world_run_until(world, world->now_ms + STORM_MS + 5 * MINUTE_MS);
+    world_run_until(world, world->now_ms + CHAOS_MS + 5 * MINUTE_MS);
 
-    TRACE(world, "truth: the storm is over");
-    world->weather = (struct weather){.latency_ms = world->weather.latency_ms};
+    TRACE(world, "truth: the chaos is over");
+    world->rates = (struct fault_rates){.latency_ms = world->rates.latency_ms};
     /* A job may wait for a provider for ever, so the world can settle only without one. */
     if (world->autoscaling) {
         world_run_until(world, world->now_ms + HOUR_MS);

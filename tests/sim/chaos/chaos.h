@@ -3,7 +3,7 @@
 
 #include "../model/manifests.h"
 
-#define STORM_MS (20 * MINUTE_MS)
+#define CHAOS_MS (20 * MINUTE_MS)
 
 /* Plays the whole story in a new world, which says afterwards whether a promise was broken. */
 void chaos_play(struct world *world);
@@ -18,7 +18,7 @@ action_fn generate_job;
 void generate_policy(struct world *world, struct tpu_queue *queue);
 
 /* One random fault or act of a user, now. The subject is ignored. */
-action_fn meddle;
+action_fn disturb;
 
 /* Any object of the kind, or NULL. */
 struct stored *any_stored(struct world *world, enum kind kind);

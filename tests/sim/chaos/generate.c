@@ -30,7 +30,7 @@ struct stored *any_stored(struct world *world, enum kind kind)
 static const struct slice *any_slice(struct world *world)
 {
     const struct vec *slices =
-        world->parts.len && random_chance(&world->random, 600) ? &world->parts : &world->slices;
+        world->subslices.len && random_chance(&world->random, 600) ? &world->subslices : &world->slices;
     return slices->at[random_index(&world->random, slices->len)];
 }
 
@@ -214,7 +214,7 @@ static void generate_placement(struct world *world, struct tpu_job *spec, const 
     int64_t most_slices = RANDOM_OF(random, 1, 2, 3, 4);
     if (random_chance(random, 900))
         most_slices = MIN(most_slices, count_equals(world, like));
-    spec->allow_subslice = like != like->whole;
+    spec->allow_subslice = like != like->parent;
     spec->slices =
         like->shape->hosts > 1 && !spec->allow_subslice ? random_between(random, 1, most_slices) : 1;
     if (random_chance(random, 150)) {
@@ -266,5 +266,6 @@ void generate_job(struct world *world, void *unused)
     generate_placement(world, spec, like);
     generate_limits(world, spec, &truth.program);
     generate_mistakes(world, spec, &truth);
+    spec->template.likeness = (uint64_t)random_between(&world->random, 0, 1);
     manifest_submit(world, spec, truth);
 }

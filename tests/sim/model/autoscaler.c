@@ -40,12 +40,12 @@ bool autoscaler_could_serve(const struct slice *slice, const struct job *job, co
     return slice->pool.scalable && slice->shape == job->shape && (!zone || str_eq(slice->pool.zone, zone));
 }
 
-static struct slice *find_stock(struct world *world, const struct wish *wish)
+static struct slice *find_stock(struct world *world, const struct scale_up *scale_up)
 {
-    if (random_chance(&world->random, world->weather.stock_out))
+    if (random_chance(&world->random, world->rates.stock_out))
         return NULL;
     VEC_EACH(struct slice, slice, &world->slices)
-        if (slice->dormant && autoscaler_could_serve(slice, wish->job, wish->order->zone))
+        if (slice->dormant && autoscaler_could_serve(slice, scale_up->job, scale_up->capacity->zone))
             return slice;
     return NULL;
 }
@@ -55,8 +55,8 @@ static void serve_request(struct world *world, struct stored *stored)
     const struct provisioning_request *now = (const struct provisioning_request *)stored->object;
     if (now->failure || now->expired)
         return;
-    bool goes_wrong = random_chance(&world->random, world->weather.stock_out / 20);
-    struct slice *slice = now->provisioned || goes_wrong ? NULL : find_stock(world, stored->wish);
+    bool goes_wrong = random_chance(&world->random, world->rates.stock_out / 20);
+    struct slice *slice = now->provisioned || goes_wrong ? NULL : find_stock(world, stored->scale_up);
     if (!slice && !goes_wrong)
         return;
     struct provisioning_request *next = server_draft(world, stored);
@@ -72,20 +72,21 @@ static void serve_request(struct world *world, struct stored *stored)
     server_commit(world, stored, next);
 }
 
-static bool admits_placeholder(const struct slice *slice, const struct wish *wish)
+static bool admits_placeholder(const struct slice *slice, const struct scale_up *scale_up)
 {
-    text_list older = wish->order->avoided;
+    text_list older = scale_up->capacity->avoided;
     HOST_EACH(host, slice)
-        if (is_live_pod(host->squatter) && host->squatter->wish && host->squatter->wish->job != wish->job)
+        if (is_live_pod(host->foreign_pod) && host->foreign_pod->scale_up &&
+            host->foreign_pod->scale_up->job != scale_up->job)
             return false;
-    return autoscaler_could_serve(slice, wish->job, wish->order->zone) &&
+    return autoscaler_could_serve(slice, scale_up->job, scale_up->capacity->zone) &&
            str_index(slice->name, older.at, older.len) < 0;
 }
 
 static bool bind_placeholder(struct world *world, struct stored *stored)
 {
     VEC_EACH(struct slice, slice, &world->slices) {
-        if (!admits_placeholder(slice, stored->wish))
+        if (!admits_placeholder(slice, stored->scale_up))
             continue;
         HOST_EACH(host, slice) {
             if (!scheduler_has_room(host))
@@ -93,8 +94,8 @@ static bool bind_placeholder(struct world *world, struct stored *stored)
             struct pod *pod = server_draft(world, stored);
             pod->node = host->name;
             pod->phase = POD_RUNNING;
-            host->squatter = stored;
-            /* To another job that has just claimed the slice, it is a stranger's pod. */
+            host->foreign_pod = stored;
+            /* To another job that has just claimed the slice, it is a foreign pod. */
             slice->disturbed_ms = MAX(slice->disturbed_ms, world->now_ms);
             server_commit(world, stored, pod);
             return true;
@@ -108,12 +109,12 @@ static void serve_placeholder(struct world *world, struct stored *stored)
     const struct host *host = NULL;
     VEC_EACH(struct slice, slice, &world->slices)
         HOST_EACH(each, slice)
-            host = each->squatter == stored ? each : host;
+            host = each->foreign_pod == stored ? each : host;
     if (host && host->node->gone)
         server_delete(world, stored, true);
-    if (stored->pod->node || bind_placeholder(world, stored) || stored->wish->order->request)
+    if (stored->pod->node || bind_placeholder(world, stored) || stored->scale_up->capacity->request)
         return;
-    struct slice *slice = find_stock(world, stored->wish);
+    struct slice *slice = find_stock(world, stored->scale_up);
     if (slice) {
         fill_pool(world, slice, NULL);
         bind_placeholder(world, stored);
@@ -125,7 +126,7 @@ static bool is_idle(const struct slice *slice)
     if (slice->dormant || !slice->pool.scalable || slice->disturbed_ms == NEVER_MS)
         return false;
     HOST_EACH(host, slice)
-        if (host->workers.len || is_live_pod(host->squatter) || host->node->node->no_scale_down)
+        if (host->workers.len || is_live_pod(host->foreign_pod) || host->node->node->no_scale_down)
             return false;
     return true;
 }
@@ -137,10 +138,10 @@ static void make_round(struct world *world, void *unused)
     MAP_EACH(struct stored, stored, &world->server.objects[KIND_REQUEST])
         serve_request(world, stored);
     MAP_EACH(struct stored, stored, &world->server.objects[KIND_POD])
-        if (stored->wish)
+        if (stored->scale_up)
             serve_placeholder(world, stored);
     VEC_EACH(struct slice, slice, &world->slices)
-        if (is_idle(slice) && random_chance(&world->random, world->weather.stock_out / 10))
+        if (is_idle(slice) && random_chance(&world->random, world->rates.stock_out / 10))
             empty_pool(world, slice);
     world_after(world, ROUND_MS, make_round, unused);
 }
@@ -155,7 +156,7 @@ void autoscaler_start(struct world *world)
     make_round(world, NULL);
 }
 
-enum result autoscaler_take_order(struct world *world, struct request *request, const struct job *job)
+enum result autoscaler_take_request(struct world *world, struct request *request, const struct job *job)
 {
     const struct write *write = &request->write;
     struct ownership ownership = {.job_uid = job->stored->object->uid,
@@ -171,9 +172,10 @@ enum result autoscaler_take_order(struct world *world, struct request *request, 
     } else {
         ((struct child *)blank)->ownership = ownership;
     }
-    struct wish *wish = NEW(world, struct wish);
-    *wish = (struct wish){job, write->capacity_request};
-    request->reply = server_add(world, blank, (struct stored){.owner = job->stored, .wish = wish})->object;
+    struct scale_up *scale_up = NEW(world, struct scale_up);
+    *scale_up = (struct scale_up){job, write->capacity_request};
+    request->reply =
+        server_add(world, blank, (struct stored){.owner = job->stored, .scale_up = scale_up})->object;
     return RESULT_APPLIED;
 }
 

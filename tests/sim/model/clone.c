@@ -12,7 +12,7 @@ static void own_status(struct arena *arena, const struct layout *layout, void *s
     memcpy(status, layout_clone(layout, status, arena), layout->size);
 }
 
-static void own_lineage(struct arena *arena, struct ownership *ownership)
+static void own_ownership(struct arena *arena, struct ownership *ownership)
 {
     own(arena, &ownership->job_name);
     own(arena, &ownership->job_uid);
@@ -40,7 +40,7 @@ static void own_node(struct arena *arena, struct node *node)
 
 static void own_pod(struct arena *arena, struct pod *pod)
 {
-    own_lineage(arena, &pod->ownership);
+    own_ownership(arena, &pod->ownership);
     own(arena, &pod->node);
     own(arena, &pod->avoids);
     own(arena, &pod->disruption);
@@ -86,6 +86,6 @@ struct object *clone_object(const struct object *object)
     else if (kind == KIND_POD)
         own_pod(copy->arena, (struct pod *)copy);
     else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE || kind_is_optional(kind))
-        own_lineage(copy->arena, &((struct child *)copy)->ownership);
+        own_ownership(copy->arena, &((struct child *)copy)->ownership);
     return copy;
 }

@@ -5,7 +5,8 @@
 
 enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS, STUCK_AT_MOST_MS = 20 * MINUTE_MS };
 
-static struct ownership lineage_of(const struct run *run, const char *owner_kind, const struct stored *owner)
+static struct ownership ownership_of(const struct run *run, const char *owner_kind,
+                                     const struct stored *owner)
 {
     const struct object *job = &run->spec->object;
     return (struct ownership){.job_name = job->name,
@@ -21,7 +22,7 @@ static struct stored *add_child(struct world *world, enum kind kind, const char 
 {
     struct stored *owner = kind == KIND_JOBSET ? run->job->stored : run->jobset;
     struct child *child = server_blank(world, kind, run->spec->object.namespace, name);
-    child->ownership = lineage_of(run, kind == KIND_JOBSET ? "TpuSliceJob" : "JobSet", owner);
+    child->ownership = ownership_of(run, kind == KIND_JOBSET ? "TpuSliceJob" : "JobSet", owner);
     return server_add(world, child, (struct stored){.owner = owner, .run = run});
 }
 
@@ -37,7 +38,7 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
     const char *name =
         arena_printf(world->arena, "%s-%" PRId64, batch_job->object->name, world->server.version);
     struct pod *pod = server_blank(world, KIND_POD, batch_job->object->namespace, name);
-    pod->ownership = lineage_of(run, "Job", batch_job);
+    pod->ownership = ownership_of(run, "Job", batch_job);
     pod->slice_index = slice_index;
     const struct companion *companion = companion_of(run, slice_index);
     pod->wants_chips = !companion;
@@ -71,7 +72,7 @@ static void create_pods(struct world *world, void *subject)
     struct run *run = batch_job->run;
     if (batch_job->gone)
         return;
-    bool is_stuck = run->job->runs.len > 1 && random_chance(&world->random, world->weather.stuck_job);
+    bool is_stuck = run->job->runs.len > 1 && random_chance(&world->random, world->rates.stuck_job);
     if (is_stuck || run->pods_vetoed) {
         leave_idle(world, batch_job, is_stuck);
         return;
@@ -193,7 +194,7 @@ static void notice_batch_job(struct world *world, struct stored *batch_job, bool
     if (!batch_job->gone)
         return;
     world_after(world, world_latency(world), create_jobs, batch_job->run);
-    if (random_chance(&world->random, world->weather.straggler))
+    if (random_chance(&world->random, world->rates.straggler))
         world_after(world, 3 * world_latency(world), create_straggler, batch_job);
 }
 

@@ -10,8 +10,8 @@
 #include "trace.h"
 
 #define TAINT_CORDON TAINT_CONDITION_PREFIX "unschedulable"
-#define TAINT_OF_A_STRANGER "example.com/broken"
-#define STATE_OF_A_STRANGER "failed-burn-in"
+#define FOREIGN_TAINT "example.com/broken"
+#define FOREIGN_STATE "failed-burn-in"
 
 enum {
     SHUTDOWN_GRACE_S = 15,
@@ -216,12 +216,12 @@ static void toggle_cordon(struct world *world, struct host *host)
 
 static void taint(struct world *world, struct host *host)
 {
-    host_add_taint(world, host, TAINT_OF_A_STRANGER, EFFECT_NO_EXECUTE);
+    host_add_taint(world, host, FOREIGN_TAINT, EFFECT_NO_EXECUTE);
 }
 
 static void untaint(struct world *world, struct host *host)
 {
-    host_remove_taint(world, host, TAINT_OF_A_STRANGER);
+    host_remove_taint(world, host, FOREIGN_TAINT);
 }
 
 static void announce_maintenance(struct world *world, struct host *host)
@@ -278,27 +278,27 @@ static void lift_hold(struct world *world, struct host *host)
     set_hold(world, host->slice, STOP_NONE);
 }
 
-static void squat(struct world *world, struct host *host)
+static void add_foreign_pod(struct world *world, struct host *host)
 {
     if (!scheduler_has_room(host))
         return;
-    struct pod *pod = server_blank(world, KIND_POD, "strangers", host->name);
+    struct pod *pod = server_blank(world, KIND_POD, "others", host->name);
     pod->node = host->name;
     pod->phase = POD_RUNNING;
     pod->wants_chips = true;
-    host->squatter = server_add(world, pod, (struct stored){0});
+    host->foreign_pod = server_add(world, pod, (struct stored){0});
 }
 
-static void stop_squatting(struct world *world, struct host *host)
+static void remove_foreign_pod(struct world *world, struct host *host)
 {
-    if (host->squatter && !host->squatter->wish)
-        server_delete(world, host->squatter, true);
+    if (host->foreign_pod && !host->foreign_pod->scale_up)
+        server_delete(world, host->foreign_pod, true);
 }
 
 static void toggle_foreign_state(struct world *world, struct host *host)
 {
     struct node *node = server_draft(world, host->node);
-    node->managed.state = str_eq(node->managed.state, STATE_OF_A_STRANGER) ? NULL : STATE_OF_A_STRANGER;
+    node->managed.state = str_eq(node->managed.state, FOREIGN_STATE) ? NULL : FOREIGN_STATE;
     server_commit(world, host->node, node);
 }
 
@@ -356,8 +356,9 @@ static const struct script {
     [FAULT_HOLD_AND_DRAIN] = {"HoldAndDrain", {{hold_and_drain, ONE, 0, 0}, {lift_hold, ONE, 1, 600}}},
     [FAULT_HOLD] = {"a hold", {{hold, ONE, 0, 0}, {lift_hold, ONE, 1, 600}}},
     [FAULT_CORDON] = {"a cordon", {{toggle_cordon, ONE, 0, 0}, {toggle_cordon, ONE, 1, 600}}},
-    [FAULT_FOREIGN_POD] = {"a stranger's pod", {{squat, ONE, 0, 0}, {stop_squatting, ONE, 1, 600}}},
-    [FAULT_FOREIGN_LABEL] = {"a stranger's label",
+    [FAULT_FOREIGN_POD] = {"a foreign pod",
+                           {{add_foreign_pod, ONE, 0, 0}, {remove_foreign_pod, ONE, 1, 600}}},
+    [FAULT_FOREIGN_LABEL] = {"a foreign label",
                              {{toggle_foreign_state, ONE, 0, 0}, {toggle_foreign_state, ONE, 1, 600}}},
     [FAULT_RENEWAL] = {"a renewed status", {{renew_status, ALL, 0, 0}, {renew_status, ONE, 0, 60}}},
 };

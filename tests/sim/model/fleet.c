@@ -55,14 +55,14 @@ static const char *flavor_of(struct world *world, const struct pool *pool)
     return arena_printf(world->arena, "%s%s", pool->shape->generation, pool->spot ? "-spot" : "");
 }
 
-static void add_parts(struct world *world, struct slice *whole, const struct shape *shape)
+static void add_subslices(struct world *world, struct slice *parent, const struct shape *shape)
 {
-    for (int64_t id = 0; id < whole->shape->hosts / shape->hosts; id++) {
-        struct slice *part = arena_copy(world->arena, whole, 1, sizeof *whole);
-        part->name = arena_printf(world->arena, "%s/%s/%" PRId64, whole->name, shape->topology, id);
-        part->shape = shape;
-        part->hosts += id * shape->hosts;
-        vec_push(&world->parts, part);
+    for (int64_t id = 0; id < parent->shape->hosts / shape->hosts; id++) {
+        struct slice *subslice = arena_copy(world->arena, parent, 1, sizeof *parent);
+        subslice->name = arena_printf(world->arena, "%s/%s/%" PRId64, parent->name, shape->topology, id);
+        subslice->shape = shape;
+        subslice->hosts += id * shape->hosts;
+        vec_push(&world->subslices, subslice);
     }
 }
 
@@ -81,7 +81,7 @@ struct slice *fleet_add_slice(struct world *world, struct pool pool)
 {
     struct slice *slice = NEW(world, struct slice);
     *slice =
-        (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool), .whole = slice};
+        (struct slice){.pool = pool, .shape = pool.shape, .flavor = flavor_of(world, &pool), .parent = slice};
     slice->hosts = arena_alloc(world->arena, (size_t)pool.shape->hosts, sizeof *slice->hosts);
     bool single = pool.shape->hosts == 1;
     HOST_EACH(host, slice) {
@@ -93,7 +93,7 @@ struct slice *fleet_add_slice(struct world *world, struct pool pool)
     slice->name = single ? slice->hosts[0].name : pool.name;
     vec_push(&world->slices, slice);
     for (size_t i = 0; pool.tiles && i < TILE_SHAPES; i++)
-        add_parts(world, slice, &pool.tiles[i]);
+        add_subslices(world, slice, &pool.tiles[i]);
     return slice;
 }
 
@@ -102,9 +102,9 @@ struct slice *fleet_find_slice(const struct world *world, const char *name)
     VEC_EACH(struct slice, slice, &world->slices)
         if (str_eq(slice->name, name))
             return slice;
-    VEC_EACH(struct slice, part, &world->parts)
-        if (str_eq(part->name, name))
-            return part;
+    VEC_EACH(struct slice, subslice, &world->subslices)
+        if (str_eq(subslice->name, name))
+            return subslice;
     return NULL;
 }
 

@@ -21,8 +21,8 @@ struct host {
     struct slice *slice;
     struct stored *node;
     enum host_state state;
-    struct vec workers;      /* those bound to it that have a pod or a process */
-    struct stored *squatter; /* a stranger's pod */
+    struct vec workers;         /* those bound to it that have a pod or a process */
+    struct stored *foreign_pod; /* a foreign pod */
     int64_t boots;
     int64_t silenced_ms, marked_ms; /* when it was last cut off, and last patched by the controller */
 };
@@ -40,8 +40,8 @@ struct slice {
     struct pool pool;
     const struct shape *shape;
     struct host *hosts;
-    struct slice *whole; /* itself, unless it is a sub-slice; faults are noted there */
-    bool dormant;        /* its pool is scaled to zero */
+    struct slice *parent; /* itself, unless it is a sub-slice; faults are noted there */
+    bool dormant;         /* its pool is scaled to zero */
     /* When the last fault ended, and the last that may end an attempt. NEVER_MS while it is under way. */
     int64_t disturbed_ms, harmed_ms;
     int64_t jammed_ms; /* when a program on it last outlived SIGKILL */
@@ -62,7 +62,7 @@ void host_remove_taint(struct world *world, struct host *host, const char *key);
 
 static inline bool slice_has(const struct slice *slice, const struct host *host)
 {
-    return host->slice == slice->whole && host >= slice->hosts && host < slice->hosts + slice->shape->hosts;
+    return host->slice == slice->parent && host >= slice->hosts && host < slice->hosts + slice->shape->hosts;
 }
 
 static inline bool slices_overlap(const struct slice *a, const struct slice *b)

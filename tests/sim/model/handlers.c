@@ -74,7 +74,7 @@ static enum result put_finalizer(struct world *world, struct request *request, s
     return RESULT_APPLIED;
 }
 
-static enum result put_marks(struct world *world, struct request *request, struct stored *target)
+static enum result put_labels(struct world *world, struct request *request, struct stored *target)
 {
     struct node *node = server_draft(world, target);
     if (node->managed.guard == GUARD_OURS || request->write.managed.guard == GUARD_OURS)
@@ -138,14 +138,14 @@ static enum result create_jobset(struct world *world, struct request *request, s
     return RESULT_APPLIED;
 }
 
-static enum result create_order(struct world *world, struct request *request, struct stored *target)
+static enum result request_capacity(struct world *world, struct request *request, struct stored *target)
 {
     const struct job *job = handlers_job(world, request->write.capacity_request->launch->job);
     request->message = "violates PodSecurity";
     if (target || (job->veto == VETO_PODS && request->write.kind == KIND_POD))
         return target ? RESULT_CONFLICT : RESULT_REFUSED;
     take_effect(world, request);
-    return autoscaler_take_order(world, request, job);
+    return autoscaler_take_request(world, request, job);
 }
 
 static enum result create_slice(struct world *world, struct request *request, struct stored *target)
@@ -198,9 +198,9 @@ static const struct {
     [WRITE_STATUS] = {put_status, NEEDS_VERSION},
     [WRITE_PROGRESS] = {put_status, NEEDS_VERSION},
     [WRITE_FINALIZER] = {put_finalizer, NEEDS_VERSION},
-    [WRITE_NODE_LABELS] = {put_marks, NEEDS_VERSION},
+    [WRITE_NODE_LABELS] = {put_labels, NEEDS_VERSION},
     [WRITE_CREATE_JOBSET] = {create_jobset, NEEDS_NOTHING},
-    [WRITE_REQUEST_CAPACITY] = {create_order, NEEDS_NOTHING},
+    [WRITE_REQUEST_CAPACITY] = {request_capacity, NEEDS_NOTHING},
     [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
     [WRITE_DELETE] = {delete_object, NEEDS_UID},
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},

@@ -37,7 +37,7 @@ static void deliver(struct world *world, void *subject)
     while (watch->state == WATCH_LIVE && watch->cursor < changes->len) {
         const struct change *change = changes->at[watch->cursor++];
         tell(world, watch, change->gone ? FACT_GONE : FACT_SEEN, change->object);
-        if (world->weather.latency_ms && random_chance(&world->random, 100))
+        if (world->rates.latency_ms && random_chance(&world->random, 100))
             break;
     }
     wake_watch(world, watch);
@@ -229,7 +229,7 @@ void process_step(struct world *world, struct process *process)
     process->due_ms = MAX(deadline_ms, world->now_ms + 1);
     for (struct write write; core_next_write(process->core, &write);) {
         request_send(world, process, &write);
-        if (process == world->leader && random_chance(&world->random, world->weather.crash)) {
+        if (process == world->leader && random_chance(&world->random, world->rates.crash)) {
             process_crash(world);
             return;
         }

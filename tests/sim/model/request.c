@@ -31,13 +31,14 @@ static const struct launch *copy_launch(struct arena *arena, const struct launch
     return copy;
 }
 
-static const struct capacity_request *copy_order(struct arena *arena, const struct capacity_request *order)
+static const struct capacity_request *copy_capacity_request(struct arena *arena,
+                                                            const struct capacity_request *capacity)
 {
-    struct capacity_request *copy = arena_copy(arena, order, 1, sizeof *order);
-    copy->launch = copy_launch(arena, order->launch);
-    copy->request = arena_strdup(arena, order->request);
-    copy->avoids = arena_strdup(arena, order->avoids);
-    copy->zone = arena_strdup(arena, order->zone);
+    struct capacity_request *copy = arena_copy(arena, capacity, 1, sizeof *capacity);
+    copy->launch = copy_launch(arena, capacity->launch);
+    copy->request = arena_strdup(arena, capacity->request);
+    copy->avoids = arena_strdup(arena, capacity->avoids);
+    copy->zone = arena_strdup(arena, capacity->zone);
     const char **pools = LIST_EDIT(arena, copy->avoided);
     for (size_t i = 0; i < copy->avoided.len; i++)
         pools[i] = arena_strdup(arena, pools[i]);
@@ -58,7 +59,7 @@ static struct write copy_write(struct arena *arena, struct write write)
     } else if (write.type == WRITE_CREATE_JOBSET || write.type == WRITE_DRY_RUN) {
         write.launch = copy_launch(arena, write.launch);
     } else if (write.type == WRITE_REQUEST_CAPACITY) {
-        write.capacity_request = copy_order(arena, write.capacity_request);
+        write.capacity_request = copy_capacity_request(arena, write.capacity_request);
     } else if (write.type == WRITE_KEEP_POD || write.type == WRITE_COUNT_PODS) {
         write.owner = copy_identity(arena, write.owner);
         const char **uids = LIST_EDIT(arena, write.lookalikes);
@@ -117,28 +118,34 @@ void request_orphan(struct world *world, struct request *request)
     world_after(world, random_between(&world->random, 0, LATEST_LANDING_MS), land, late);
 }
 
-enum mishap { MISHAP_TURNED_AWAY, MISHAP_TIMED_OUT, MISHAP_REPLY_LOST, MISHAP_SENT_TWICE, MISHAP_COUNT };
+enum write_fault {
+    WRITE_FAULT_TURNED_AWAY,
+    WRITE_FAULT_TIMED_OUT,
+    WRITE_FAULT_REPLY_LOST,
+    WRITE_FAULT_SENT_TWICE,
+    WRITE_FAULT_COUNT
+};
 
-static void befall(struct world *world, struct request *request, enum mishap mishap)
+static void befall(struct world *world, struct request *request, enum write_fault write_fault)
 {
     request->message = "the connection failed";
-    request->garbled = mishap == MISHAP_TIMED_OUT || mishap == MISHAP_REPLY_LOST;
-    request->resent = mishap == MISHAP_SENT_TWICE;
-    if (mishap == MISHAP_TURNED_AWAY) {
+    request->garbled = write_fault == WRITE_FAULT_TIMED_OUT || write_fault == WRITE_FAULT_REPLY_LOST;
+    request->resent = write_fault == WRITE_FAULT_SENT_TWICE;
+    if (write_fault == WRITE_FAULT_TURNED_AWAY) {
         request->lost = true;
         request->result = RESULT_RETRY;
-    } else if (mishap == MISHAP_TIMED_OUT) {
+    } else if (write_fault == WRITE_FAULT_TIMED_OUT) {
         request_orphan(world, request);
     }
-    if (mishap == MISHAP_TURNED_AWAY || mishap == MISHAP_TIMED_OUT)
+    if (write_fault == WRITE_FAULT_TURNED_AWAY || write_fault == WRITE_FAULT_TIMED_OUT)
         world_after(world, world_latency(world), answer, request);
 }
 
-static void follow_script(struct world *world, struct request *request, enum fate fate)
+static void follow_script(struct world *world, struct request *request, enum delivery delivery)
 {
-    if (fate == FATE_TURNED_AWAY)
-        befall(world, request, MISHAP_TURNED_AWAY);
-    if (fate == FATE_TIMED_OUT) {
+    if (delivery == DELIVERY_TURNED_AWAY)
+        befall(world, request, WRITE_FAULT_TURNED_AWAY);
+    if (delivery == DELIVERY_TIMED_OUT) {
         request->orphaned = request->garbled = true;
         world_after(world, 0, answer, request);
     }
@@ -182,12 +189,12 @@ void request_send(struct world *world, struct process *sender, const struct writ
         trace_write(world, request);
     if (world->observer.sent)
         world->observer.sent(world, request);
-    enum fate fate = world->fate_of ? world->fate_of(write) : FATE_USUAL;
-    if (fate != FATE_USUAL) {
-        follow_script(world, request, fate);
+    enum delivery delivery = world->delivery_of ? world->delivery_of(write) : DELIVERY_USUAL;
+    if (delivery != DELIVERY_USUAL) {
+        follow_script(world, request, delivery);
         return;
     }
-    if (write->type != WRITE_USAGE && random_chance(&world->random, world->weather.mishap))
-        befall(world, request, (enum mishap)random_index(&world->random, MISHAP_COUNT));
+    if (write->type != WRITE_USAGE && random_chance(&world->random, world->rates.write_fault))
+        befall(world, request, (enum write_fault)random_index(&world->random, WRITE_FAULT_COUNT));
     world_after(world, world_latency(world), land, request);
 }

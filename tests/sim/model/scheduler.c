@@ -9,7 +9,7 @@
 
 bool scheduler_has_room(const struct host *host)
 {
-    if (!is_present(host->node) || is_live_pod(host->squatter))
+    if (!is_present(host->node) || is_live_pod(host->foreign_pod))
         return false;
     const struct node *node = host->node->node;
     if (!node->ready || node->cordoned || node->chips < node->chip_capacity)

@@ -22,12 +22,12 @@ struct stored {
     bool gone;
     bool failing; /* a Job that has seen a pod fail */
     struct stored *owner;
-    /* The ground truth behind a node, a job, a JobSet or Job, and a pod. NULL for those of strangers. */
+    /* The ground truth behind a node, a job, a JobSet or Job, and a pod. NULL for foreign ones. */
     struct host *host;
     struct job *truth;
     struct run *run;
     struct worker *worker;
-    struct wish *wish; /* of an order for slices */
+    struct scale_up *scale_up; /* of a request for slices */
 };
 
 struct change {

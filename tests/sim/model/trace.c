@@ -71,7 +71,7 @@ static void describe_job(struct buf *out, const struct tpu_job *job)
     describe_record(out, &job->status);
 }
 
-static void describe_marks(struct buf *out, const struct managed_labels *managed)
+static void describe_labels(struct buf *out, const struct managed_labels *managed)
 {
     add_named(out, "state", managed->state);
     add_named(out, "claim", managed->claim);
@@ -88,7 +88,7 @@ static void describe_node(struct buf *out, const struct node *node)
     LIST_EACH(struct taint, taint, node->taints)
         if (!taint->value)
             add_named(out, "taint", taint->key);
-    describe_marks(out, &node->managed);
+    describe_labels(out, &node->managed);
 }
 
 static void describe_pod(struct buf *out, const struct pod *pod)
@@ -157,15 +157,16 @@ void trace_fact(const struct world *world, const struct fact *fact)
 
 void trace_write(const struct world *world, const struct request *request)
 {
-    static const char *const types[] = {"status", "progress", "finalizer", "marks", "create",
-                                        "order",  "create",   "delete",    "keep",  "dry-run",
-                                        "read",   "count",    "event",     "usage"};
+    static const char *const types[] = {
+        "status", "progress", "finalizer", "labels",  "create", "request-capacity",
+        "create", "delete",   "keep",      "dry-run", "read",   "count",
+        "event",  "usage"};
     const struct write *write = &request->write;
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)
         describe_record(&out, write->status);
     else if (write->type == WRITE_NODE_LABELS)
-        describe_marks(&out, &write->managed);
+        describe_labels(&out, &write->managed);
     else if (write->type == WRITE_EVENT)
         buf_printf(&out, " %s: %s", write->event.reason, write->event.message);
     add_if(&out, write->type == WRITE_DELETE && write->force, "by force");

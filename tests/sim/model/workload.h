@@ -24,7 +24,7 @@ struct job {
     struct program program;
     enum veto veto;
     bool malformed;          /* its spec cannot be accepted */
-    struct stored *namesake; /* a stranger's object that has the name of its JobSet */
+    struct stored *namesake; /* a foreign object that has the name of its JobSet */
     struct vec runs;
     const struct request *last_edit; /* the controller's */
     int64_t edited_ms, checkpoints;

@@ -38,7 +38,7 @@ void world_free(struct world *world)
         vec_fini(&job->runs);
     if (world->cpu_pool)
         vec_fini(&world->cpu_pool->hosts->workers);
-    vec_fini(&world->parts);
+    vec_fini(&world->subslices);
     vec_fini(&world->requests);
     vec_fini(&world->slices);
     vec_fini(&world->jobs);
@@ -77,9 +77,9 @@ void world_run_until(struct world *world, int64_t time_ms)
 
 int64_t world_latency(struct world *world)
 {
-    if (!world->weather.latency_ms || random_chance(&world->random, 600))
+    if (!world->rates.latency_ms || random_chance(&world->random, 600))
         return 0;
-    int64_t worst_ms = world->weather.latency_ms * (random_chance(&world->random, 30) ? 10 : 1);
+    int64_t worst_ms = world->rates.latency_ms * (random_chance(&world->random, 30) ? 10 : 1);
     return TICK_MS * random_between(&world->random, 1, worst_ms / TICK_MS);
 }
 

@@ -1,7 +1,7 @@
 /* A cluster in one process: an API server, the controllers of Kubernetes and JobSet, TPU hosts, training
  * programs and Slicegate's core, on a virtual clock. One seed gives one run.
  *
- * A new world is orderly: nothing is late, lost or broken until `weather` is set or a fault is injected. */
+ * A new world is orderly: nothing is late, lost or broken until `rates` is set or a fault is injected. */
 #pragma once
 
 #include "core/core.h"
@@ -19,7 +19,7 @@ struct request;
 #define PROMISE_ONE_HOLDER "one holder"
 #define PROMISE_ALL_OR_NONE "all or none"
 #define PROMISE_NO_OVERLAP "no overlap"
-#define PROMISE_TRUE_BOOKS "true books"
+#define PROMISE_TRUE_USAGE "true usage"
 #define PROMISE_NOT_IN_VAIN "no eviction in vain"
 #define PROMISE_FAIR_BLAME "fair blame"
 #define PROMISE_PROGRESS "progress"
@@ -28,17 +28,17 @@ struct request;
 #define PROMISE_NOTHING_MISSED "nothing missed"
 
 /* How unreliable the control plane is. Chances are in thousandths. */
-struct weather {
-    int64_t latency_ms; /* the usual worst case of one hop */
-    int64_t mishap;     /* that a write is refused, lost, late or sent twice */
-    int64_t crash;      /* that the controller dies right after sending a write */
-    int64_t stock_out;  /* that the autoscaler has nothing this time; it then also fails and takes back */
-    int64_t straggler;  /* that a deleted Job still creates a pod */
-    int64_t stuck_job;  /* that a Job whose name was used before gets none */
+struct fault_rates {
+    int64_t latency_ms;  /* the usual worst case of one hop */
+    int64_t write_fault; /* that a write is refused, lost, late or sent twice */
+    int64_t crash;       /* that the controller dies right after sending a write */
+    int64_t stock_out;   /* that the autoscaler has nothing this time; it then also fails and takes back */
+    int64_t straggler;   /* that a deleted Job still creates a pod */
+    int64_t stuck_job;   /* that a Job whose name was used before gets none */
 };
 
 /* What a script has in store for a write. One that is slow or timed out lands after 30 s. */
-enum fate { FATE_USUAL, FATE_TURNED_AWAY, FATE_SLOW, FATE_TIMED_OUT };
+enum delivery { DELIVERY_USUAL, DELIVERY_TURNED_AWAY, DELIVERY_SLOW, DELIVERY_TIMED_OUT };
 
 /* For whoever judges or measures a run. Any may be NULL. */
 struct observer {
@@ -54,15 +54,15 @@ struct world {
     struct random random;
     struct agenda agenda;
     int64_t now_ms;
-    struct weather weather;
-    enum fate (*fate_of)(const struct write *write); /* may be NULL */
+    struct fault_rates rates;
+    enum delivery (*delivery_of)(const struct write *write); /* may be NULL */
     struct core_options options;
     struct observer observer;
 
     struct server server;
     struct vec slices, jobs, runs, processes; /* all that there have ever been */
     struct vec requests;                      /* likewise */
-    struct vec parts;                         /* the sub-slices of those slices */
+    struct vec subslices;                     /* the sub-slices of those slices */
     struct slice *cpu_pool; /* one host, which the controller does not watch, for companions */
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
@@ -83,7 +83,7 @@ void world_after(struct world *world, int64_t delay_ms, action_fn *action, void 
 /* Performs everything that is due by then. */
 void world_run_until(struct world *world, int64_t time_ms);
 
-/* The time that one hop takes in this weather. */
+/* The time that one hop takes at these fault rates. */
 int64_t world_latency(struct world *world);
 
 /* Tells everyone who watches the server. `before` is NULL for a new object. */

@@ -19,7 +19,7 @@ struct truth {
     bool own_fault, finished, evidence_lost, harmed, hindered;
 };
 
-/* By a job on another of its parts. The TpuSlice shows that only a moment later. */
+/* By a job on another of its sub-slices. The TpuSlice shows that only a moment later. */
 static bool may_be_quarantined(const struct world *world, const struct slice *slice, int64_t since_ms)
 {
     const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
@@ -43,7 +43,7 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         truth.hindered = truth.hindered || run->pods_vetoed || run->was_stuck;
         int64_t since_ms = run->knew_until_ms;
         LIST_EACH(const char *, name, attempt->slices) {
-            const struct slice *slice = fleet_find_slice(world, *name)->whole;
+            const struct slice *slice = fleet_find_slice(world, *name)->parent;
             truth.harmed |= slice->harmed_ms >= since_ms;
             truth.hindered |= slice->disturbed_ms >= since_ms;
             truth.hindered |= !str_eq(*name, slice->name) && may_be_quarantined(world, slice, since_ms);

@@ -23,17 +23,17 @@ struct transition {
 };
 
 void holding_judge_record(struct world *world, const struct transition *change);
-void holding_judge_marks(struct world *world, const struct request *request, const struct stored *node);
+void holding_judge_labels(struct world *world, const struct request *request, const struct stored *node);
 void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run);
 void holding_judge_force(struct world *world, const struct request *request, const struct worker *worker);
 void holding_judge_release(struct world *world, const struct request *request, const struct job *job);
 void holding_judge_settled(struct world *world);
 
-void books_judge_record(struct world *world, const struct transition *change);
-void books_judge_settled(struct world *world);
+void usage_judge_record(struct world *world, const struct transition *change);
+void usage_judge_settled(struct world *world);
 
-void orders_judge_creation(struct world *world, const struct request *request);
-void orders_judge_settled(struct world *world);
+void capacity_judge_creation(struct world *world, const struct request *request);
+void capacity_judge_settled(struct world *world);
 
 void eviction_judge_record(struct world *world, const struct transition *change);
 
@@ -41,20 +41,20 @@ void blame_judge_record(struct world *world, const struct transition *change);
 void blame_note_list(struct world *world, enum kind kind);
 
 /* Which jobs count against quota, besides the one that asks. */
-struct census {
-    bool (*counts)(const struct world *world, const struct job *other, const struct census *census);
+struct usage_query {
+    bool (*counts)(const struct world *world, const struct job *other, const struct usage_query *query);
     const struct job *asker;
     const char *flavor;
 };
 
 /* The queue or cohort whose limit the asker would pass, or NULL. */
-const char *books_limit_passed(const struct world *world, const struct census *census);
+const char *usage_limit_passed(const struct world *world, const struct usage_query *query);
 
-const struct quota *books_quota(const struct tpu_queue *queue, const char *flavor);
-bool books_are_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b);
+const struct quota *usage_quota(const struct tpu_queue *queue, const char *flavor);
+bool usage_is_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b);
 
-/* Whether the job holds quota in the census's flavor. */
-bool books_is_admitted(const struct world *world, const struct job *other, const struct census *census);
+/* Whether the job holds quota in the query's flavor. */
+bool usage_is_admitted(const struct world *world, const struct job *other, const struct usage_query *query);
 
 /* Whether its sender can be held to what other jobs' records say: a dead leader's write may land at any
  * time, and its successor cannot know of it at once. */

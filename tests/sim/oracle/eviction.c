@@ -20,13 +20,13 @@ static bool is_victim(const struct world *world, const struct job *job)
 }
 
 /* What will be held once every reservation has had its way. */
-static bool will_hold(const struct world *world, const struct job *other, const struct census *census)
+static bool will_hold(const struct world *world, const struct job *other, const struct usage_query *query)
 {
     const struct record *record = record_of(other);
     bool leaves = record->stage == STAGE_ENDING || is_victim(world, other);
     bool is_displaced = record->reservation.method && is_victim(world, other);
-    return (str_eq(record->reservation.flavor, census->flavor) && !is_displaced) ||
-           (books_is_admitted(world, other, census) && !leaves);
+    return (str_eq(record->reservation.flavor, query->flavor) && !is_displaced) ||
+           (usage_is_admitted(world, other, query) && !leaves);
 }
 
 static bool policy_allows(enum preempt_policy policy, int64_t own, int64_t theirs, bool theirs_is_newer)
@@ -41,7 +41,7 @@ static bool may_evict(const struct world *world, const struct job *job, const st
     const struct tpu_queue *own = queue_of(world, job), *theirs = queue_of(world, victim);
     if (record->borrowed_until_ms && world->now_ms >= record->borrowed_until_ms)
         return true;
-    if (!own || !theirs || !books_are_shared(world, own, theirs))
+    if (!own || !theirs || !usage_is_shared(world, own, theirs))
         return false;
     bool runs = record->stage == STAGE_CLAIMED || record->stage == STAGE_STARTED;
     if (runs && world->now_ms < record->since_ms + theirs->min_run_ms)
@@ -66,9 +66,9 @@ static text_list lawful_victims(struct world *world, const struct transition *ch
 static void judge_preemptor(struct world *world, const struct transition *change)
 {
     const struct job *job = change->job;
-    bool namesake_is_news = is_present(job->namesake) && job->edited_ms >= change->request->knew_until_ms;
+    bool namesake_is_new = is_present(job->namesake) && job->edited_ms >= change->request->knew_until_ms;
     if (job->stored->object->deleted_ms || job->stored->job->suspend ||
-        !(is_creatable(job) || namesake_is_news))
+        !(is_creatable(job) || namesake_is_new))
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s chooses victims, but cannot be created", change->key);
 }
 
@@ -80,7 +80,7 @@ static bool was_overtaken(const struct world *world, const struct plan *plan)
     VEC_EACH(struct slice, slice, &world->slices) {
         bool relies_on_it = record_overlaps(world, plan->record, slice);
         LIST_EACH(const char *, name, plan->record->reservation.slices)
-            relies_on_it |= fleet_find_slice(world, *name)->whole == slice;
+            relies_on_it |= fleet_find_slice(world, *name)->parent == slice;
         if (!relies_on_it)
             continue;
         const struct stored *shown = server_find(world, KIND_SLICE, NULL, slice->name);
@@ -113,7 +113,7 @@ static void judge_eviction(struct world *world, const struct transition *change)
         world->policy_changed_ms >= knew_until_ms || (queue && queue->stop_policy == STOP_HOLD_AND_DRAIN);
     LIST_EACH(struct holding, holding, change->before->slices)
         justified |= holder_of(world, holding->name, change->job) ||
-                     fleet_find_slice(world, holding->name)->whole->harmed_ms >= knew_until_ms;
+                     fleet_find_slice(world, holding->name)->parent->harmed_ms >= knew_until_ms;
     for (struct plan *plan = oracle_of(world)->plans; plan; plan = plan->older)
         if (plan->ended_ms >= knew_until_ms && record_evicts(plan->record, change->job) &&
             list_names(plan->lawful, change->job->stored->object->uid))
@@ -142,7 +142,8 @@ static void judge_admission(struct world *world, const struct transition *change
     if (before->flavor || before->reservation.flavor ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit = books_limit_passed(world, &(struct census){will_hold, change->job, after->flavor});
+    const char *limit =
+        usage_limit_passed(world, &(struct usage_query){will_hold, change->job, after->flavor});
     if (limit)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s takes quota of %s that is reserved", change->key, limit);
 }

@@ -67,7 +67,7 @@ static bool is_under_way(const struct job *job)
            (record->stage == STAGE_CLAIMED || record->stage == STAGE_STARTED);
 }
 
-void holding_judge_marks(struct world *world, const struct request *request, const struct stored *node)
+void holding_judge_labels(struct world *world, const struct request *request, const struct stored *node)
 {
     const char *claim = node->node->managed.claim;
     if (!claim || str_eq(claim, request->write.managed.claim) || !is_informed(world, request))
@@ -90,7 +90,7 @@ static void judge_slice_at_launch(struct world *world, const struct request *req
                        slice->name);
     HOST_EACH(host, slice) {
         if (!str_eq(host->node->node->managed.claim, run->claim) &&
-            slice->whole->harmed_ms < request->knew_until_ms && is_informed(world, request))
+            slice->parent->harmed_ms < request->knew_until_ms && is_informed(world, request))
             world_fail(world, PROMISE_ALL_OR_NONE, "%s gets a JobSet before %s carries its claim", key,
                        host->name);
         VEC_EACH(struct worker, worker, &host->workers)
@@ -179,7 +179,7 @@ static void judge_settled_host(struct world *world, const struct host *host, con
         world_fail(world, PROMISE_PROGRESS, "%s should be %s, but stays %s with the claim \"%s\"", host->name,
                    state, str_or(managed->state, "unlabelled"), str_or(managed->claim, ""));
     if (holder && shown && !list_names(shown->slice->status.holders, key_of(holder)))
-        world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not list %s", host->slice->name,
+        world_fail(world, PROMISE_TRUE_USAGE, "the TpuSlice %s does not list %s", host->slice->name,
                    key_of(holder));
 }
 
@@ -190,7 +190,7 @@ static void judge_settled_slice(struct world *world, const struct slice *slice)
     HOST_EACH(host, slice)
         judge_settled_host(world, host, shown);
     if (!shown || shown->slice->status.state != state)
-        world_fail(world, PROMISE_TRUE_BOOKS, "the TpuSlice %s does not say that it is %s", slice->name,
+        world_fail(world, PROMISE_TRUE_USAGE, "the TpuSlice %s does not say that it is %s", slice->name,
                    state_names[state]);
 }
 

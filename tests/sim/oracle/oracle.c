@@ -74,7 +74,7 @@ bool slice_suits(const struct slice *slice, const struct job *job, const char *f
     LIST_EACH(struct label, wanted, spec->template.node_selector)
         if (str_eq(wanted->key, LABEL_ZONE) && !str_eq(wanted->value, zone))
             return false;
-    return slice && (slice == slice->whole || spec->allow_subslice) && slice->shape == job->shape &&
+    return slice && (slice == slice->parent || spec->allow_subslice) && slice->shape == job->shape &&
            str_eq(slice->flavor, flavor) && str_eq(slice->pool.zone, zone) &&
            (!spec->flavors.len || list_names(spec->flavors, flavor));
 }
@@ -96,7 +96,7 @@ static void judge_record(struct world *world, const struct request *request, str
     if (change.after->attempt > MOST_ATTEMPTS)
         world_fail(world, PROMISE_PROGRESS, "%s is started over and over", change.key);
     holding_judge_record(world, &change);
-    books_judge_record(world, &change);
+    usage_judge_record(world, &change);
     eviction_judge_record(world, &change);
     blame_judge_record(world, &change);
 }
@@ -132,18 +132,18 @@ static void judge_landing(struct world *world, const struct request *request)
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)
         judge_record(world, request, target->truth);
     else if (write->type == WRITE_NODE_LABELS)
-        holding_judge_marks(world, request, target);
+        holding_judge_labels(world, request, target);
     else if (write->type == WRITE_CREATE_JOBSET)
         judge_launch(world, request);
     else if (write->type == WRITE_REQUEST_CAPACITY)
-        orders_judge_creation(world, request);
+        capacity_judge_creation(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)
         holding_judge_release(world, request, target->truth);
     else if (write->type == WRITE_DELETE && write->force && target->worker)
         holding_judge_force(world, request, target->worker);
     else if (write->type == WRITE_DELETE && !target->truth && !target->run && !target->worker &&
-             !target->wish && write->kind != KIND_SLICE)
-        world_fail(world, PROMISE_NOT_IN_VAIN, "%s is a stranger's, and is deleted", target->object->key);
+             !target->scale_up && write->kind != KIND_SLICE)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s is a foreign, and is deleted", target->object->key);
 
     if (!request->sender->core)
         oracle_of(world)->surprised_ms = world->now_ms;

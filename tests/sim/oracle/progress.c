@@ -5,57 +5,58 @@
 #define QUIET_MS (2 * HOUR_MS)
 enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60 };
 
-static bool counts_nobody(const struct world *world, const struct job *other, const struct census *census)
+static bool counts_nobody(const struct world *world, const struct job *other, const struct usage_query *query)
 {
-    (void)world, (void)other, (void)census;
+    (void)world, (void)other, (void)query;
     return false;
 }
 
 /* Everyone but those whom the asker may evict from its own queue. */
-static bool outranks_asker(const struct world *world, const struct job *other, const struct census *census)
+static bool outranks_asker(const struct world *world, const struct job *other,
+                           const struct usage_query *query)
 {
-    bool evictable = queue_of(world, other) == queue_of(world, census->asker) &&
-                     priority_of(world, other) < priority_of(world, census->asker);
-    return books_is_admitted(world, other, census) && !evictable;
+    bool evictable = queue_of(world, other) == queue_of(world, query->asker) &&
+                     priority_of(world, other) < priority_of(world, query->asker);
+    return usage_is_admitted(world, other, query) && !evictable;
 }
 
-static int64_t count_open(const struct world *world, const struct vec *slices, const struct census *census,
-                          const char *zone)
+static int64_t count_open(const struct world *world, const struct vec *slices,
+                          const struct usage_query *query, const char *zone)
 {
     int64_t count = 0;
     VEC_EACH(struct slice, slice, slices) {
-        bool is_open = slice_suits(slice, census->asker, census->flavor, zone);
+        bool is_open = slice_suits(slice, query->asker, query->flavor, zone);
         JOB_EACH(holder, world)
             is_open =
-                is_open && !(holder != census->asker && record_overlaps(world, record_of(holder), slice) &&
-                             census->counts(world, holder, census));
+                is_open && !(holder != query->asker && record_overlaps(world, record_of(holder), slice) &&
+                             query->counts(world, holder, query));
         count += is_open;
     }
     return count;
 }
 
-static int64_t slices_open(const struct world *world, const struct census *census, const char *zone)
+static int64_t slices_open(const struct world *world, const struct usage_query *query, const char *zone)
 {
-    return count_open(world, &world->slices, census, zone) + count_open(world, &world->parts, census, zone);
+    return count_open(world, &world->slices, query, zone) + count_open(world, &world->subslices, query, zone);
 }
 
 /* Whether there are slices and quota for the asker, in any flavor and zone. */
-static bool has_room(const struct world *world, struct census census, bool within_nominal)
+static bool has_room(const struct world *world, struct usage_query query, bool within_nominal)
 {
-    const struct job *job = census.asker;
+    const struct job *job = query.asker;
     VEC_EACH(struct slice, slice, &world->slices) {
-        census.flavor = slice->flavor;
-        const struct quota *quota = books_quota(queue_of(world, job), slice->flavor);
+        query.flavor = slice->flavor;
+        const struct quota *quota = usage_quota(queue_of(world, job), slice->flavor);
         if (within_nominal && quota && chips_of(job) > quota->nominal)
             continue;
-        if (slices_open(world, &census, slice->pool.zone) >= job->stored->job->slices &&
-            !books_limit_passed(world, &census))
+        if (slices_open(world, &query, slice->pool.zone) >= job->stored->job->slices &&
+            !usage_limit_passed(world, &query))
             return true;
     }
     return false;
 }
 
-static bool is_in_line(const struct world *world, const struct job *job)
+static bool is_pending(const struct world *world, const struct job *job)
 {
     const struct tpu_queue *queue = queue_of(world, job);
     enum phase phase = record_of(job)->phase;
@@ -69,8 +70,8 @@ static bool is_in_line(const struct world *world, const struct job *job)
 
 bool oracle_could_run(const struct world *world, const struct job *job)
 {
-    return is_in_line(world, job) &&
-           has_room(world, (struct census){.counts = counts_nobody, .asker = job}, false);
+    return is_pending(world, job) &&
+           has_room(world, (struct usage_query){.counts = counts_nobody, .asker = job}, false);
 }
 
 static bool is_surely_ahead(const struct world *world, const struct job *job, const struct job *other)
@@ -83,9 +84,9 @@ static bool is_surely_ahead(const struct world *world, const struct job *job, co
 static bool may_hold_up(const struct world *world, const struct job *other, const struct job *job)
 {
     const struct tpu_queue *own = queue_of(world, job), *theirs = queue_of(world, other);
-    if (other == job || !is_in_line(world, other) || theirs->strategy == STRATEGY_BEST_EFFORT_FIFO)
+    if (other == job || !is_pending(world, other) || theirs->strategy == STRATEGY_BEST_EFFORT_FIFO)
         return false;
-    bool related = books_are_shared(world, own, theirs);
+    bool related = usage_is_shared(world, own, theirs);
     if (theirs->strategy == STRATEGY_STRICT_FIFO)
         return own == theirs ? !is_surely_ahead(world, job, other) : related;
     bool shares_hosts = other->stored->job->allow_subslice || job->stored->job->allow_subslice;
@@ -98,16 +99,16 @@ static void judge_waiting(struct world *world, const struct job *job)
     const struct condition *admitted = condition_of(record_of(job), "Admitted");
     if (!admitted || !str_eq(admitted->status, "False") || !admitted->reason)
         world_fail(world, PROMISE_PROGRESS, "%s waits, and does not say why", key_of(job));
-    if (!is_in_line(world, job))
+    if (!is_pending(world, job))
         return;
     JOB_EACH(other, world)
         if (may_hold_up(world, other, job))
             return;
-    if (has_room(world, (struct census){.counts = books_is_admitted, .asker = job}, false))
+    if (has_room(world, (struct usage_query){.counts = usage_is_admitted, .asker = job}, false))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever, though slices and quota are free",
                    key_of(job));
     else if (queue_of(world, job)->within_queue != PREEMPT_NEVER &&
-             has_room(world, (struct census){.counts = outranks_asker, .asker = job}, true))
+             has_room(world, (struct usage_query){.counts = outranks_asker, .asker = job}, true))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever behind jobs that it may preempt", key_of(job));
 }
 
@@ -169,6 +170,6 @@ void oracle_settle(struct world *world)
     JOB_EACH(job, world)
         judge_job(world, job);
     holding_judge_settled(world);
-    books_judge_settled(world);
-    orders_judge_settled(world);
+    usage_judge_settled(world);
+    capacity_judge_settled(world);
 }

@@ -1,4 +1,4 @@
-/* True books: no limit is passed, and queues show what their jobs hold.
+/* True usage: no limit is passed, and queues show what their jobs hold.
  *
  * The core works out what is available from the root down. This goes the other way: it lets usage flow up
  * the tree and looks for the level at which it overflows. */
@@ -9,7 +9,7 @@ struct level {
     int64_t kept;        /* the part of the quota that it never lends */
 };
 
-const struct quota *books_quota(const struct tpu_queue *queue, const char *flavor)
+const struct quota *usage_quota(const struct tpu_queue *queue, const char *flavor)
 {
     for (size_t i = 0; queue && i < queue->quotas.len; i++)
         if (str_eq(queue->quotas.at[i].flavor, flavor))
@@ -37,26 +37,26 @@ static const char *root_of(const struct world *world, const struct tpu_queue *qu
     return root;
 }
 
-bool books_are_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b)
+bool usage_is_shared(const struct world *world, const struct tpu_queue *a, const struct tpu_queue *b)
 {
     return a == b || (root_of(world, a) && str_eq(root_of(world, a), root_of(world, b)));
 }
 
-static struct level level_of(const struct world *world, const struct census *census, enum kind kind,
+static struct level level_of(const struct world *world, const struct usage_query *query, enum kind kind,
                              const char *name)
 {
     const struct stored *stored = server_find(world, kind, NULL, name);
-    const struct quota *own = stored ? books_quota(stored->queue, census->flavor) : NULL;
+    const struct quota *own = stored ? usage_quota(stored->queue, query->flavor) : NULL;
     struct level level = {.quota = own ? own->nominal : 0};
     JOB_EACH(job, world)
-        if (kind == KIND_QUEUE && stored && queue_of(world, job) == stored->queue && job != census->asker &&
-            census->counts(world, job, census))
+        if (kind == KIND_QUEUE && stored && queue_of(world, job) == stored->queue && job != query->asker &&
+            query->counts(world, job, query))
             level.used += chips_of(job);
     for (enum kind below = KIND_QUEUE; kind == KIND_COHORT && below <= KIND_COHORT; below++)
         MAP_EACH(struct stored, child, &world->server.objects[below]) {
             if (!str_eq(child->queue->parent, name))
                 continue;
-            struct level part = level_of(world, census, below, child->object->name);
+            struct level part = level_of(world, query, below, child->object->name);
             level.quota += part.quota - part.kept;
             level.used += MAX(part.used - part.kept, 0);
         }
@@ -65,20 +65,20 @@ static struct level level_of(const struct world *world, const struct census *cen
     return level;
 }
 
-const char *books_limit_passed(const struct world *world, const struct census *census)
+const char *usage_limit_passed(const struct world *world, const struct usage_query *query)
 {
-    const struct tpu_queue *node = queue_of(world, census->asker);
+    const struct tpu_queue *node = queue_of(world, query->asker);
     if (node && node->unlimited)
         return NULL;
-    if (!node || !books_quota(node, census->flavor))
+    if (!node || !usage_quota(node, query->flavor))
         return "a queue without that flavor";
     if (node->parent && !root_of(world, node))
         return "a cycle of cohorts";
     const char *name = node->object.name;
-    int64_t added = chips_of(census->asker);
+    int64_t added = chips_of(query->asker);
     for (enum kind kind = KIND_QUEUE; added > 0; kind = KIND_COHORT) {
-        struct level level = level_of(world, census, kind, name);
-        const struct quota *own = books_quota(node, census->flavor);
+        struct level level = level_of(world, query, kind, name);
+        const struct quota *own = usage_quota(node, query->flavor);
         int64_t over = level.used + added - level.quota;
         if (!node || !node->parent)
             return over > 0 ? name : NULL;
@@ -91,26 +91,27 @@ const char *books_limit_passed(const struct world *world, const struct census *c
     return NULL;
 }
 
-bool books_is_admitted(const struct world *world, const struct job *other, const struct census *census)
+bool usage_is_admitted(const struct world *world, const struct job *other, const struct usage_query *query)
 {
     (void)world;
-    return str_eq(record_of(other)->flavor, census->flavor);
+    return str_eq(record_of(other)->flavor, query->flavor);
 }
 
-void books_judge_record(struct world *world, const struct transition *change)
+void usage_judge_record(struct world *world, const struct transition *change)
 {
     const char *flavor = change->after->flavor;
     if (change->after->slices.len && !flavor)
-        world_fail(world, PROMISE_TRUE_BOOKS, "%s holds slices without quota", change->key);
+        world_fail(world, PROMISE_TRUE_USAGE, "%s holds slices without quota", change->key);
     if (!flavor || str_eq(flavor, change->before->flavor) || !is_informed(world, change->request) ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit = books_limit_passed(world, &(struct census){books_is_admitted, change->job, flavor});
+    const char *limit =
+        usage_limit_passed(world, &(struct usage_query){usage_is_admitted, change->job, flavor});
     if (limit)
-        world_fail(world, PROMISE_TRUE_BOOKS, "%s is admitted in %s past the limit of %s", change->key,
+        world_fail(world, PROMISE_TRUE_USAGE, "%s is admitted in %s past the limit of %s", change->key,
                    flavor, limit);
     else if (queue_of(world, change->job)->stop_policy != STOP_NONE)
-        world_fail(world, PROMISE_TRUE_BOOKS, "%s is admitted by a queue that is stopped", change->key);
+        world_fail(world, PROMISE_TRUE_USAGE, "%s is admitted by a queue that is stopped", change->key);
 }
 
 static int64_t chips_shown(const struct tpu_queue *queue, const char *flavor)
@@ -133,14 +134,14 @@ static void judge_usage(struct world *world, const struct tpu_queue *queue, cons
         chips += !flavor || str_eq(held, flavor) ? chips_of(job) : 0;
     }
     if (chips != chips_shown(queue, flavor) || jobs != queue->status.admitted_jobs)
-        world_fail(world, PROMISE_TRUE_BOOKS,
+        world_fail(world, PROMISE_TRUE_USAGE,
                    "queue %s shows %" PRId64 " jobs and %" PRId64 " chips of %s, but has %" PRId64
                    " and %" PRId64,
                    queue->object.name, queue->status.admitted_jobs, chips_shown(queue, flavor),
                    str_or(flavor, "all flavors"), jobs, chips);
 }
 
-void books_judge_settled(struct world *world)
+void usage_judge_settled(struct world *world)
 {
     MAP_EACH(struct stored, stored, &world->server.objects[KIND_QUEUE]) {
         judge_usage(world, stored->queue, NULL);

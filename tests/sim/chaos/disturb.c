@@ -1,4 +1,4 @@
-/* What machines, networks, users and administrators do during the storm. */
+/* What machines, networks, users and administrators do during the chaos. */
 #include "chaos.h"
 
 #include <inttypes.h>
@@ -33,7 +33,7 @@ static void jam_pod(struct world *world)
         pod->worker->unkillable = true;
 }
 
-/* This also removes a stranger's JobSet that is in a job's way. */
+/* This also removes a foreign JobSet that is in a job's way. */
 static void delete_jobset_or_job(struct world *world)
 {
     struct stored *child =
@@ -175,7 +175,7 @@ static const struct {
     {fault_strike_cpu_host, 5},
 };
 
-void meddle(struct world *world, void *unused)
+void disturb(struct world *world, void *unused)
 {
     (void)unused;
     int64_t total = 0;

@@ -10,7 +10,7 @@ from .nodes import parse_taint
 from .pod import patch_status
 
 
-class Marks:
+class Edits:
     def __init__(self, api: Client) -> None:
         self._api = api
 

@@ -6,12 +6,12 @@
 
 #define PATIENCE_MS (30 * MINUTE_MS)
 
-void orders_judge_creation(struct world *world, const struct request *request)
+void capacity_judge_creation(struct world *world, const struct request *request)
 {
-    const struct capacity_request *order = request->write.capacity_request;
-    const struct job *job = handlers_job(world, order->launch->job);
-    if (record_of(job)->provisioning.serial < order->serial)
-        world_fail(world, PROMISE_TRUE_BOOKS, "%s asks for slices before it has reserved their quota",
+    const struct capacity_request *capacity = request->write.capacity_request;
+    const struct job *job = handlers_job(world, capacity->launch->job);
+    if (record_of(job)->provisioning.serial < capacity->serial)
+        world_fail(world, PROMISE_TRUE_USAGE, "%s asks for slices before it has reserved their quota",
                    key_of(job));
 }
 
@@ -38,14 +38,14 @@ void oracle_judge_provider(struct world *world)
     }
 }
 
-void orders_judge_settled(struct world *world)
+void capacity_judge_settled(struct world *world)
 {
     static const enum kind kinds[] = {KIND_POD, KIND_REQUEST, KIND_POD_TEMPLATE};
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
         MAP_EACH(struct stored, stored, &world->server.objects[kinds[i]]) {
             bool is_fulfilled = kinds[i] == KIND_REQUEST &&
                                 ((const struct provisioning_request *)stored->object)->provisioned;
-            if (stored->wish && !(is_fulfilled && record_of(stored->wish->job)->slices.len))
+            if (stored->scale_up && !(is_fulfilled && record_of(stored->scale_up->job)->slices.len))
                 world_fail(world, PROMISE_PROGRESS, "%s is left behind", stored->object->key);
         }
     }
