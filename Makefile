@@ -47,7 +47,7 @@ sandbox: all ## Leave a control plane with simulated TPU hosts running for kubec
 
 test: ## Unit tests, the simulation and end-to-end tests, all under sanitizers
 	@$(MAKE) --no-print-directory test-unit
-	@$(MAKE) --no-print-directory test-sim test-bench-core
+	@$(MAKE) --no-print-directory test-sim test-some-mutants test-bench-core
 	@$(MAKE) --no-print-directory test-e2e
 	@$(MAKE) --no-print-directory test-oldest-jobset
 

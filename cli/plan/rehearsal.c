@@ -41,6 +41,7 @@ static struct core_options options_for(struct cli *cli)
                                    .fence_timeout_ms = 2 * MINUTE_MS,
                                    .stuck_timeout_ms = MINUTE_MS,
                                    .maintenance_lead_ms = 10 * MINUTE_MS,
+                                   .check_at_once = true,
                                    .fair_sharing = str_eq(fair, "true")};
     const char *lead = leader_flag(pod, "--maintenance-lead"), *grace = leader_flag(pod, "--host-grace");
     duration_parse(str_or(lead, ""), &options.maintenance_lead_ms);
@@ -102,27 +103,27 @@ void rehearsal_fini(struct rehearsal *rehearsal)
 }
 
 /* A write that borrows nothing from the core. */
-struct reply {
+struct answer {
     uint64_t id;
     struct api_request request; /* without a method for one that changes nothing that the core reads */
     const char *namespace, *name;
 };
 
-static struct reply reply_for(struct rehearsal *rehearsal, struct arena *arena, const struct write *write)
+static struct answer answer_for(struct rehearsal *rehearsal, struct arena *arena, const struct write *write)
 {
     static const struct api_settings settings = {
         .progress_url = "http://slicegate", .token_key = "rehearsal", .placeholder_image = "rehearsal"};
-    struct reply reply = {.id = write->id};
+    struct answer answer = {.id = write->id};
     bool is_idle =
         write->type == WRITE_EVENT || write->type == WRITE_USAGE || write->type == WRITE_KEEP_POD ||
         write->type == WRITE_COUNT_PODS ||
         (write->type == WRITE_DRY_RUN && !map_get(&rehearsal->applied, write->launch->job->object.key));
     if (is_idle)
-        return reply;
-    reply.request = api_render(arena, &settings, write, rehearsal->replica.now_ms);
-    reply.namespace = arena_strdup(arena, write->namespace);
-    reply.name = arena_strdup(arena, write->name);
-    return reply;
+        return answer;
+    answer.request = api_render(arena, &settings, write, rehearsal->replica.now_ms);
+    answer.namespace = arena_strdup(arena, write->namespace);
+    answer.name = arena_strdup(arena, write->name);
+    return answer;
 }
 
 /* The real server judges the files' templates. That this user lacks a right says nothing of them. */
@@ -139,16 +140,16 @@ static struct outcome try_for_real(struct cli *cli, struct arena *arena, const s
     return is_verdict ? outcome : (struct outcome){.result = RESULT_APPLIED};
 }
 
-static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, const struct reply *reply)
+static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, const struct answer *answer)
 {
-    if (!reply->request.method)
+    if (!answer->request.method)
         return (struct outcome){.result = RESULT_APPLIED};
-    if (reply->request.type == WRITE_DRY_RUN)
-        return try_for_real(rehearsal->cli, arena, &reply->request);
+    if (answer->request.type == WRITE_DRY_RUN)
+        return try_for_real(rehearsal->cli, arena, &answer->request);
     cJSON *body = NULL;
-    int code = replica_serve(&rehearsal->replica, &reply->request, reply->namespace, reply->name, &body);
+    int code = replica_serve(&rehearsal->replica, &answer->request, answer->namespace, answer->name, &body);
     struct outcome outcome =
-        api_outcome(arena, &reply->request, &(struct api_reply){.code = code, .body = body});
+        api_outcome(arena, &answer->request, &(struct api_reply){.code = code, .body = body});
     cJSON_Delete(body);
     return outcome;
 }
@@ -157,17 +158,17 @@ static struct outcome play(struct rehearsal *rehearsal, struct arena *arena, con
 static bool play_writes(struct rehearsal *rehearsal)
 {
     struct arena *arena = arena_new();
-    struct vec replies = {0};
+    struct vec answers = {0};
     for (struct write write; core_next_write(rehearsal->replica.core, &write);) {
-        struct reply reply = reply_for(rehearsal, arena, &write);
-        vec_push_in(arena, &replies, arena_copy(arena, &reply, 1, sizeof reply));
+        struct answer answer = answer_for(rehearsal, arena, &write);
+        vec_push_in(arena, &answers, arena_copy(arena, &answer, 1, sizeof answer));
     }
-    VEC_EACH(struct reply, reply, &replies) {
-        struct outcome outcome = play(rehearsal, arena, reply);
-        core_write_done(rehearsal->replica.core, reply->id, &outcome);
+    VEC_EACH(struct answer, answer, &answers) {
+        struct outcome outcome = play(rehearsal, arena, answer);
+        core_write_done(rehearsal->replica.core, answer->id, &outcome);
     }
     arena_free(arena);
-    return replies.len > 0;
+    return answers.len > 0;
 }
 
 /* Time stands still while the core has anything to write. */

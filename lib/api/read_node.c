@@ -4,7 +4,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-static bool is_mark(const char *key)
+static bool is_managed(const char *key)
 {
     return str_eq(key, LABEL_STATE) || str_eq(key, LABEL_CLAIM) || str_eq(key, LABEL_PIN);
 }
@@ -17,7 +17,7 @@ static int64_t annotated_time(const cJSON *json, const char *key)
     return text && time_parse(text, &time_ms) == 0 ? time_ms : 0;
 }
 
-static struct managed_labels read_marks(struct arena *arena, const cJSON *json)
+static struct managed_labels read_managed_labels(struct arena *arena, const cJSON *json)
 {
     int guard =
         str_index(find_annotation(json, ANNOTATION_SCALE_DOWN_OWNER), guard_names, ARRAY_LEN(guard_names));
@@ -58,8 +58,8 @@ static int64_t amount_milli(struct json_reader *reader, const cJSON *json, const
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct node *node = (struct node *)object;
-    node->labels = read_shared_labels(reader, json, "metadata.labels", is_mark);
-    node->managed = read_marks(reader->arena, json);
+    node->labels = read_shared_labels(reader, json, "metadata.labels", is_managed);
+    node->managed = read_managed_labels(reader->arena, json);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");
     node->expires_ms = annotated_time(json, ANNOTATION_EXPIRY);

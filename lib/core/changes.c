@@ -363,8 +363,6 @@ void changes_note_new_trees(struct core *core)
         bool is_edited = map_get(node->is_queue ? &core->edited_queues : &core->edited_cohorts, node->name);
         if (!is_edited && node->in_cycle == node->was_in_cycle)
             continue;
-        /* Marks that its tree had before it was built anew may not have reached every node. */
-        node->root->pending->is_due_whole = node->root->report->has_old_reasons = false;
         mark_tree(core, node);
         if (node->is_queue)
             requeue_jobs_of(core, node->name);
@@ -378,7 +376,7 @@ void changes_note_new_trees(struct core *core)
 void changes_note_fleet(struct core *core)
 {
     if (core->fleet_revision != core->fleet.revision)
-        mark_shapes(core, ALL_SHAPES);
+        reasons_outdate_shapes(&core->reporter, ALL_SHAPES); /* a unit may have lost its shape */
     core->fleet_revision = core->fleet.revision;
 }
 

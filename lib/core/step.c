@@ -186,7 +186,7 @@ static void advance_job(struct core *core, struct work_item *item)
 
 static void advance_jobs(struct core *core)
 {
-    core->scheduler.provisioners = (struct vec){0};
+    new_units_begin_step(&core->scheduler);
     visit_jobs_with_claims(core, review_reservation);
     visit_jobs_with_claims(core, review_provisioning);
     visit_jobs(core, advance_job);
@@ -242,7 +242,7 @@ static bool is_changing_hands(const struct unit *parent)
 static void write_unit(struct core *core, struct unit *parent)
 {
     if (parent->serial > core->unit_in_turn && !is_changing_hands(parent)) {
-        requeue_next_step(&core->step);
+        node_labels_postpone(&core->step, parent);
         return;
     }
     node_labels_converge(&core->workloads, parent);

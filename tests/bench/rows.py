@@ -21,7 +21,7 @@ ROWS = [
     Row("preemption", "Submit to running, by preemption", Fraction(1, 3)),
     Row("large-start", "Submit to running, 4 slices of 16 hosts", Fraction(7, 5), rival="floor"),
     Row("flood-cpu", "Flood: controller CPU", Fraction(1, 40)),
-    Row("flood-memory", "Flood: peak memory", Fraction(1, 8), unit="MiB"),
-    Row("flood-time", "Flood: until every slice has a JobSet", Fraction(3, 4)),
-    Row("flood-api", "Flood: API server CPU", Fraction(2, 3)),
+    Row("flood-memory", "Flood: peak memory", Fraction(1, 9), unit="MiB"),
+    Row("flood-time", "Flood: until every slice has a JobSet", Fraction(13, 10), rival="floor"),
+    Row("flood-api", "Flood: API server CPU", Fraction(1, 2)),
 ]

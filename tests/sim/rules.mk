@@ -4,7 +4,7 @@ SEEDS ?= 2000
 FIRST_SEED ?= 1
 SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
 
-.PHONY: test-sim test-sim-long test-sim-mutants bench-policy
+.PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy
 
 test-sim: ## Only the simulation: quota cases and races, then SEEDS=2000 seeds; SEED=7 replays one with a trace
 	@hack/setup build
@@ -26,6 +26,9 @@ test-sim-long: ## The simulation without sanitizers: SEEDS=100000 seeds from FIR
 test-sim-mutants: ## Break each invariant in a copy of the core, and see the simulation catch it
 	@hack/setup build
 	@tests/sim/mutants $(BUILD)/mutants
+
+test-some-mutants:
+	@SEEDS=300 tests/sim/mutants $(BUILD)/mutants 'one holder' 'all or none' 'true usage'
 
 bench-policy: ## Replay a month of jobs under each queueing strategy; SEED=2 draws another month
 	@hack/setup build

@@ -6,7 +6,7 @@
 #include "core/fleet/summary.h"
 #include "util/str.h"
 
-enum { SPARE_DEMANDS = 64 };
+enum { SPARE_DEMANDS = 64, FEW_UNITS = 32 };
 
 static uint64_t hash_requirements(uint64_t hash, requirement_list requirements)
 {
@@ -125,16 +125,33 @@ static void group_free(struct group *group)
     free(group);
 }
 
-static void drop_changed_units(struct demand *demand)
+static bool is_new_to(const struct demand *demand, const struct unit *parent)
+{
+    return parent && parent->traits_revision >= demand->revision;
+}
+
+/* Looking for a few by their addresses is far quicker than reading every unit. */
+static void drop_changed_from(struct fleet *fleet, const struct demand *demand, struct vec *units)
+{
+    const struct unit *parent = fleet->by_traits_revision;
+    for (size_t left = FEW_UNITS; left && is_new_to(demand, parent); left--, parent = parent->next)
+        VEC_EACH(struct unit, unit, &parent->overlapping)
+            vec_remove(units, unit);
+    if (!is_new_to(demand, parent))
+        return;
+    size_t kept = 0;
+    VEC_EACH(struct unit, unit, units)
+        if (!is_new_to(demand, unit->parent))
+            units->at[kept++] = unit;
+    units->len = kept;
+}
+
+static void drop_changed_units(struct fleet *fleet, struct demand *demand)
 {
     for (size_t i = demand->groups.len; i-- > 0;) {
         struct group *group = demand->groups.at[i];
-        size_t kept = 0;
-        VEC_EACH(struct unit, unit, &group->units)
-            if (unit->parent->traits_revision < demand->revision)
-                group->units.at[kept++] = unit;
-        group->units.len = kept;
-        if (!kept) {
+        drop_changed_from(fleet, demand, &group->units);
+        if (!group->units.len) {
             vec_remove(&demand->groups, group);
             group_free(group);
         }
@@ -167,12 +184,13 @@ void demand_catch_up(struct fleet *fleet, struct demand *demand, const struct re
     struct template template = *request->template;
     template.cpu_milli = demand->cpu_milli;
     template.memory_milli = demand->memory_milli;
-    drop_changed_units(demand);
+    drop_changed_units(fleet, demand);
     struct mismatch why;
-    MAP_EACH(struct unit, unit, &fleet->units)
-        if (unit->parent->traits_revision >= demand->revision && has_shape(request, unit) &&
-            !misfit(&template, unit, &why))
-            add_unit(demand, unit);
+    for (const struct unit *parent = fleet->by_traits_revision; is_new_to(demand, parent);
+         parent = parent->next)
+        VEC_EACH(struct unit, unit, &parent->overlapping)
+            if (has_shape(request, unit) && !misfit(&template, unit, &why))
+                add_unit(demand, unit);
     vec_sort(&demand->groups, group_order);
     demand->revision = fleet->revision + 1;
 }

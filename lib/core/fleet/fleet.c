@@ -10,6 +10,7 @@
 #include "core/types/names.h"
 #include "util/hash.h"
 #include "util/str.h"
+#include <utlist.h>
 
 static void activate(struct fleet *fleet, struct unit *unit)
 {
@@ -117,6 +118,14 @@ static void note_change(const struct host *host, const char *how)
         unit->changed_how = how;
 }
 
+static void note_new_traits(struct fleet *fleet, struct unit *parent)
+{
+    if (parent->traits_revision)
+        DL_DELETE(fleet->by_traits_revision, parent);
+    DL_PREPEND(fleet->by_traits_revision, parent);
+    parent->traits_revision = ++fleet->revision;
+}
+
 static void leave_unit(struct fleet *fleet, struct host *host, const char *how)
 {
     if (!host->unit)
@@ -124,7 +133,7 @@ static void leave_unit(struct fleet *fleet, struct host *host, const char *how)
     note_change(host, how);
     vec_remove(&host->unit->hosts, host);
     fleet_outdate(fleet, host->unit);
-    host->unit->traits_revision = ++fleet->revision;
+    note_new_traits(fleet, host->unit);
     host->unit = NULL;
     fleet->selected_hosts--;
 }
@@ -153,7 +162,7 @@ void fleet_host_changed(struct fleet *fleet, struct host *host, const struct nod
             join_unit(fleet, host, unit);
         host->traits = traits;
         host->labels = summary_labels(node);
-        unit->traits_revision = ++fleet->revision;
+        note_new_traits(fleet, unit);
     }
     if (!old && str_eq(host->unit->changed_host, node->object.name))
         note_change(host, "was replaced");
@@ -201,7 +210,7 @@ void fleet_outdate_all(struct fleet *fleet)
     fleet->revision++;
     MAP_EACH(struct unit, unit, &fleet->units) {
         fleet_outdate(fleet, unit);
-        unit->traits_revision = fleet->revision;
+        note_new_traits(fleet, unit->parent);
     }
 }
 
@@ -234,8 +243,11 @@ void fleet_note_new_claim(struct unit *unit)
 
 static void summarise_parent(struct fleet *fleet, struct unit *parent)
 {
+    uint64_t flavor_id = str_hash(0, parent->summary.flavor);
     summarise_unit(fleet, parent);
     subslices_summarise(fleet, parent);
+    fleet->flavors_revision +=
+        flavor_id != str_hash(0, parent->summary.flavor) || (parent->may_differ && parent->subslices.len);
     if (parent->may_differ)
         fleet_requeue_changed(fleet, parent);
     fleet_requeue(fleet, parent);
@@ -306,6 +318,8 @@ void fleet_visit_due(struct fleet *fleet, unit_visit_fn *visit)
 static void free_unit(struct fleet *fleet, struct unit *unit)
 {
     map_remove(&fleet->units, unit->name);
+    if (unit->traits_revision)
+        DL_DELETE(fleet->by_traits_revision, unit);
     summary_fini(&unit->summary);
     backoff_reset(&unit->creation);
 

@@ -28,9 +28,11 @@ struct fleet {
     struct map unselected; /* hosts without a unit that may still have our labels */
     size_t selected_hosts;
     uint64_t last_serial;
-    uint64_t revision;        /* moves whenever any template might suit other units */
-    bool has_subslices;       /* only once some job allows them */
-    int64_t trust_silence_ms; /* before then, the control plane may be to blame for silent hosts */
+    uint64_t revision;               /* moves whenever any template might suit other units */
+    uint64_t flavors_revision;       /* moves whenever the flavor of any unit may have changed */
+    struct unit *by_traits_revision; /* a list of parents, latest first */
+    bool has_subslices;              /* only once some job allows them */
+    int64_t trust_silence_ms;        /* before then, the control plane may be to blame for silent hosts */
     struct map demands;
     size_t demands_kept;
 };

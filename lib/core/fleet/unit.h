@@ -68,6 +68,7 @@ struct unit {
     /* The rest is kept only for a parent. */
     struct vec subslices;
     uint64_t traits_revision; /* the fleet's, when it last changed in a way that templates can select */
+    struct unit *prev, *next; /* in that order */
     struct entry *published;  /* its TpuSlice */
     struct backoff creation;  /* of that */
     char *changed_host;       /* the first host to come or go under the current claim */

@@ -263,17 +263,14 @@ static bool may_refresh(struct reporter *reporter, struct job *job)
     if (job->pending->entry.job ? !sweep_allows_message(reporter, job->explained_ms, interval_ms)
                                 : !refresh_due_or_requeue(reporter->step, job->explained_ms + interval_ms))
         return false;
-    job->explained_changes = reporter->step->changes;
-    job->explained_ms = reporter->step->now_ms;
+    record_note_message(reporter->step, job, true);
     return true;
 }
 
 static void explain(struct reporter *reporter, struct job *job, int64_t position)
 {
-    struct record *record = &job->record;
-    struct obstacle *obstacle = &job->pending->obstacle;
-    if (obstacle->wait == WAIT_VICTIMS && reservation_evicts_nobody(reporter->scheduler, job))
-        obstacle->wait = WAIT_DEPARTURES;
+    const struct record *record = &job->record;
+    const struct obstacle *obstacle = &job->pending->obstacle;
     if (obstacle->wait == WAIT_NONE || job->deferred || record_can_wait(job) || record_is_open(record))
         return;
     const struct condition *old = condition_find(record->conditions, ADMITTED);
@@ -282,9 +279,9 @@ static void explain(struct reporter *reporter, struct job *job, int64_t position
     int64_t estimate_ms = obstacle->wait >= WAIT_QUOTA && position ? estimate_of(reporter, job) : 0;
     /* Estimates come at a pace of their own. */
     if (estimate_ms != record->estimated_start_ms)
-        job->explained_changes = 0;
+        record_outdate_message(job);
     if (has_new_reason)
-        job->explained_ms = reporter->step->now_ms;
+        record_note_message(reporter->step, job, false);
     else if (!may_refresh(reporter, job))
         return;
 
@@ -295,8 +292,7 @@ static void explain(struct reporter *reporter, struct job *job, int64_t position
         message = step_printf(reporter->step, "%s; it can preempt at %s, when minRunSeconds has passed",
                               message, time_text(whole_seconds(obstacle->protected_until_ms)).text);
     record_set_condition(reporter->step, job, ADMITTED, false, reasons[obstacle->wait], message);
-    record->queue_position = position;
-    record->estimated_start_ms = estimate_ms;
+    record_set_position(job, position, estimate_ms);
 }
 
 bool explain_is_silent(const struct reporter *reporter)
@@ -304,23 +300,37 @@ bool explain_is_silent(const struct reporter *reporter)
     return reporter->deferring_ms && reporter->step->now_ms < reporter->deferring_ms + LONGEST_SILENCE_MS;
 }
 
+/* Behind a long backlog, a new job gets its first status only when its turn comes, so no drafts pile up. */
+static bool must_wait_for_turn(struct reporter *reporter, const struct job *job)
+{
+    return !job->has_claim && !job->work.backlog && !record_can_wait(job) &&
+           reporter->workqueue->backlogs[URGENCY_LABELS].len + reporter->first_statuses++ >
+               step_batch(reporter->step);
+}
+
 void explain_job(struct reporter *reporter, struct job *job)
 {
-    if (!job->pending->entry.job) {
-        if (job->record.stage == STAGE_HOLDING || job->pending->obstacle.wait < WAIT_VICTIMS)
-            explain(reporter, job, 0);
-    } else if (job->work.is_queued && (job->pending->needs_status || job->pending->entry.needs_status)) {
-        if ((reporter->scheduler->cut_short && !job->allocation.account) ||
-            (job->pending->obstacle.wait >= WAIT_QUOTA && explain_is_silent(reporter)))
-            job_defer(job);
+    bool is_pending = job->pending->entry.job;
+    bool is_asked =
+        is_pending && job->work.is_queued && (job->pending->needs_status || job->pending->entry.needs_status);
+    if (is_asked && ((reporter->scheduler->cut_short && !job->allocation.account) ||
+                     (job->pending->obstacle.wait >= WAIT_QUOTA && explain_is_silent(reporter))))
+        job_defer(job);
+    if (is_asked && !job->deferred && record_latest(job)->phase == PHASE_NONE &&
+        must_wait_for_turn(reporter, job))
+        record_wait_for_turn(reporter->outbox, job);
+    if (is_asked)
         explain(reporter, job, pending_position(job));
-    }
+    else if (!is_pending &&
+             (job->record.stage == STAGE_HOLDING || job->pending->obstacle.wait < WAIT_VICTIMS))
+        explain(reporter, job, 0);
     if (!job->deferred)
         pending_status_done(reporter->scheduler, job);
 }
 
 void explain_begin(struct reporter *reporter, bool has_deferred)
 {
+    reporter->first_statuses = 0;
     bool any = reporter->scheduler->cut_short || has_deferred;
     if (!any || !reporter->deferring_ms)
         reporter->deferring_ms = any ? reporter->step->now_ms : 0;

@@ -127,9 +127,9 @@ static uint64_t review(struct reporter *reporter, struct quota_node *node)
 
 static void collect_flavors(struct reporter *reporter)
 {
-    if (reporter->flavors_revision == reporter->fleet->revision)
+    if (reporter->flavors_revision == reporter->fleet->flavors_revision)
         return;
-    reporter->flavors_revision = reporter->fleet->revision;
+    reporter->flavors_revision = reporter->fleet->flavors_revision;
     map_fini(&reporter->flavors);
     reporter->flavors_digest = 1;
     MAP_EACH(struct unit, unit, &reporter->fleet->units)

@@ -21,8 +21,9 @@ void reasons_outdate_tree(struct reporter *reporter, struct quota_node *node)
     if (!node)
         return;
     reporter->scan.is_wanted = true;
-    if (!node->root->report->has_old_reasons)
+    if (node->root->report->old_tree != reporter->ledger->tree_revision)
         outdate_subtree(node->root);
+    node->root->report->old_tree = reporter->ledger->tree_revision;
 }
 
 void reasons_outdate_shapes(struct reporter *reporter, shape_set shapes)
@@ -37,6 +38,7 @@ static void begin_scan(struct reporter *reporter)
     VEC_EACH(struct quota_node, node, &reporter->ledger->nodes) {
         node->report->scanned_shapes = node->report->has_old_reasons ? ALL_SHAPES : scan->old_shapes;
         node->report->has_old_reasons = false;
+        node->report->old_tree = 0;
     }
     *scan = (struct reason_scan){.is_under_way = true};
 }

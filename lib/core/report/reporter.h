@@ -32,7 +32,8 @@ struct reporter {
 
     struct sweep sweep;
     struct reason_scan scan;
-    int64_t deferring_ms; /* since when some job has been deferred in every step */
+    size_t first_statuses; /* of new jobs, in this step */
+    int64_t deferring_ms;  /* since when some job has been deferred in every step */
 
     uint64_t estimated_changes;
     int64_t estimated_ms;
@@ -68,6 +69,7 @@ struct queue_report {
     uint64_t
         reviewed_as; /* of a root: a digest of the revisions for which its tree's statuses are right, or 0 */
     bool has_old_reasons;     /* for the next scan */
+    uint64_t old_tree;        /* of a root: the ledger's tree_revision while that holds for its whole tree */
     shape_set scanned_shapes; /* by the present one */
 };
 

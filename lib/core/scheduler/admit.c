@@ -111,6 +111,20 @@ static bool has_unconfirmed_victim(const struct plan *plan)
     return false;
 }
 
+/* If this leader died now, the next would find such a unit held by a job that is no victim, and give up. */
+static bool has_unconfirmed_vacancy(const struct job *job, const struct plan *plan)
+{
+    VEC_EACH(struct unit, unit, &plan->units)
+        if (unit_previous_holder(unit, job))
+            return true;
+    return false;
+}
+
+static enum wait wait_for_reservation(struct scheduler *scheduler, const struct job *job)
+{
+    return reservation_evicts_nobody(scheduler, job) ? WAIT_DEPARTURES : WAIT_VICTIMS;
+}
+
 static void carry_out(struct pass *pass, struct job *job, const struct plan *outline)
 {
     struct scheduler *scheduler = pass->scheduler;
@@ -127,14 +141,15 @@ static void carry_out(struct pass *pass, struct job *job, const struct plan *out
         move_charge(scheduler->ledger, job, plan->account);
         job->pending->obstacle.wait = WAIT_PROVIDER;
     } else if (plan->victims.len && dry_run_is_fresh(scheduler->fleet, job) &&
-               !has_unconfirmed_victim(plan) && has_confirmed_quota(scheduler->ledger, job, plan)) {
+               !has_unconfirmed_victim(plan) && !has_unconfirmed_vacancy(job, plan) &&
+               has_confirmed_quota(scheduler->ledger, job, plan)) {
         if (!job->allocation.account)
             attempt_set_backfill_deadline(job, backfill_deadline_ms(scheduler, job, plan));
         reservation_make(scheduler, job, plan);
         if (plan->provisions)
             provisioning_ask(scheduler->workloads, job, plan->account->flavor, &plan->units);
         move_charge(scheduler->ledger, job, plan->account);
-        job->pending->obstacle.wait = plan->provisions ? WAIT_PROVIDER : WAIT_VICTIMS;
+        job->pending->obstacle.wait = plan->provisions ? WAIT_PROVIDER : wait_for_reservation(scheduler, job);
     } else {
         defer(scheduler->ledger, job, plan);
     }
@@ -156,7 +171,7 @@ static void serve_reserver(struct scheduler *scheduler, struct job *job)
 {
     struct plan plan = reservation_plan(scheduler, job);
     if (plan.grade != GRADE_NO_FIT) {
-        job->pending->obstacle.wait = WAIT_VICTIMS;
+        job->pending->obstacle.wait = wait_for_reservation(scheduler, job);
         if (plan.grade == GRADE_FIT && !job->is_victim)
             claim(scheduler, job, &plan);
         return;
@@ -478,7 +493,8 @@ static void find_heads(struct pass *pass)
             step_push(scheduler->step, &pass->queues, queue);
             advance(pass, queue);
         }
-        pending->is_due = pending->is_due_whole = false;
+        pending->is_due = false;
+        pending->due_tree = 0;
     }
 }
 

@@ -274,6 +274,8 @@ static bool may_get_backfill(struct scheduler *scheduler, const struct queue_ent
     if (entry->slices > unreserved->most)
         return false;
     int64_t chips = entry->slices * entry->demand->slice_chips;
+    if (!may_borrow && chips > entry->queue->pending->most_unused)
+        return false;
     VEC_EACH(struct group, group, &entry->demand->groups) {
         const struct account *account = entry->slices <= unreserved->in_group[group_index]
                                             ? quota_usable(entry->queue, group->flavor, group->flavor_id)
@@ -286,19 +288,20 @@ static bool may_get_backfill(struct scheduler *scheduler, const struct queue_ent
     return false;
 }
 
-/* The largest request that any queue could grant without borrowing. */
-static int64_t most_unused_quota(const struct ledger *ledger)
+/* Notes the largest request that each queue could grant without borrowing, and returns the largest of all. */
+static int64_t measure_unused_quota(const struct ledger *ledger)
 {
-    int64_t chips = 0;
+    int64_t most = 0;
     VEC_EACH(struct quota_node, queue, &ledger->nodes) {
-        if (queue->pending->entries.len && queue->is_unlimited)
-            return INT64_MAX;
-        for (size_t i = 0; queue->pending->entries.len && i < queue->accounts.len; i++) {
-            const struct account *account = queue->accounts.at[i];
+        if (!queue->pending->entries.len)
+            continue;
+        int64_t chips = queue->is_unlimited ? INT64_MAX : 0;
+        VEC_EACH(struct account, account, &queue->accounts)
             chips = MAX(chips, account->total - (account->parent ? account->used[VIEW_DECIDED] : 0));
-        }
+        queue->pending->most_unused = chips;
+        most = MAX(most, chips);
     }
-    return chips;
+    return most;
 }
 
 void backfill_end_step(struct scheduler *scheduler)
@@ -328,7 +331,7 @@ static void reserve_anew(struct scheduler *scheduler)
     /* A reservation that borrows quota binds fewer jobs, so it must not crowd out that of a job within its
      * quota. */
     for (int may_borrow = 0; scheduler->overdue_jobs && may_borrow < 2; may_borrow++) {
-        int64_t most_chips = may_borrow ? INT64_MAX : most_unused_quota(scheduler->ledger);
+        int64_t most_chips = may_borrow ? INT64_MAX : measure_unused_quota(scheduler->ledger);
 
         ENTRY_EACH(entry, &scheduler->pending) {
             if (!entry->overdue || !(may_get_backfill(scheduler, entry, may_borrow, most_chips) ||

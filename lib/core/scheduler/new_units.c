@@ -3,6 +3,11 @@
 #include "core/scheduler/reservation.h"
 #include "core/workload/provisioning.h"
 
+void new_units_begin_step(struct scheduler *scheduler)
+{
+    scheduler->provisioners = (struct vec){0};
+}
+
 void new_units_review(struct scheduler *scheduler, struct job *job)
 {
     if (job->record.reservation.method)

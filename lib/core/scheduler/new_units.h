@@ -3,6 +3,8 @@
 
 #include "core/scheduler/scheduler.h"
 
+void new_units_begin_step(struct scheduler *scheduler);
+
 /* Once a step, for each job with a claim: reviews what it has asked for, and lists it if it still asks. */
 void new_units_review(struct scheduler *scheduler, struct job *job);
 

@@ -134,9 +134,11 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
     }
     bool stands = waits && job->pending->obstacle.wait == WAIT_NONE;
     bool awaits_check = dry_run_postpone(scheduler->workloads, job, stands);
-    /* A status that is written anyway might as well be up to date. */
+    /* A status that is written anyway, as when its turn in a backlog has come, might as well be up to date.
+     */
     const struct record *latest = record_latest(job);
-    if (stands && latest->phase != PHASE_NONE && !layout_equal(&record_layout, &job->record, latest))
+    if (stands && (latest->phase == PHASE_NONE ? job->work.backlog != NULL
+                                               : !layout_equal(&record_layout, &job->record, latest)))
         pending_request_try(job);
     return replace_entry(scheduler, job,
                          stands ? entry_for(scheduler->step, job, awaits_check) : (struct queue_entry){0});

@@ -18,8 +18,8 @@ static void retry_subtree(struct quota_node *node)
 void retry_tree(struct scheduler *scheduler, struct quota_node *node)
 {
     scheduler->backfills_are_current = false;
-    if (node && !node->root->pending->is_due_whole) {
-        node->root->pending->is_due_whole = true;
+    if (node && node->root->pending->due_tree != scheduler->ledger->tree_revision) {
+        node->root->pending->due_tree = scheduler->ledger->tree_revision;
         retry_subtree(node->root);
     }
 }

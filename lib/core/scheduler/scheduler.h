@@ -80,7 +80,8 @@ struct pending_queue {
     struct head *head;      /* during the pass */
     uint64_t recounts;      /* of a root: how often the pending jobs of its tree have changed in number */
     bool is_due;            /* its jobs are worth another try */
-    bool is_due_whole;      /* of a root: so are those of its whole tree */
+    uint64_t due_tree;      /* of a root: the ledger's tree_revision while that holds for its whole tree */
+    int64_t most_unused;    /* chips of one flavor, while backfill reservations are made */
     bool has_backfill;      /* one of its jobs has a backfill reservation */
 
     uint64_t leaving_revision; /* of a root: the ledger's reset under which one of its jobs was leaving */

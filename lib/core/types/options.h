@@ -9,6 +9,7 @@ struct core_options {
     requirement_list node_selector; /* borrowed; other nodes only have our labels taken off */
     bool fair_sharing;
     bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
+    bool check_at_once;  /* postpone no dry run; for plans */
     struct stats *stats; /* borrowed; NULL to count nothing */
 
     /* For tests. */

@@ -10,6 +10,8 @@
 #include "core/workload/record.h"
 #include "util/str.h"
 
+enum { USUAL_ACCEPTANCE_BYTES = 104 };
+
 static bool fleet_shows(const struct fleet *fleet, const struct shape *shape)
 {
     MAP_EACH(struct unit, unit, &fleet->units)
@@ -87,6 +89,7 @@ static void resolve(struct workloads *workloads, struct job *job)
     struct acceptance *acceptance = &job->acceptance;
     forget_acceptance(workloads, job);
     acceptance->arena = arena_new();
+    arena_expect(acceptance->arena, USUAL_ACCEPTANCE_BYTES);
     acceptance->generation = spec->object.generation;
     const char *shape = shape_problem(workloads->fleet, job);
     const char *template = spec->template.problem ? spec->template.problem : spec->object.invalid;

@@ -120,10 +120,11 @@ bool dry_run_postpone(struct workloads *workloads, struct job *job, bool is_pend
     struct dry_run *dry_run = &job->dry_run;
     uint64_t likeness = likeness_of(job), *slot = &workloads->passed[likeness % ARRAY_LEN(workloads->passed)];
     bool has_verdict = dry_run->generation == job->spec->object.generation;
-    if (has_verdict)
+    if (has_verdict && job->work.is_queued)
         *slot = dry_run->reason ? 0 : likeness;
     /* An edit deserves a prompt answer. */
-    bool may_wait = is_pending && !has_verdict && job->spec->object.generation == 1;
+    bool may_wait = is_pending && !has_verdict && job->spec->object.generation == 1 &&
+                    !workloads->step->options.check_at_once;
     bool has_begun = dry_run->has_turn || dry_run->runner_passed || dry_run->backoff.in_flight ||
                      dry_run->backoff.failures;
     if (may_wait && !has_begun && !dry_run->is_postponed && *slot == likeness) {
@@ -160,7 +161,7 @@ void dry_run_for_waiting(struct step *step, struct job *job)
     }
     dry_run->checks_headroom |= has_verdict;
     dry_run->is_due = !has_verdict || due_or_requeue(step, job->record.not_before_ms);
-    job->unchecked = !has_verdict && !dry_run->backoff.failures && !dry_run->is_postponed;
+    job->status_waits = !has_verdict && !dry_run->backoff.failures && !dry_run->is_postponed;
 }
 
 void dry_run_converge(struct fleet *fleet, struct job *job)

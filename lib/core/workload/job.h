@@ -110,7 +110,7 @@ struct job {
     bool is_victim;      /* any reservation does, stored or not */
     bool overlapped;     /* another job has the better claim to one of its units */
     bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
-    bool unchecked;      /* its status waits for the verdict of a dry run */
+    bool status_waits;   /* for the verdict of a dry run, or for its turn in a long backlog */
 };
 
 struct workloads {

@@ -135,3 +135,10 @@ bool node_labels_have_stale_claim(const struct fleet *fleet, const char *prefix)
                 return true;
     return false;
 }
+
+void node_labels_postpone(struct step *step, struct unit *parent)
+{
+    VEC_EACH(struct unit, unit, &parent->overlapping)
+        *unit->labels = (struct unit_labels){0};
+    requeue_next_step(step);
+}

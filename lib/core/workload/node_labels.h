@@ -20,3 +20,6 @@ void node_labels_remove_unselected(struct fleet *fleet);
  * starts with `prefix`. */
 bool node_labels_are_ready(struct fleet *fleet, const struct job *job);
 bool node_labels_have_stale_claim(const struct fleet *fleet, const char *prefix);
+
+/* In place of node_labels_converge(): until the next step nothing is taken to be right with them. */
+void node_labels_postpone(struct step *step, struct unit *parent);

@@ -17,13 +17,25 @@ void record_set_condition(struct step *step, struct job *job, const char *type, 
                                      job->spec->object.generation});
 }
 
+void record_set_position(struct job *job, int64_t position, int64_t estimated_start_ms)
+{
+    job->record.queue_position = position;
+    job->record.estimated_start_ms = estimated_start_ms;
+}
+
+void record_note_message(const struct step *step, struct job *job, bool is_final)
+{
+    job->explained_ms = step->now_ms;
+    if (is_final)
+        job->explained_changes = step->changes;
+}
+
 bool record_may_refresh(struct step *step, struct job *job)
 {
     if (!job->work.is_queued || job->explained_changes == step->changes ||
         !refresh_due_or_requeue(step, job->explained_ms + SHORTEST_REFRESH_MS))
         return false;
-    job->explained_changes = step->changes;
-    job->explained_ms = step->now_ms;
+    record_note_message(step, job, true);
     return true;
 }
 
@@ -59,7 +71,7 @@ void record_begin(struct step *step, struct job *job)
 
     job->evictor = NULL;
 
-    job->is_victim = job->deferred = job->unchecked = false;
+    job->is_victim = job->deferred = job->status_waits = false;
 }
 
 static void observe_generation(struct step *step, struct job *job)
@@ -73,11 +85,17 @@ static void observe_generation(struct step *step, struct job *job)
         conditions[i].generation = record->generation;
 }
 
+void record_wait_for_turn(struct outbox *outbox, struct job *job)
+{
+    job->status_waits = true;
+    outbox_requeue(outbox, URGENCY_LABELS);
+}
+
 bool record_can_wait(const struct job *job)
 {
     const struct record *latest = record_latest(job);
     bool was_idle = latest->stage == STAGE_IDLE && !latest->reservation.flavor;
-    bool unanswered = job->unchecked || (job->deferred && latest->phase == PHASE_NONE);
+    bool unanswered = job->status_waits || (job->deferred && latest->phase == PHASE_NONE);
     return unanswered && was_idle && !job->sent.len;
 }
 

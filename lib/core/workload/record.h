@@ -17,10 +17,17 @@ static inline const struct record *record_latest(const struct job *job)
 void record_set_condition(struct step *step, struct job *job, const char *type, bool holds,
                           const char *reason, const char *message);
 
+void record_set_position(struct job *job, int64_t position, int64_t estimated_start_ms);
+
 /* Whether a message that only informs may be worked out anew, which this then counts as done. */
 bool record_may_refresh(struct step *step, struct job *job);
 
+/* It has just been worked out. One that is final stands until something changes. */
+void record_note_message(const struct step *step, struct job *job, bool is_final);
 void record_outdate_message(struct job *job);
+
+/* It joins the backlog without a draft. */
+void record_wait_for_turn(struct outbox *outbox, struct job *job);
 
 /* A job that is about to get a verdict or slices is spared a status that would be outdated at once. */
 bool record_can_wait(const struct job *job);
