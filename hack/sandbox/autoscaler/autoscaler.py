@@ -1,4 +1,4 @@
-"""Provisions slices for unschedulable pods and for ProvisioningRequests, and takes them away again."""
+"""Provisions slices for unschedulable pods and ProvisioningRequests, and takes them away again."""
 
 import math
 import threading

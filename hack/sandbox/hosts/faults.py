@@ -10,9 +10,9 @@ from typing import Literal
 from ..client import Client
 from ..errors import SandboxError
 from ..objects import condition
+from .edits import Edits
 from .fleet import Fleet, Target, boot_status, for_each
 from .host import Host
-from .edits import Edits
 from .nodes import GKE, TPU, parse_taint, ready_condition
 from .runs import Exit
 

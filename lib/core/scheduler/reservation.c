@@ -8,9 +8,9 @@
 #include "core/workload/restart.h"
 #include "util/str.h"
 
-static int64_t request_of(const struct job *job)
+static int64_t request_of(const struct record *record)
 {
-    return job->record.stage == STAGE_IDLE ? job->record.provisioning.serial : 0;
+    return record->stage == STAGE_IDLE ? record->provisioning.serial : 0;
 }
 
 void reservation_make(struct scheduler *scheduler, struct job *job, const struct plan *plan)
@@ -22,7 +22,7 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
         if (!vec_has(&scheduler->leaving_jobs, victim))
             preempt_note_leaving(scheduler, victim);
         *(struct victim *)LIST_GROW(scheduler->step->scratch, reservation.victims) =
-            (struct victim){victim->entry.object->uid, victim->record.attempt, request_of(victim)};
+            (struct victim){victim->entry.object->uid, victim->record.attempt, request_of(&victim->record)};
     }
     attempt_reserve(scheduler->ledger, job, reservation, &plan->units);
 }
@@ -31,7 +31,7 @@ static bool names(const struct reservation *reservation, const struct job *job)
 {
     LIST_EACH(struct victim, victim, reservation->victims)
         if (record_is_admitted(&job->record) && victim->attempt == job->record.attempt &&
-            victim->request == request_of(job) && str_eq(victim->uid, job->entry.object->uid))
+            victim->request == request_of(&job->record) && str_eq(victim->uid, job->entry.object->uid))
             return true;
     return false;
 }
@@ -121,6 +121,19 @@ static bool is_still_wanted(struct workloads *workloads, const struct job *job)
     return job->record.reservation.method || units_can_be_had(workloads->fleet, job);
 }
 
+/* Otherwise the stored records would hold more quota than there is, and none would say who must give way. */
+static bool victims_are_stored_as_gone(const struct scheduler *scheduler, const struct job *job)
+{
+    LIST_EACH(struct victim, victim, job->record.reservation.victims) {
+        const struct job *holder = map_get(&scheduler->cache->jobs_by_uid, victim->uid);
+        const struct record *stored = holder ? record_stored(holder) : NULL;
+        if (stored && record_is_admitted(stored) && stored->attempt == victim->attempt &&
+            request_of(stored) == victim->request)
+            return false;
+    }
+    return true;
+}
+
 void reservation_review(struct scheduler *scheduler, struct job *job)
 {
     const struct reservation *reservation = &job->record.reservation;
@@ -131,7 +144,8 @@ void reservation_review(struct scheduler *scheduler, struct job *job)
         return;
     }
     /* Provisioning may take long, and a job with victims can be neither preempted nor overtaken. */
-    if (reservation->method && !reservation_victims_left(scheduler, job, NULL))
+    if (reservation->method && !reservation_victims_left(scheduler, job, NULL) &&
+        victims_are_stored_as_gone(scheduler, job))
         attempt_drop_victims(job);
     struct vec victims = victims_of(scheduler, job);
     VEC_EACH(struct job, holder, &victims) {
