@@ -3,12 +3,10 @@
 #include "core/cache/member.h"
 #include "core/changes.h"
 #include "core/core.h"
-#include "core/fleet/demand.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/unit.h"
 #include "core/ledger/ledger.h"
-#include "core/ledger/quota.h"
-#include "core/ledger/tree.h"
+#include "core/load.h"
 #include "core/report/estimate.h"
 #include "core/report/explain.h"
 #include "core/report/queue_status.h"
@@ -36,9 +34,6 @@
 #include "core/workload/record.h"
 #include "core/writes/outbox.h"
 #include "core/writes/workqueue.h"
-
-/* What costs about as much as visiting one job, and what visiting a large unit costs. */
-enum { HOSTS_PER_JOB = 16, JOBS_PER_UNIT = 4 };
 
 /* Only to check that nothing is missed. A job in a backlog is not idle: it waits for its turn. */
 static void visit_idle_jobs(struct core *core, visit_fn *visit)
@@ -81,72 +76,15 @@ static void enable_optional_kinds(struct core *core)
             ((const struct tpu_flavor *)entry->object)->provisioning.method == PROVISION_BY_REQUEST;
 }
 
-static void refresh_fleet_and_queues(struct core *core)
-{
-    ledger_begin_step(&core->ledger);
-    fleet_refresh(&core->fleet);
-    demand_tidy(&core->fleet);
-    if (tree_refresh(&core->ledger))
-        changes_note_new_trees(core);
-    changes_note_fleet(core);
-}
-
 static void take_in_changes(struct core *core)
 {
     member_review_undecided(&core->cache);
     changes_requeue_everything(core);
     workqueue_add_due(&core->workqueue);
     enable_optional_kinds(core);
-    refresh_fleet_and_queues(core);
+    load_fleet_and_queues(core);
     accept_refresh(&core->workloads);
     sweep_begin(&core->reporter);
-}
-
-static void resolve_job(struct core *core, struct work_item *item)
-{
-    record_begin(&core->step, job_of_item(item));
-    accept_job(&core->workloads, job_of_item(item));
-}
-
-static void leave_undecided(struct core *core, struct work_item *item)
-{
-    record_end(&core->step, job_of_item(item));
-}
-
-/* Their real visits come later. */
-static void load_claims(struct core *core)
-{
-    struct vec loaded = {0};
-    workqueue_add_part(&core->workqueue);
-    refresh_fleet_and_queues(core);
-    workqueue_begin(&core->workqueue, resolve_job);
-    claims_enter(&core->workloads);
-    workqueue_visit_all(&core->workqueue, leave_undecided);
-    VEC_EACH(struct work_item, item, &core->workqueue.queued)
-        step_push(&core->step, &loaded, item);
-    workqueue_end(&core->workqueue);
-    VEC_EACH(struct work_item, item, &loaded)
-        workqueue_postpone(&core->workqueue, item, true);
-}
-
-/* After a list, no decision is safe until every unit has its summary and every claim is in the ledger. On a
- * large fleet that takes several steps. Returns whether it has used up this one. */
-static bool load_part(struct core *core)
-{
-    size_t part = workqueue_part(&core->workqueue);
-    if (changes_requeue_everything(core)) {
-        core->claims_to_load = core->workqueue.soon.len;
-        if (core->workqueue.later.len > HOSTS_PER_JOB * part)
-            return true;
-    }
-    if (fleet_refresh_part(&core->fleet, HOSTS_PER_JOB * part))
-        return true;
-    core->is_loading = core->claims_to_load > part;
-    if (core->is_loading) {
-        core->claims_to_load -= part;
-        load_claims(core);
-    }
-    return core->is_loading;
 }
 
 static void prepare_job(struct core *core, struct work_item *item)
@@ -230,35 +168,14 @@ static void draft_statuses(struct core *core)
     visit_jobs(core, draft_status);
 }
 
-static bool is_changing_hands(const struct unit *parent)
-{
-    VEC_EACH(struct unit, unit, &parent->overlapping)
-        if (unit->use->previous_holder ||
-            (unit->use->holder && unit->use->holder->record.stage != STAGE_STARTED))
-            return true;
-    return false;
-}
-
 static void write_unit(struct core *core, struct unit *parent)
 {
-    if (parent->serial > core->unit_in_turn && !is_changing_hands(parent)) {
+    if (load_postpones(core, parent)) {
         node_labels_postpone(&core->step, parent);
         return;
     }
     node_labels_converge(&core->workloads, parent);
     slice_status_publish(&core->outbox, parent);
-}
-
-/* When all units are due at once, a step takes only so many more, and those that change hands. */
-static void take_units_in_turn(struct core *core)
-{
-    if (core->unit_in_turn == UINT64_MAX)
-        return;
-    core->unit_in_turn += workqueue_part(&core->workqueue) / JOBS_PER_UNIT + 1;
-    if (core->unit_in_turn >= core->fleet.last_serial)
-        core->unit_in_turn = UINT64_MAX;
-    else
-        refresh_due_or_requeue(&core->step, core->step.now_ms + 1);
 }
 
 static void write_job(struct core *core, struct work_item *item)
@@ -273,7 +190,7 @@ static void write_job(struct core *core, struct work_item *item)
 static void add_writes(struct core *core)
 {
     node_labels_remove_unselected(&core->fleet);
-    take_units_in_turn(core);
+    load_next_units(core);
     fleet_visit_due(&core->fleet, write_unit);
     flavor_status_publish(&core->reporter);
     visit_jobs(core, write_job);

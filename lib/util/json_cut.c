@@ -42,8 +42,10 @@ static const struct json_cut *find(const struct json_cut *cuts, const char *key)
 static void cut_within(struct cutter *cutter, const struct json_cut *cuts)
 {
     size_t outside = cutter->scan.depth;
-    for (const char *key = cutter->at, *found;
-         (found = next(cutter, SIZE_MAX)) && cutter->scan.depth > outside; key = cutter->at) {
+    for (;;) {
+        const char *key = cutter->at, *found = next(cutter, SIZE_MAX);
+        if (!found || cutter->scan.depth <= outside)
+            return;
         if (*found != ':')
             continue;
         const struct json_cut *cut = find(cuts, skip_space(key));
@@ -54,8 +56,11 @@ static void cut_within(struct cutter *cutter, const struct json_cut *cuts)
             continue;
         }
         size_t depth = cutter->scan.depth;
-        if (nests && !(next(cutter, depth) && next(cutter, depth)))
-            return;
+        if (nests) {
+            next(cutter, depth);
+            if (!next(cutter, depth)) /* the bracket that closes it */
+                return;
+        }
         if (!cut || cut->inside || (!nests && *value != '"'))
             continue;
         struct json_scan ahead = cutter->scan;

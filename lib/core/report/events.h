@@ -4,4 +4,4 @@
 #include "core/report/reporter.h"
 
 /* The job's status has replaced `old` by a write of ours. */
-void events_note_change(struct reporter *reporter, struct job *job, const struct record *old);
+void events_note_change(struct reporter *reporter, struct job *changed, const struct record *old);

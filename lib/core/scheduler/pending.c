@@ -80,15 +80,15 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
     scheduler->overdue_jobs = scheduler->overdue_jobs + new.overdue - old->overdue;
     scheduler->unchecked_jobs = scheduler->unchecked_jobs + new.awaits_check - old->awaits_check;
     count_needing_status(old, &new);
-    if (same_place) {
+    if (same_place && new.queue) {
         struct queue_entry *listed = entries_find(&new.queue->pending->entries, old);
         new.likely_wait = listed->likely_wait;
         *listed = *entries_find(&scheduler->pending, old) = new;
-    } else if (old->job) {
+    } else if (old->queue) {
         entries_remove(&old->queue->pending->entries, old);
         entries_remove(&scheduler->pending, old);
     }
-    if (!same_place && new.job) {
+    if (!same_place && new.queue) {
         entries_add(&new.queue->pending->entries, &new);
         entries_add(&scheduler->pending, &new);
     }
