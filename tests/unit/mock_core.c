@@ -18,7 +18,7 @@ void mock_core_start(void)
         core_observe(core, &(struct fact){FACT_LISTING, .kind = kind});
         core_observe(core, &(struct fact){FACT_LISTED, kind, .version = "0"});
     }
-    mock_step(0, WRITE_STATUS);
+    mock_core_step(0, WRITE_STATUS);
 }
 
 void mock_core_stop(void)
@@ -106,7 +106,7 @@ static struct tpu_job *with_status(const struct write *write)
     return stored;
 }
 
-size_t mock_step(int64_t delay_ms, enum write_type type)
+size_t mock_core_step(int64_t delay_ms, enum write_type type)
 {
     struct reply {
         uint64_t id;
@@ -130,12 +130,12 @@ size_t mock_step(int64_t delay_ms, enum write_type type)
     return count;
 }
 
-size_t mock_run(int64_t duration_ms, enum write_type type)
+size_t mock_core_run(int64_t duration_ms, enum write_type type)
 {
     int64_t until_ms = now_ms + duration_ms;
-    size_t count = mock_step(0, type);
+    size_t count = mock_core_step(0, type);
     while (due_ms <= until_ms)
-        count += mock_step(MAX(due_ms - now_ms, 0), type);
+        count += mock_core_step(MAX(due_ms - now_ms, 0), type);
     now_ms = until_ms;
     return count;
 }

@@ -27,10 +27,10 @@ struct tpu_job *mock_job(const char *queue, const char *name) NEVER_NULL;
 
 /* Steps that much later, and returns how many writes of that type it sent. Dry runs, Events and the statuses
  * of jobs succeed, and only they count. */
-size_t mock_step(int64_t delay_ms, enum write_type type);
+size_t mock_core_step(int64_t delay_ms, enum write_type type);
 
 /* Steps until nothing is due within that time, and returns the same count. */
-size_t mock_run(int64_t duration_ms, enum write_type type);
+size_t mock_core_run(int64_t duration_ms, enum write_type type);
 
 struct job *mock_find_job(const char *key) NEVER_NULL;
 struct account *mock_account(enum kind kind, const char *name) NEVER_NULL;

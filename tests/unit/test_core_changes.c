@@ -14,7 +14,7 @@ static void start(void)
     mock_observe(mock_job("a", "first"));
     mock_observe(mock_job("b", "first"));
     mock_observe(mock_job("c", "first"));
-    mock_run(MINUTE_MS, WRITE_STATUS);
+    mock_core_run(MINUTE_MS, WRITE_STATUS);
 }
 
 static const char *reason_of(const char *key)
@@ -54,10 +54,10 @@ END_TEST
 START_TEST(a_deleted_queue_is_missed_by_its_jobs_until_it_is_back)
 {
     mock_remove(KIND_QUEUE, "c");
-    mock_run(0, WRITE_STATUS);
+    mock_core_run(0, WRITE_STATUS);
     ck_assert_pstr_eq(reason_of("c/first"), "QueueNotFound");
     mock_queue(KIND_QUEUE, "c", NULL, 4);
-    mock_run(SECOND_MS, WRITE_STATUS);
+    mock_core_run(SECOND_MS, WRITE_STATUS);
     ck_assert_pstr_eq(reason_of("c/first"), "ExceedsQuota");
 }
 END_TEST
@@ -66,12 +66,12 @@ START_TEST(a_new_reason_does_not_wait_for_the_sweep)
 {
     submit(1000, 0);
     mock_observe(mock_job("c", "last"));
-    mock_run(5 * SECOND_MS, WRITE_STATUS);
+    mock_core_run(5 * SECOND_MS, WRITE_STATUS);
     ck_assert_pstr_eq(reason_of("c/last"), "ExceedsQuota");
 
     for (int i = 0; i < 4; i++)
         mock_remove(KIND_NODE, arena_printf(unit_arena, "p-%d", i));
-    mock_run(250, WRITE_STATUS); /* in which a sweep would get to the 320th job */
+    mock_core_run(250, WRITE_STATUS); /* in which a sweep would get to the 320th job */
     ck_assert_pstr_eq(reason_of("c/last"), "NoMatchingSlices");
 }
 END_TEST
@@ -79,16 +79,17 @@ END_TEST
 START_TEST(jobs_like_one_that_has_passed_are_checked_in_order_at_a_bounded_rate)
 {
     submit(50, 0);
-    ck_assert_uint_eq(mock_run(0, WRITE_DRY_RUN), 18); /* a JobSet and a pod for each of the first nine */
+    ck_assert_uint_eq(mock_core_run(0, WRITE_DRY_RUN),
+                      18); /* a JobSet and a pod for each of the first nine */
     ck_assert_pstr_eq(reason_of("b/job-0-49"), "ExceedsQuota");
-    ck_assert_uint_eq(mock_run(10500, WRITE_DRY_RUN), 20);
+    ck_assert_uint_eq(mock_core_run(10500, WRITE_DRY_RUN), 20);
     ck_assert_int_eq(record_stored(mock_find_job("b/job-0-18"))->check.generation, 1);
     ck_assert_int_eq(record_stored(mock_find_job("b/job-0-19"))->check.generation, 0);
 
     submit(1, 7);
-    ck_assert_uint_eq(mock_run(0, WRITE_DRY_RUN), 2);
+    ck_assert_uint_eq(mock_core_run(0, WRITE_DRY_RUN), 2);
 
-    mock_run(MINUTE_MS, WRITE_DRY_RUN);
+    mock_core_run(MINUTE_MS, WRITE_DRY_RUN);
     ck_assert_int_eq(record_stored(mock_find_job("b/job-0-49"))->check.generation, 1);
 }
 END_TEST

@@ -17,7 +17,7 @@ static void start(void)
     mock_queue(KIND_QUEUE, "a", "all", 16);
     mock_queue(KIND_QUEUE, "b", "all", 16);
     mock_pool("p");
-    mock_step(0, WRITE_STATUS);
+    mock_core_step(0, WRITE_STATUS);
     ledger = &core->ledger;
     a = mock_account(KIND_QUEUE, "a");
     b = mock_account(KIND_QUEUE, "b");

@@ -37,7 +37,7 @@ static struct job *job_with_a_leader(void)
     spec->companions.at = &head;
     spec->companions.len = 1;
     mock_observe(spec);
-    mock_step(0, WRITE_STATUS);
+    mock_core_step(0, WRITE_STATUS);
     return mock_find_job("a/train");
 }
 
@@ -84,13 +84,13 @@ START_TEST(what_is_granted_is_charged_until_the_job_has_gone)
     spec->slices = 2;
     spec->has_finalizer = true;
     mock_observe(spec);
-    mock_run(0, WRITE_STATUS);
+    mock_core_run(0, WRITE_STATUS);
     const struct job *job = mock_find_job("a/train");
     ck_assert_int_eq(record_granted(record_stored(job)), 2);
     ck_assert_int_eq(mock_account(KIND_QUEUE, "a")->used[VIEW_DECIDED], 32);
 
     core_observe(core, &(struct fact){FACT_GONE, KIND_JOB, .object = mock_object(KIND_JOB, "a", "train")});
-    mock_step(0, WRITE_STATUS);
+    mock_core_step(0, WRITE_STATUS);
     ck_assert_int_eq(mock_account(KIND_QUEUE, "a")->used[VIEW_DECIDED], 0);
 }
 END_TEST

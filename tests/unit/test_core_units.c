@@ -73,7 +73,7 @@ START_TEST(a_job_on_another_subslice_hears_of_a_quarantine_at_once)
 {
     mock_observe(mock_job("a", "neighbour"));
     mock_queue(KIND_QUEUE, "a", NULL, 0);
-    mock_run(SECOND_MS, WRITE_STATUS);
+    mock_core_run(SECOND_MS, WRITE_STATUS);
     struct job *neighbour = mock_find_job("a/neighbour");
     ledger_set_holder(&core->ledger, p->subslices.at[1], neighbour);
     ck_assert(!neighbour->work.is_queued);
