@@ -73,6 +73,7 @@ struct host *fleet_cpu_host(struct world *world)
         world->cpu_pool->hosts = NEW(world, struct host);
         *world->cpu_pool->hosts = (struct host){
             .name = arena_printf(world->arena, "cpu-%" PRId64, world->faults), .slice = world->cpu_pool};
+        vec_push_in(world->arena, &world->cpu_hosts, world->cpu_pool->hosts);
     }
     return world->cpu_pool->hosts;
 }

@@ -36,8 +36,8 @@ void world_free(struct world *world)
             vec_fini(&slice->hosts[i].workers);
     VEC_EACH(struct job, job, &world->jobs)
         vec_fini(&job->runs);
-    if (world->cpu_pool)
-        vec_fini(&world->cpu_pool->hosts->workers);
+    VEC_EACH(struct host, host, &world->cpu_hosts)
+        vec_fini(&host->workers);
     vec_fini(&world->subslices);
     vec_fini(&world->requests);
     vec_fini(&world->slices);

@@ -64,6 +64,7 @@ struct world {
     struct vec requests;                      /* likewise */
     struct vec subslices;                     /* the sub-slices of those slices */
     struct slice *cpu_pool; /* one host, which the controller does not watch, for companions */
+    struct vec cpu_hosts;   /* that one, and those that have failed */
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
     bool scheduling, autoscaling;
