@@ -31,7 +31,7 @@ def test_every_row_is_measured(sandbox, tmp_path):
         results.add(system, event, sample)
 
     assert [row for row in ROWS if results.values(row, "slicegate")] == ROWS
-    assert [row.key for row in ROWS if results.ratio(row)] == ["large-start"]
+    assert [row.key for row in ROWS if results.ratio(row)] == ["large-start", "flood-time"]
     assert results.samples["slicegate"][FLOOD][0].requests["POST tpuslicejobs 201"] == 3
     assert any("pods modified bound" in line for line in report.details(results))
     assert "slicegate" in report.disturbance(results)
