@@ -123,9 +123,9 @@ static enum delivery slow_release_of_first(const struct write *write)
     return is_slow ? DELIVERY_SLOW : DELIVERY_USUAL;
 }
 
-static void preemption_waits_for_a_release_of_quota(struct world *world)
+static void preempt_during_a_release(struct world *world, int64_t quota_slices)
 {
-    struct tpu_queue *queue = blank_queue(world, "v5e", 2);
+    struct tpu_queue *queue = blank_queue(world, "v5e", quota_slices);
     queue->within_queue = PREEMPT_LOWER;
     fleet_add_slice(world, fixed);
     fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &shape});
@@ -139,6 +139,16 @@ static void preemption_waits_for_a_release_of_quota(struct world *world)
     world->delivery_of = NULL;
     let_pass(world, MINUTE_MS);
     EXPECT(world, status(urgent)->phase == PHASE_RUNNING);
+}
+
+static void preemption_waits_for_a_release_of_quota(struct world *world)
+{
+    preempt_during_a_release(world, 2);
+}
+
+static void preemption_waits_for_a_release_of_slices(struct world *world)
+{
+    preempt_during_a_release(world, 4);
 }
 
 static enum delivery slow_finalizers(const struct write *write)
@@ -178,9 +188,23 @@ static void a_renewed_claim_outlasts_its_late_removal(struct world *world)
     EXPECT(world, status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);
 
     const struct host *host = fleet_find_slice(world, "pool")->hosts;
-    int64_t marked_ms = host->marked_ms;
+    int64_t labelled_ms = host->labelled_ms;
     let_pass(world, MINUTE_MS);
-    EXPECT(world, host->marked_ms == marked_ms);
+    EXPECT(world, host->labelled_ms == labelled_ms);
+}
+
+static void time_without_a_leader_does_not_end_an_attempt(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    world->delivery_of = no_jobset_and_late_removals;
+    struct job *job = submit(world, "first", NULL);
+    process_stop(world);
+    let_pass(world, HOUR_MS);
+    world->delivery_of = NULL;
+    process_elect(world, NULL);
+    let_pass(world, MOMENT_MS);
+    EXPECT(world, status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);
 }
 
 #define RACE(function) {#function, function}
@@ -188,9 +212,10 @@ static const struct race {
     const char *name;
     void (*play)(struct world *world);
 } races[] = {
-    RACE(provisioning_waits_for_a_release_of_quota), RACE(preemption_waits_for_a_release_of_quota),
-    RACE(an_unsent_admission_goes_with_its_queue),   RACE(a_victim_whose_ending_is_never_stored_runs_on),
-    RACE(a_renewed_claim_outlasts_its_late_removal),
+    RACE(provisioning_waits_for_a_release_of_quota),     RACE(preemption_waits_for_a_release_of_quota),
+    RACE(an_unsent_admission_goes_with_its_queue),       RACE(a_victim_whose_ending_is_never_stored_runs_on),
+    RACE(a_renewed_claim_outlasts_its_late_removal),     RACE(preemption_waits_for_a_release_of_slices),
+    RACE(time_without_a_leader_does_not_end_an_attempt),
 };
 
 static bool passes(const struct race *race, bool tracing)

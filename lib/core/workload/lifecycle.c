@@ -311,11 +311,13 @@ static void watch_claimed(struct fleet *fleet, struct job *job)
             ? step_printf(fleet->step, "its JobSet cannot be created yet: %s",
                           str_tidy(fleet->step->scratch, str_or(job->side_backoff.error, "no reply"), 500))
             : NULL;
+    int64_t trying_since_ms =
+        MAX(record->since_ms, fleet->cache->synced_ms); /* nobody tries while nobody leads */
     if (ending.cause && job->untried_attempt == record->attempt && !job->side_backoff.in_flight)
         attempt_withdraw(fleet->step, job);
     else if (ending.cause)
         attempt_end(fleet->step, job, ending);
-    else if (due_or_requeue(fleet->step, record->since_ms + job->spec->start_timeout_ms))
+    else if (due_or_requeue(fleet->step, trying_since_ms + job->spec->start_timeout_ms))
         attempt_end(fleet->step, job,
                     because(CAUSE_UNPLACED, str_or(delay, "its JobSet could not be created in time")));
     else if (delay && record_may_refresh(fleet->step, job))

@@ -24,7 +24,7 @@ struct host {
     struct vec workers;         /* those bound to it that have a pod or a process */
     struct stored *foreign_pod; /* a foreign pod */
     int64_t boots;
-    int64_t silenced_ms, marked_ms; /* when it was last cut off, and last patched by the controller */
+    int64_t silenced_ms, labelled_ms; /* when it was last cut off, and last patched by the controller */
 };
 
 struct pool {

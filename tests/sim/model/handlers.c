@@ -80,7 +80,7 @@ static enum result put_labels(struct world *world, struct request *request, stru
     if (node->managed.guard == GUARD_OURS || request->write.managed.guard == GUARD_OURS)
         node->no_scale_down = request->write.managed.guard != GUARD_NONE;
     node->managed = request->write.managed;
-    target->host->marked_ms = world->now_ms;
+    target->host->labelled_ms = world->now_ms;
     return commit(world, request, target, node);
 }
 

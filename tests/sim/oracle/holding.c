@@ -106,7 +106,7 @@ static void judge_other_slice(struct world *world, const struct request *request
 {
     HOST_EACH(host, slice)
         if (is_present(host->node) && str_eq(host->node->node->managed.claim, run->claim) &&
-            !record_has_host(world, record_of(run->job), host) && host->marked_ms < request->knew_until_ms)
+            !record_has_host(world, record_of(run->job), host) && host->labelled_ms < request->knew_until_ms)
             world_fail(world, PROMISE_ONE_HOLDER,
                        "%s gets a JobSet while %s, which it does not hold, carries its claim",
                        key_of(run->job), host->name);
