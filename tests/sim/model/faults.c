@@ -430,9 +430,13 @@ void fault_strike_cpu_host(struct world *world)
     TRACE(world, "fault: the companions' host %s %s", host->name, dies ? "dies" : "is cut off");
     world->faults++;
     world->cpu_pool = NULL;
-    VEC_EACH(struct worker, worker, &host->workers)
-        if (is_live_pod(worker->pod))
-            worker->struck = worker->run->struck = true;
+    VEC_EACH(struct worker, worker, &host->workers) {
+        if (worker->pod->gone)
+            continue;
+        worker->struck = worker->run->struck = true;
+        /* Kubernetes tells of a silent host only on pods that were ready. */
+        worker->run->evidence_lost |= is_live_pod(worker->pod) && !worker->pod->pod->ready;
+    }
     host->slice->harmed_ms = NEVER_MS;
     (dies ? power_off : cut_off)(world, host);
     world_after(world, silent_ms, doubt_cpu_host, host);
