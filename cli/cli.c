@@ -141,3 +141,17 @@ int cli_read_files(struct cli *cli, const cJSON **documents)
             return EXIT_FAILED;
     return all->child ? EXIT_OK : cli_fail(cli, "the input holds no objects");
 }
+
+int cli_print_objects(struct cli *cli, cJSON *objects)
+{
+    if (str_eq(cli_format(cli), "json"))
+        return cli_print_data(cli, cli_list_of(objects));
+    const cJSON *object;
+    cJSON_ArrayForEach(object, objects) {
+        if (object != objects->child)
+            puts("---");
+        yaml_print(stdout, object);
+    }
+    cJSON_Delete(objects);
+    return EXIT_OK;
+}

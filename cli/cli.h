@@ -37,3 +37,6 @@ cJSON *cli_list_of(cJSON *items) NEVER_NULL;
 
 /* The documents of every --filename, kept until the command ends. Returns an exit status. */
 int cli_read_files(struct cli *cli, const cJSON **documents);
+
+/* As YAML documents, or with -o json as a List. Takes over `objects`, and returns an exit status. */
+int cli_print_objects(struct cli *cli, cJSON *objects);

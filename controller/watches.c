@@ -14,6 +14,11 @@ static void tell(struct watch *watch, struct fact fact)
     watch->controller->stale = true;
 }
 
+static const struct json_cut *unread_in(void *user, const char *text, size_t length)
+{
+    return api_unread_in(((const struct watch *)user)->kind, text, length);
+}
+
 static void on_listing(void *user)
 {
     tell(user, (struct fact){.type = FACT_LISTING});
@@ -69,7 +74,7 @@ static void start(struct controller *controller, enum kind kind)
         .path = api_path(arena, kind, NULL, NULL),
         .label_selector = api_kinds[kind].selector,
         .metadata_only = api_kinds[kind].metadata_only,
-        .unread = api_unread(kind),
+        .unread = unread_in,
         .user = watch,
         .may_matter = kind == KIND_POD ? api_pod_may_matter : NULL,
         .listing = on_listing,

@@ -46,6 +46,14 @@ spec:
         - rule: size(self.metadata.name) <= 63
           message: the name must have at most 63 characters, because pods carry it as a label
         - rule: >-
+            has(self.spec.workload) == has(oldSelf.spec.workload) && (!has(self.spec.workload) ||
+            (self.spec.workload.uid == oldSelf.spec.workload.uid &&
+            self.spec.workload.kind == oldSelf.spec.workload.kind &&
+            self.spec.workload.name == oldSelf.spec.workload.name))
+          fieldPath: .spec.workload
+          reason: FieldValueForbidden
+          message: the object that a job stands for cannot change
+        - rule: >-
             !has(oldSelf.status) || !has(oldSelf.status.flavor) ||
             (self.spec.accelerator == oldSelf.spec.accelerator &&
             self.spec.slices == oldSelf.spec.slices &&
@@ -68,8 +76,15 @@ spec:
             description: >-
               What to run, and on what. The shape, slices, queue, flavors and replicatedJobName cannot
               change while the job holds slices. The template can, and takes effect at the next attempt.
-            required: [accelerator, template]
+            required: [accelerator]
             x-kubernetes-validations:
+            - rule: has(self.template) || has(self.workload)
+              fieldPath: .template
+              reason: FieldValueRequired
+              message: a pod template for the workers
+            - rule: '!has(self.workload) || (!has(self.template) && !has(self.companions))'
+              fieldPath: .workload
+              message: a job that stands for a workload has no template or companions of its own
             - rule: '!self.allowSubslice || self.slices == 1'
               fieldPath: .allowSubslice
               message: only a job of one slice can take a sub-slice
@@ -230,6 +245,27 @@ spec:
                   most 256 KiB. Without a google.com/tpu request its first container gets 4 chips, or all
                   of a smaller slice; a request of 8 picks the one-host 2x4. Leave out nodeName, hostname,
                   subdomain and restartPolicy. The condition Accepted reports any mistake in it.
+              workload:
+                type: object
+                description: >-
+                  In place of a template: the JobSet, Job or pod in a managed namespace that this job stands
+                  for. The controller writes the spec of such a job; edit that object instead.
+                required: [apiVersion, kind, name, uid]
+                properties:
+                  apiVersion: {type: string, maxLength: 253, description: Of the object.}
+                  kind: {type: string, enum: [JobSet, Job, Pod], description: Of the object.}
+                  name: {type: string, maxLength: 253, description: Of the object.}
+                  uid: {type: string, maxLength: 64, description: Of the object.}
+                  digest: {type: string, maxLength: 64, description: Of what this spec was made from.}
+                  problem: {type: string, description: Why the object cannot run as it is.}
+                  kueueQueue:
+                    type: string
+                    maxLength: 253
+                    description: The queue in the object's Kueue label, which is the default if it exists.
+                  template:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: The parts of its pod template that decide where the pods fit.
               replicatedJobName:
                 type: string
                 maxLength: 30
@@ -450,6 +486,7 @@ spec:
                       since: {type: string, format: date-time, description: When it began to end.}
                       failureTime: {type: string, format: date-time, description: When the earliest failed container ended.}
                       fatal: {type: boolean, description: That container's exit code is fatal.}
+                      tries: {type: integer, description: How many such failures the workload's own policies allow; -1 for any number.}
                       slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
                   unplaced:
                     type: object

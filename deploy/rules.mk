@@ -15,6 +15,7 @@ dist: ## Pack the last commit's source into build/slicegate-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	git archive --prefix=slicegate-$(VERSION)/ --output=$(BUILD)/slicegate-$(VERSION).tar.gz HEAD
 
-manifest: ## Render deploy/slicegate.yaml from the chart
+manifest: ## Render deploy/slicegate.yaml and deploy/admission.yaml from the chart
 	@hack/setup sandbox
 	@deploy/render >deploy/slicegate.yaml.new && mv deploy/slicegate.yaml.new deploy/slicegate.yaml
+	@deploy/render admission >deploy/admission.yaml.new && mv deploy/admission.yaml.new deploy/admission.yaml

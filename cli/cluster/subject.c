@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/types/keys.h"
+#include "core/types/names.h"
 #include "util/clock.h"
 #include "views/job.h"
 
@@ -13,17 +14,36 @@ static int fail_to_find(struct cli *cli, const char *namespace, const char *name
                     words_suggest(cli->arena, name, names));
 }
 
+/* The job of a workload that is written as KIND/NAME, or NULL. A job in a namespace that is called like a
+ * kind comes first. */
+static const char *gang_named(struct cli *cli, const char *prefix, const char *name)
+{
+    static const struct {
+        const char *name;
+        enum kind kind;
+    } kinds[] = {{"jobset", KIND_JOBSET}, {"jobsets", KIND_JOBSET}, {"jobset.jobset.x-k8s.io", KIND_JOBSET},
+                 {"job", KIND_BATCH_JOB}, {"jobs", KIND_BATCH_JOB}, {"job.batch", KIND_BATCH_JOB},
+                 {"pod", KIND_POD},       {"pods", KIND_POD}};
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+        if (str_eq(prefix, kinds[i].name) &&
+            !reply_is_ok(cluster_get(cli, api_path(cli->arena, KIND_JOB, prefix, name))))
+            return names_gang(cli->arena, kinds[i].kind, name);
+    return NULL;
+}
+
 static int find(struct cli *cli, const char *written, struct subject *subject)
 {
     static const char *const kinds[] = {"tsj", "tpuslicejob", "tpuslicejobs", "tpuslicejob.slicegate.dev"};
     const char *slash = strchr(written, '/'), *name = slash ? slash + 1 : written;
     const char *prefix = slash ? str_or(textf(cli, "%.*s", (int)(slash - written), written), NULL) : NULL;
-    struct query query = {
-        .kind = KIND_JOB,
-        .namespace = prefix && str_index(prefix, kinds, ARRAY_LEN(kinds)) < 0 ? prefix : cluster_scope(cli),
-        .fields = textf(cli, "metadata.name=%s", name)};
     if (!*name || strpbrk(name, "/,=\\%"))
         return cli_misuse(cli, "\"%s\" is not the name of a job", written);
+    const char *gang = gang_named(cli, prefix, name);
+    name = gang ? gang : name;
+    bool names_kind = gang || str_index(prefix, kinds, ARRAY_LEN(kinds)) >= 0;
+    struct query query = {.kind = KIND_JOB,
+                          .namespace = prefix && !names_kind ? prefix : cluster_scope(cli),
+                          .fields = textf(cli, "metadata.name=%s", name)};
     if (store_require(cli, &subject->store, query, true))
         return EXIT_FAILED;
 

@@ -10,8 +10,8 @@ struct subject {
     struct store store;
 };
 
-/* Finds the job that is written as NAME, NAMESPACE/NAME or tsj/NAME, and acts on it. Both return an exit
- * status. */
+/* Finds the job that is written as NAME, NAMESPACE/NAME, tsj/NAME or jobset/NAME, and acts on it. Both return
+ * an exit status. */
 int subject_run(struct cli *cli, const char *written, int (*act)(struct subject *subject));
 
 /* The pods of all its attempts. */

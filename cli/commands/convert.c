@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "yaml_out.h"
 
 static int run(struct cli *cli)
 {
-    const cJSON *documents = NULL, *object;
+    const cJSON *documents = NULL;
     int status = cli_read_files(cli, &documents);
     if (status)
         return status;
@@ -21,15 +20,7 @@ static int run(struct cli *cli)
             cli_fail(cli, "%s", strsep(&lines, "\n"));
         return EXIT_FAILED;
     }
-    if (str_eq(cli_format(cli), "json"))
-        return cli_print_data(cli, cli_list_of(objects));
-    cJSON_ArrayForEach(object, objects) {
-        if (object != objects->child)
-            puts("---");
-        yaml_print(stdout, object);
-    }
-    cJSON_Delete(objects);
-    return EXIT_OK;
+    return cli_print_objects(cli, objects);
 }
 
 const struct command convert_command = {

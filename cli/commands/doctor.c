@@ -45,8 +45,10 @@ static void draw_findings(struct cli *cli, const struct vec *findings, const int
 static int examine(struct cli *cli, struct store *store)
 {
     struct examination exam = {.cli = cli, .store = store};
-    if (check_installation(&exam))
+    if (check_installation(&exam)) {
+        check_workloads(&exam);
         check_fleet(&exam);
+    }
     int64_t counts[LEVEL_COUNT] = {0};
     VEC_EACH(struct finding, finding, &exam.findings)
         counts[finding->level]++;

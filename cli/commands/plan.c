@@ -159,8 +159,9 @@ static void draw(struct cli *cli, struct plan *plan, struct page *page)
 
 static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
 {
-    static const enum kind kinds[] = {KIND_JOB,    KIND_QUEUE, KIND_COHORT,
-                                      KIND_FLAVOR, KIND_SLICE, KIND_PRIORITY_CLASS};
+    static const enum kind kinds[] = {KIND_JOB,    KIND_QUEUE,     KIND_COHORT,
+                                      KIND_FLAVOR, KIND_SLICE,     KIND_PRIORITY_CLASS,
+                                      KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
     const cJSON *document;
     int failures = 0;
     cJSON_ArrayForEach(document, documents) {
@@ -170,7 +171,7 @@ static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
         size_t i = 0;
         while (i < ARRAY_LEN(kinds) && !str_eq(name, api_kinds[kinds[i]].name))
             i++;
-        if (i < ARRAY_LEN(kinds)) {
+        if (i < ARRAY_LEN(kinds) && rehearsal_takes(&plan->rehearsal, kinds[i], document)) {
             plan->has_quotas = plan->has_quotas || kinds[i] == KIND_QUEUE || kinds[i] == KIND_COHORT;
             failures += rehearsal_apply(&plan->rehearsal, kinds[i], document);
         } else if (str_ends(name, "List") && cJSON_IsArray(json_get(document, "items"))) {
@@ -181,7 +182,9 @@ static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
         } else if (name) {
             cli_note(cli, "%s %s is left out of the plan%s.", name,
                      str_or(json_text_at(document, "metadata.name"), ""),
-                     str_eq(name, "JobSet") ? "; 'kubectl tpu convert' turns it into a job" : "");
+                     str_eq(name, "JobSet")
+                         ? "; its namespace is not managed, and 'kubectl tpu convert' turns it into a job"
+                         : "");
         } else {
             failures += cli_fail(cli, "a document has no kind");
         }

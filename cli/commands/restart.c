@@ -10,6 +10,9 @@ static int restart(struct subject *subject)
     if (status->phase == PHASE_SUCCEEDED)
         return cli_fail(subject->cli, "job %s has succeeded and cannot run again; submit a new one",
                         subject->name);
+    if (job->workload && (status->phase == PHASE_FAILED || job->workload->kind == KIND_POD))
+        return cli_fail(subject->cli, "%s %s cannot run again; delete it and submit it anew",
+                        api_kinds[job->workload->kind].name, job->workload->name);
     if (job->suspend && status->phase != PHASE_FAILED)
         return cli_fail(subject->cli, "job %s is suspended; 'kubectl tpu resume' queues it again",
                         subject->name);

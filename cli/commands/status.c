@@ -96,6 +96,9 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
     const struct record *status = &job->status;
     struct bill bill = {0};
     bill_add(&bill, status, now_ms);
+    if (job->workload)
+        draw_fact(page, "Workload",
+                  textf(cli, "%s %s", api_kinds[job->workload->kind].name, job->workload->name));
     draw_fact(page, "Shape", hardware_text(cli, job));
     draw_fact(page, "Queue", queue_text(cli, status, now_ms));
     draw_fact(page, "Slices", words_slices(cli->arena, job_slices(cli->arena, job), 8));

@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "core/types/keys.h"
 #include "core/types/managed_labels.h"
+#include "core/types/source.h"
 #include "util/clock.h"
 #include "util/map.h"
 #include "views/last_usage.h"
@@ -18,7 +19,7 @@ enum { MOST_VAIN_PASSES = 5 };
 struct sweep {
     struct cli *cli;
     enum kind kind;
-    bool deletes;
+    bool deletes, hands_back;
     struct map *ours; /* the UIDs of the JobSets and Jobs that belong to a job */
     struct vec requests;
     text_list names; /* of their targets */
@@ -110,10 +111,31 @@ static bool belongs_to_a_job(struct sweep *sweep, const cJSON *json)
     return belongs;
 }
 
+/* Resumes what we have suspended, and lifts our gate. */
+static void hand_back(struct sweep *sweep, const cJSON *json)
+{
+    struct object *object = api_decode(sweep->kind, json);
+    if (object && object_source(object)) {
+        struct write write = {.type = WRITE_HAND_BACK,
+                              .kind = sweep->kind,
+                              .namespace = object->namespace,
+                              .name = object->name,
+                              .version = object->version,
+                              .source = &(struct source_write){.object = object}};
+        struct arena *arena = sweep->cli->arena;
+        struct api_request request = api_render(arena, &(struct api_settings){0}, &write, 0);
+        add(sweep, json, "PATCH", cJSON_CreateRaw(request.body));
+        ((struct kube_request *)sweep->requests.at[sweep->requests.len - 1])->path = request.path;
+    }
+    object_free(object);
+}
+
 static void take(void *user, const cJSON *json)
 {
     struct sweep *sweep = user;
-    if (sweep->deletes && belongs_to_a_job(sweep, json) && !json_at(json, "metadata.deletionTimestamp"))
+    if (sweep->hands_back)
+        hand_back(sweep, json);
+    else if (sweep->deletes && belongs_to_a_job(sweep, json) && !json_at(json, "metadata.deletionTimestamp"))
         add(sweep, json, "DELETE",
             JSON_OBJECT({"propagationPolicy", json_string("Background")},
                         {"preconditions", JSON_OBJECT({"uid", json_copy(json_at(json, "metadata.uid"))})}));
@@ -125,8 +147,12 @@ static void take(void *user, const cJSON *json)
 static const struct chore {
     enum kind kind;
     const char *label;
-    enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_ALWAYS } deletion;
+    enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_ALWAYS, HAND_BACK } deletion;
 } chores[] = {
+    {KIND_NAMESPACE, NULL, DELETE_NEVER}, /* or the admission policies would go on holding new work */
+    {KIND_JOBSET, LABEL_MANAGED, HAND_BACK},
+    {KIND_BATCH_JOB, LABEL_MANAGED, HAND_BACK},
+    {KIND_POD, "!" LABEL_JOB_UID, HAND_BACK},
     {KIND_JOBSET, NULL, DELETE_UNLESS_ORPHANED},
     {KIND_BATCH_JOB, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
     {KIND_POD, LABEL_JOB_UID ",!" LABEL_REQUEST, DELETE_UNLESS_ORPHANED},
@@ -135,8 +161,8 @@ static const struct chore {
     {KIND_POD_TEMPLATE, LABEL_REQUEST, DELETE_ALWAYS},
     {KIND_JOB, NULL, DELETE_NEVER},
     {KIND_NODE, NULL, DELETE_NEVER},
-    {KIND_NAMESPACE, NULL, DELETE_NEVER},
 };
+enum { OUR_JOBSETS = 4 }; /* among the chores */
 
 /* Finds what is left to do. A resource that has been removed needs nothing. */
 static int survey(struct cli *cli, struct map *ours, const struct chore *chore, struct sweep *sweep)
@@ -145,10 +171,14 @@ static int survey(struct cli *cli, struct map *ours, const struct chore *chore, 
         .cli = cli,
         .kind = chore->kind,
         .ours = ours,
+        .hands_back = chore->deletion == HAND_BACK,
         .deletes = chore->deletion == DELETE_ALWAYS ||
                    (chore->deletion == DELETE_UNLESS_ORPHANED && !args_on(&cli->args, "orphan"))};
-    struct query query = {
-        .kind = chore->kind, .labels = chore->label, .metadata_only = chore->kind != KIND_NODE};
+    struct query query = {.kind = chore->kind,
+                          .labels = chore->label,
+                          .fields =
+                              sweep->hands_back && chore->kind == KIND_POD ? "status.phase=Pending" : NULL,
+                          .metadata_only = chore->kind != KIND_NODE && !sweep->hands_back};
     struct reply reply = cluster_list(cli, query, take, sweep);
     return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
 }
@@ -208,7 +238,10 @@ static bool confirm(struct cli *cli, const struct sweep *jobsets)
 static void tell(struct cli *cli, const struct sweep *sweep, bool dry)
 {
     struct page page = page_for(cli->arena, stdout);
-    const char *deed = sweep->deletes ? "deleted" : sweep->kind == KIND_JOBSET ? "orphaned" : "cleaned";
+    const char *deed = sweep->hands_back            ? "handed back"
+                       : sweep->deletes             ? "deleted"
+                       : sweep->kind == KIND_JOBSET ? "orphaned"
+                                                    : "cleaned";
     if (sweep->names.len)
         page_line(&page, "%s %s%s",
                   words_count(cli->arena, (int64_t)sweep->names.len, api_kinds[sweep->kind].name), deed,
@@ -224,7 +257,9 @@ static void tell_of_job(void *user, const cJSON *json)
     const struct tpu_job *job = (const struct tpu_job *)object;
     if (job && job->has_finalizer && job->status.stage != STAGE_IDLE) {
         bool dry = args_on(&cli->args, "dry-run");
-        const char *deed = args_on(&cli->args, "orphan") ? "orphaned" : "stopped";
+        const char *deed = job->workload                   ? "handed back"
+                           : args_on(&cli->args, "orphan") ? "orphaned"
+                                                           : "stopped";
         printf("job %s %s%s\n", object->key, deed, dry ? " (dry run)" : "");
         char *record = json_finish(
             last_usage_record(job, textf(cli, "%s by kubectl tpu uninstall", deed), clock_now_ms()));
@@ -253,7 +288,7 @@ static int uninstall(struct cli *cli, struct map *ours)
     for (size_t i = 0; i < ARRAY_LEN(chores); i++)
         if (survey(cli, ours, &chores[i], &sweeps[i]))
             return EXIT_FAILED;
-    if (!dry && !confirm(cli, &sweeps[0]))
+    if (!dry && !confirm(cli, &sweeps[OUR_JOBSETS]))
         return cli_fail(cli, "nothing was changed");
     if (tell_of_jobs(cli))
         return EXIT_FAILED;
@@ -279,7 +314,8 @@ static int run(struct cli *cli)
 const struct command uninstall_command = {
     .name = "uninstall",
     .summary = "Remove Slicegate's labels, taints and finalizers",
-    .details = "It also deletes the jobs' JobSets, and asks first on a terminal. It names each job that it "
+    .details = "It hands users' own JobSets, Jobs and pods back, resumed and ungated. It deletes the JobSets "
+               "of TpuSliceJobs, and asks first on a terminal. It names each job that it "
                "stops, and prints its last usage record. Run it after removing the controller and before "
                "deleting the CRDs. Running it again does no harm.",
     .examples = EXAMPLES("# See what there is", "kubectl tpu uninstall --dry-run",

@@ -29,3 +29,6 @@ bool check_installation(struct examination *exam);
 
 /* Nodes, slices, queues and jobs. */
 void check_fleet(struct examination *exam);
+
+/* Adds nothing unless some namespace is managed. */
+void check_workloads(struct examination *exam);

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
+#include "api/decode.h"
+#include "api/read.h"
 #include "cluster/leader.h"
 #include "core/types/keys.h"
+#include "core/types/names.h"
+#include "core/types/source.h"
 #include "util/clock.h"
 #include "util/timefmt.h"
 
@@ -230,12 +234,80 @@ static struct reply dry_run(struct cli *cli, enum kind kind, const char *namespa
     return reply;
 }
 
+static bool is_source_kind(enum kind kind)
+{
+    return kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_POD;
+}
+
+bool rehearsal_takes(struct rehearsal *rehearsal, enum kind kind, const cJSON *document)
+{
+    if (!is_source_kind(kind))
+        return true;
+    const char *name =
+        str_or(json_text_at(document, "metadata.namespace"), cluster_namespace(rehearsal->cli));
+    const cJSON *namespace =
+        cli_keep(rehearsal->cli, replica_get(&rehearsal->replica, KIND_NAMESPACE, NULL, name));
+    return str_eq(find_label(namespace, LABEL_MANAGED), "true");
+}
+
+/* The first pods of a Job whose pods are gangs of their own. */
+static void add_pods(struct rehearsal *rehearsal, const struct object *job, const cJSON *json)
+{
+    enum { MOST_PODS = 1000 };
+    struct cli *cli = rehearsal->cli;
+    struct json_reader reader = {.arena = cli->arena};
+    int64_t count = json_read_int(&reader, json, "spec.parallelism", 1);
+    count = MIN(MIN(count, json_read_int(&reader, json, "spec.completions", count)), MOST_PODS);
+    for (int64_t index = 0; index < count; index++) {
+        const char *name = textf(cli, "%s-%lld", job->name, (long long)index);
+        cJSON *pod = cli_keep(cli, json_copy(json_at(json, "spec.template"))),
+              *metadata = json_edit_map(pod, "metadata");
+        json_set(metadata, "name", json_string(name));
+        json_set(metadata, "namespace", json_string(job->namespace));
+        json_set(metadata, "ownerReferences", api_owned_by(job));
+        json_set(json_edit_map(pod, "spec"), "schedulingGates",
+                 JSON_ARRAY(JSON_OBJECT({"name", json_string(GATE)})));
+        map_put(&rehearsal->applied,
+                textf(cli, "%s/%s", job->namespace, names_gang(cli->arena, KIND_POD, name)), rehearsal);
+        replica_put(&rehearsal->replica, KIND_POD, pod);
+    }
+}
+
+/* The dry run has passed through the admission policies. What exists already is shown as it is. */
+static int apply_source(struct rehearsal *rehearsal, enum kind kind, const char *namespace,
+                        const cJSON *document)
+{
+    struct cli *cli = rehearsal->cli;
+    const char *name = str_or(json_text_at(document, "metadata.name"), NULL);
+    if (!name || !cli_keep(cli, replica_get(&rehearsal->replica, kind, namespace, name))) {
+        struct reply reply = dry_run(cli, kind, namespace, document);
+        if (!reply_is_ok(reply))
+            return cli_fail(cli, "%s %s: %s", api_kinds[kind].name, str_or(name, "without a name"),
+                            reply.message);
+        name = str_or(json_text_at(reply.body, "metadata.name"), "");
+        replica_put(&rehearsal->replica, kind, reply.body);
+        struct object *object = api_decode(kind, reply.body);
+        const struct source *source = object ? object_source(object) : NULL;
+        if (!source)
+            cli_note(cli, "%s %s requests no TPU, so it does not wait for Slicegate.", api_kinds[kind].name,
+                     name);
+        else if (!source->gang_name && !((const struct child *)object)->suspended)
+            add_pods(rehearsal, object, reply.body);
+        object_free(object);
+    }
+    map_put(&rehearsal->applied, textf(cli, "%s/%s", namespace, names_gang(cli->arena, kind, name)),
+            rehearsal);
+    return settle(rehearsal, 0);
+}
+
 int rehearsal_apply(struct rehearsal *rehearsal, enum kind kind, const cJSON *document)
 {
     struct cli *cli = rehearsal->cli;
     const char *namespace = NULL;
     if (api_kinds[kind].namespaced)
         namespace = str_or(json_text_at(document, "metadata.namespace"), cluster_namespace(cli));
+    if (is_source_kind(kind))
+        return apply_source(rehearsal, kind, namespace, document);
     struct reply reply = dry_run(cli, kind, namespace, document);
     if (!reply_is_ok(reply))
         return cli_fail(cli, "%s %s: %s", api_kinds[kind].name,

@@ -21,3 +21,6 @@ int rehearsal_apply(struct rehearsal *rehearsal, enum kind kind, const cJSON *do
 int rehearsal_finish(struct rehearsal *rehearsal);
 
 void rehearsal_fini(struct rehearsal *rehearsal);
+
+/* False for a JobSet, Job or pod outside the managed namespaces. */
+bool rehearsal_takes(struct rehearsal *rehearsal, enum kind kind, const cJSON *document);

@@ -20,22 +20,6 @@ void replica_fini(struct replica *replica)
     }
 }
 
-void json_merge(cJSON *target, const cJSON *patch)
-{
-    const cJSON *member;
-    cJSON_ArrayForEach(member, patch) {
-        if (cJSON_IsNull(member)) {
-            cJSON_DeleteItemFromObjectCaseSensitive(target, member->string);
-        } else if (cJSON_IsObject(member)) {
-            if (!cJSON_IsObject(json_get(target, member->string)))
-                json_set(target, member->string, json_object());
-            json_merge(json_get(target, member->string), member);
-        } else {
-            json_set(target, member->string, json_copy(member));
-        }
-    }
-}
-
 static char *key_of(enum kind kind, const char *namespace, const char *name)
 {
     return xasprintf("%s/%s", api_kinds[kind].namespaced ? str_or(namespace, "") : "", str_or(name, ""));
@@ -142,13 +126,30 @@ static void collect_service(struct replica *replica, const char *namespace, cons
     cJSON_Delete(service);
 }
 
+static void respecify(cJSON *job, const cJSON *spec)
+{
+    cJSON *metadata = json_get(job, "metadata");
+    double generation = json_get(metadata, "generation") ? json_get(metadata, "generation")->valuedouble : 0;
+    json_set(metadata, "generation", json_number(generation + 1));
+
+    /* The CRD's defaults, for those fields that the controller leaves out. */
+    json_set(job, "spec",
+             JSON_OBJECT({"replicatedJobName", json_string("slice")},
+                         {"restart", JSON_OBJECT({"startTimeoutSeconds", json_int(1800)})}));
+    json_merge(json_get(job, "spec"), spec);
+}
+
 static int change(struct replica *replica, const struct api_request *request, cJSON *object,
                   const cJSON *body)
 {
     const char *version = json_text_at(body, "metadata.resourceVersion");
     if (version && !str_eq(version, json_text_at(object, "metadata.resourceVersion")))
         return CONFLICT;
-    if (str_eq(request->method, "PUT"))
+    if (request->type == WRITE_UNTRACK) /* the bodies of these two are no merge patches */
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(object, "metadata"), "finalizers");
+    else if (request->type == WRITE_GANG)
+        respecify(object, json_get(cJSON_GetArrayItem(body, 1), "value"));
+    else if (str_eq(request->method, "PUT"))
         json_set(object, "status", json_copy(json_get(body, "status")));
     else
         json_merge(object, body);
@@ -167,6 +168,8 @@ int replica_serve(struct replica *replica, const struct api_request *request, co
     if (creates && !*reply) {
         *reply = json_copy(body);
         json_set(json_get(*reply, "metadata"), "namespace", json_string(namespace));
+        if (request->type == WRITE_GANG)
+            respecify(*reply, json_get(body, "spec"));
         replica_put(replica, request->kind, *reply);
     } else if (creates || !*reply) {
         code = creates ? CONFLICT : NOT_FOUND;

@@ -33,6 +33,3 @@ void replica_decode(const struct replica *replica, enum kind kind, struct vec *o
 /* Returns the HTTP status, and in `*reply` NULL or a body for the caller to delete. */
 int replica_serve(struct replica *replica, const struct api_request *request, const char *namespace,
                   const char *name, cJSON **reply);
-
-/* Applies a JSON merge patch. */
-void json_merge(cJSON *target, const cJSON *patch);

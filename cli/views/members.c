@@ -5,17 +5,24 @@
 #include "core/types/keys.h"
 #include "core/types/names.h"
 
-static const char *slice_of(const struct tpu_job *job, const struct pod *pod)
+static const char *slice_of(const struct tpu_job *job, const struct pod *pod, const char *pool)
 {
-    LIST_EACH(struct attempt, attempt, job->status.history)
-        if (attempt->number == pod->ownership.attempt && (size_t)pod->slice_index < attempt->slices.len)
-            return attempt->slices.at[pod->slice_index];
+    LIST_EACH(struct attempt, attempt, job->status.history) {
+        if (attempt->number != pod->ownership.attempt)
+            continue;
+        /* A gang may have several replicatedJobs with chips, each of which counts from 0. */
+        if (job->workload)
+            return attempt->slices.len == 1 ? attempt->slices.at[0] : pool;
+        return (size_t)pod->slice_index < attempt->slices.len ? attempt->slices.at[pod->slice_index] : NULL;
+    }
     return NULL;
 }
 
 /* Labels alone may have been copied. */
 static bool is_owned(const struct tpu_job *job, const struct ownership *ownership)
 {
+    if (job->workload) /* the admission policies guard its labels */
+        return true;
     return str_eq(ownership->owner_uid, job->object.uid) ||
            (names_is_jobset_of(&job->object, ownership->jobset) &&
             names_is_batch_job_of(ownership->jobset, ownership->owner_name));
@@ -25,15 +32,16 @@ static struct member *read_member(struct arena *arena, const struct tpu_job *job
 {
     const struct pod *pod = (const struct pod *)item->object;
     const cJSON *index = json_get(json_at(item->json, "metadata.annotations"), ANNOTATION_POD_INDEX);
-    if (!pod->ownership.attempt || !pod->replicated_job || !is_owned(job, &pod->ownership))
+    if (!pod->ownership.attempt || !(pod->replicated_job || job->workload) || !is_owned(job, &pod->ownership))
         return NULL;
     struct member *member = arena_alloc(arena, 1, sizeof *member);
     member->pod = pod;
     member->json = item->json;
     str_to_int(cJSON_GetStringValue(index), &member->index);
     if (pod->wants_chips) {
-        member->name = arena_printf(arena, "%" PRId64 "/%" PRId64, pod->slice_index, member->index);
-        member->slice = slice_of(job, pod);
+        member->name = arena_printf(arena, "%" PRId64 "/%" PRId64, MAX(pod->slice_index, 0), member->index);
+        member->slice = slice_of(
+            job, pod, cJSON_GetStringValue(json_get(json_at(item->json, "spec.nodeSelector"), LABEL_POOL)));
     } else {
         member->companion = pod->replicated_job;
         member->name = arena_printf(arena, "%s/%" PRId64, pod->replicated_job, member->index);

@@ -45,6 +45,11 @@ defaultQueue:
   enabled: false
   spec: {}
 
+# The admission policies that queue the JobSets, Jobs and TPU pods of each namespace with the label
+# slicegate.dev/managed=true: docs/workloads.md.
+workloads:
+  enabled: false
+
 # Subjects to bind in the whole cluster, such as {kind: Group, name: ml@example.com}.
 rbac:
   fleetViewers: []

@@ -9,6 +9,8 @@ from .waiting import wait_until
 
 _OUR_GROUP = "slicegate.dev"
 _CLUSTER_KINDS = [
+    "mutatingadmissionpolicybindings",
+    "mutatingadmissionpolicies",
     "validatingadmissionpolicybindings",
     "validatingadmissionpolicies",
     "validatingwebhookconfigurations",
@@ -19,7 +21,7 @@ _CLUSTER_KINDS = [
     "namespaces",
 ]
 # Owners come first, so that nothing is made again.
-_WORKLOAD_KINDS = ["jobsets", "jobs", "pods", "provisioningrequests", "podtemplates"]
+_WORKLOAD_KINDS = ["cronjobs", "jobsets", "jobs", "pods", "provisioningrequests", "podtemplates"]
 _TIMEOUT = 120.0
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 

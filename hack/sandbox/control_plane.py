@@ -14,6 +14,7 @@ from .workspace import LOOPBACK, Process, Workspace, free_port, program
 # hosts need no heartbeats and a test need not wait 50 seconds for a host to be missed.
 _CONTROLLERS = [
     "clusterrole-aggregation-controller",
+    "cronjob-controller",
     "daemonset-controller",  # also builds the index of pods by node that taint eviction reads
     "disruption-controller",
     "garbage-collector-controller",
@@ -81,6 +82,8 @@ class ControlPlane:
             f"--kubelet-client-certificate={server.certificate}",
             f"--kubelet-client-key={server.key}",
             "--kubelet-preferred-address-types=InternalIP",
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             "--allow-privileged",
             "--delete-collection-workers=8",
             # Its not-ready taint is the node lifecycle controller's to remove.

@@ -30,13 +30,14 @@ static cJSON *requirement(const char *key, const char *operator, text_list value
 /* Terms are alternatives, so each of them gets it. Takes over `wanted`. */
 static void require_of_node(cJSON *spec, cJSON *wanted)
 {
-    cJSON *terms = edit_list(edit_map(edit_map(edit_map(spec, "affinity"), "nodeAffinity"), REQUIRED),
-                             "nodeSelectorTerms"),
+    cJSON *terms = json_edit_list(
+              json_edit_map(json_edit_map(json_edit_map(spec, "affinity"), "nodeAffinity"), REQUIRED),
+              "nodeSelectorTerms"),
           *term;
     if (!terms->child)
         json_push(terms, json_object());
     cJSON_ArrayForEach(term, terms)
-        json_push(edit_list(term, "matchExpressions"), json_copy(wanted));
+        json_push(json_edit_list(term, "matchExpressions"), json_copy(wanted));
     cJSON_Delete(wanted);
 }
 
@@ -85,7 +86,7 @@ static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
     worker_select_hardware(launch, spec);
     /* The autoscaler may remember a pool by a node that carried this taint. */
     worker_tolerate(spec, TAINT_PIN);
-    cJSON *selector = edit_map(spec, "nodeSelector");
+    cJSON *selector = json_edit_map(spec, "nodeSelector");
     LIST_EACH(struct label, label, launch->flavor->node_labels)
         json_set(selector, label->key, json_string(label->value));
     json_set(selector, LABEL_ZONE, json_string(capacity->zone));
@@ -96,7 +97,7 @@ static cJSON *pod_spec(struct arena *arena, const struct api_settings *settings,
 static void select_capacity(cJSON *spec, enum capacity capacity)
 {
     if (capacity != CAPACITY_STANDARD) {
-        json_set(edit_map(spec, "nodeSelector"), capacity == CAPACITY_SPOT ? LABEL_SPOT : LABEL_FLEX,
+        json_set(json_edit_map(spec, "nodeSelector"), capacity == CAPACITY_SPOT ? LABEL_SPOT : LABEL_FLEX,
                  json_string("true"));
         return;
     }
@@ -111,7 +112,7 @@ static void shun_other_jobs(cJSON *spec, const struct object *job, const char *s
                                requirement(LABEL_JOB_UID, "NotIn", (text_list){&job->uid, 1}));
     cJSON *term = JSON_OBJECT({"topologyKey", json_string(slice_label)}, {"namespaceSelector", json_object()},
                               {"labelSelector", JSON_OBJECT({"matchExpressions", others})});
-    json_set(edit_map(spec, "affinity"), "podAntiAffinity", JSON_OBJECT({REQUIRED, JSON_ARRAY(term)}));
+    json_set(json_edit_map(spec, "affinity"), "podAntiAffinity", JSON_OBJECT({REQUIRED, JSON_ARRAY(term)}));
 }
 
 static cJSON *placeholder(struct arena *arena, const struct api_settings *settings,
@@ -126,9 +127,9 @@ static cJSON *placeholder(struct arena *arena, const struct api_settings *settin
         select_capacity(spec, launch->capacity);
     if (capacity->avoided.len)
         require_of_node(spec, requirement(slice_label, "NotIn", capacity->avoided));
-    json_set(edit_map(metadata, "labels"), LABEL_AVOIDS, json_string(capacity->avoids));
+    json_set(json_edit_map(metadata, "labels"), LABEL_AVOIDS, json_string(capacity->avoids));
     shun_other_jobs(spec, &launch->job->object, slice_label);
-    json_set(edit_map(metadata, "annotations"), "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    json_set(json_edit_map(metadata, "annotations"), "cluster-autoscaler.kubernetes.io/safe-to-evict",
              json_string("false"));
     return api_object(KIND_POD, metadata, spec);
 }
@@ -156,7 +157,7 @@ cJSON *capacity_render(struct arena *arena, const struct api_settings *settings,
         return placeholder(arena, settings, capacity, metadata);
     if (write->kind == KIND_REQUEST)
         return api_object(KIND_REQUEST, metadata, request_spec(arena, capacity));
-    json_set(edit_map(metadata, "labels"), LABEL_WARDEN, json_string("true"));
+    json_set(json_edit_map(metadata, "labels"), LABEL_WARDEN, json_string("true"));
     cJSON *object = api_object(KIND_POD_TEMPLATE, metadata, NULL);
     json_set(object, "template", JSON_OBJECT({"spec", pod_spec(arena, settings, capacity)}));
     return object;

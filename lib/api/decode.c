@@ -6,6 +6,7 @@
 
 #include "api/kinds.h"
 #include "api/read.h"
+#include "api/read_source.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
 #include "core/types/shape.h"
@@ -31,7 +32,7 @@ static void read_status(struct json_reader *reader, const cJSON *json, const str
 static bool stays_on_job(const char *key)
 {
     return str_contains(key, "kueue.x-k8s.io/") || str_starts(key, "kubectl.kubernetes.io/") ||
-           str_eq(key, ANNOTATION_EXCLUSIVE) || str_eq(key, ANNOTATION_PINNED);
+           str_eq(key, LABEL_MANAGED) || str_eq(key, ANNOTATION_EXCLUSIVE) || str_eq(key, ANNOTATION_PINNED);
 }
 
 static void read_finalizers(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
@@ -98,6 +99,27 @@ static void read_companions(struct json_reader *reader, const cJSON *json, struc
         job->template.problem = multi_tier_problem(reader->arena, json_at(json, "spec.template"));
 }
 
+static const struct workload_ref *read_workload(struct json_reader *reader, const cJSON *json)
+{
+    static const enum kind kinds[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
+    if (!json)
+        return NULL;
+    struct workload_ref *workload = arena_alloc(reader->arena, 1, sizeof *workload);
+    *workload = (struct workload_ref){.kind = KIND_COUNT,
+                                      .name = str_or(read_name(reader, json, "name"), ""),
+                                      .uid = read_name(reader, json, "uid"),
+                                      .digest = read_name(reader, json, "digest"),
+                                      .problem = read_name(reader, json, "problem"),
+                                      .kueue_queue = read_name(reader, json, "kueueQueue")};
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+        if (str_eq(json_text_at(json, "kind"), api_kinds[kinds[i]].name))
+            workload->kind = kinds[i];
+    if (workload->kind != KIND_COUNT)
+        return workload;
+    json_complain(reader, "spec.workload.kind must be JobSet, Job or Pod");
+    return NULL;
+}
+
 static void read_job(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct tpu_job *job = (struct tpu_job *)object;
@@ -127,7 +149,9 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
     job->helper_timeout_ms =
         read_seconds_as_ms(reader, json, "spec.helperTimeoutSeconds", MOST_SECONDS * SECOND_MS);
     read_restart(reader, json, job);
-    read_template(reader->arena, json_at(json, "spec.template"), "spec.template", &job->template);
+    job->workload = read_workload(reader, json_at(json, "spec.workload"));
+    const char *path = job->workload ? "spec.workload.template" : "spec.template";
+    read_template(reader->arena, json_at(json, path), path, &job->template);
     read_companions(reader, json, job);
     read_status(reader, json, &record_layout, &job->status);
 }
@@ -262,19 +286,21 @@ static void read_slice(struct json_reader *reader, const cJSON *json, struct obj
     read_status(reader, json, &slice_status_layout, &slice->status);
 }
 
-/* The Job controller writes the start time together with the count of the pods that it has just made. */
+/* The Job controller writes its first status together with the count of the pods that it has just made. It may
+ * leave out the start time of a Job that was created suspended. */
 static bool is_idle(struct json_reader *reader, const cJSON *job)
 {
     static const char *const counts[] = {"status.active", "status.succeeded", "status.failed",
                                          "status.terminating"};
-    static const char *const lists[] = {"status.conditions", "status.uncountedTerminatedPods.succeeded",
+    static const char *const lists[] = {"status.uncountedTerminatedPods.succeeded",
                                         "status.uncountedTerminatedPods.failed"};
-    bool idle = json_text_at(job, "status.startTime") != NULL;
+    bool idle = (json_text_at(job, "status.startTime") || json_at(job, "status.ready")) &&
+                !json_read_bool(reader, job, "spec.suspend");
     for (size_t i = 0; i < ARRAY_LEN(counts) && idle; i++)
         idle = !json_read_int(reader, job, counts[i], 0);
     for (size_t i = 0; i < ARRAY_LEN(lists) && idle; i++)
         idle = !cJSON_GetArraySize(json_at(job, lists[i]));
-    return idle;
+    return idle && cJSON_GetArraySize(json_at(job, "status.conditions")) == !!find_condition(job, "Suspended");
 }
 
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -284,6 +310,9 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
     child->ownership.jobset = arena_strdup(reader->arena, find_label(json, LABEL_JOBSET_NAME));
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
+    child->suspended = json_read_bool(reader, json, "spec.suspend");
+    if (object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB)
+        child->source = read_source(reader, json, object);
 }
 
 static void read_request(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -306,6 +335,7 @@ static void read_namespace(struct json_reader *reader, const cJSON *json, struct
 {
     struct namespace *namespace = (struct namespace *)object;
     namespace->labels = read_labels(reader, json, "metadata.labels", NULL);
+    namespace->is_managed = str_eq(find_label(json, LABEL_MANAGED), "true");
     const char *queue = str_or(find_annotation(json, ANNOTATION_DEFAULT_QUEUE), NULL);
     namespace->default_queue = queue ? str_tidy(reader->arena, queue, 253) : NULL;
 }

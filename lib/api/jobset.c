@@ -48,7 +48,7 @@ static cJSON *replicated_job(const struct rendering *rendering, const struct com
                                    worker_template(rendering, companion));
     /* On the JobSet it would apply to the companions too. */
     if (!companion && job->companions.len)
-        add_exclusivity(launch, edit_map(edit_map(template, "metadata"), "annotations"));
+        add_exclusivity(launch, json_edit_map(json_edit_map(template, "metadata"), "annotations"));
     return JSON_OBJECT({"name", json_string(companion ? companion->name : job->replicated_job)},
                        {"replicas", json_int(companion ? 1 : launch->slices)},
                        {"dependsOn", companion && companion->start_first ? NULL : dependencies(job)},
@@ -133,7 +133,7 @@ cJSON *jobset_render(const struct rendering *rendering)
 /* Enough of what JobSet adds for its own pod webhook, and for policies, to treat a sample as the real one. */
 static void add_jobset_marks(const struct launch *launch, cJSON *metadata)
 {
-    cJSON *maps[] = {edit_map(metadata, "labels"), edit_map(metadata, "annotations")};
+    cJSON *maps[] = {json_edit_map(metadata, "labels"), json_edit_map(metadata, "annotations")};
     for (size_t i = 0; i < ARRAY_LEN(maps); i++) {
         json_set(maps[i], LABEL_JOBSET_NAME, json_string(launch->jobset_name));
         json_set(maps[i], LABEL_REPLICATED_JOB,
@@ -166,12 +166,12 @@ static const char *first_job_name(const struct rendering *rendering)
 static cJSON *first_pod_template(const struct rendering *rendering)
 {
     const struct launch *launch = rendering->launch;
-    cJSON *template = worker_template(rendering, launch->sample), *spec = edit_map(template, "spec");
-    add_jobset_marks(launch, edit_map(template, "metadata"));
+    cJSON *template = worker_template(rendering, launch->sample), *spec = json_edit_map(template, "spec");
+    add_jobset_marks(launch, json_edit_map(template, "metadata"));
     json_set(spec, "subdomain", json_string(launch->jobset_name));
     if (launch->pinned && !launch->sample) {
         const char *pin = names_pin(rendering->arena, launch->job, launch->jobset_name, 0);
-        json_set(edit_map(spec, "nodeSelector"), LABEL_PIN, json_string(pin));
+        json_set(json_edit_map(spec, "nodeSelector"), LABEL_PIN, json_string(pin));
         worker_tolerate(spec, TAINT_PIN);
     }
     return template;
@@ -182,16 +182,16 @@ cJSON *jobset_sample_job(const struct rendering *rendering)
     const struct launch *launch = rendering->launch;
     cJSON *job = job_template(rendering, launch->sample ? launch->sample->pods : launch->hosts,
                               first_pod_template(rendering));
-    add_jobset_marks(launch, edit_map(job, "metadata"));
+    add_jobset_marks(launch, json_edit_map(job, "metadata"));
     return instantiate(KIND_BATCH_JOB, job, arena_printf(rendering->arena, "%s-", first_job_name(rendering)));
 }
 
 cJSON *jobset_sample_pod(const struct rendering *rendering)
 {
-    cJSON *pod = first_pod_template(rendering), *metadata = edit_map(pod, "metadata");
+    cJSON *pod = first_pod_template(rendering), *metadata = json_edit_map(pod, "metadata");
     const char *hostname = arena_printf(rendering->arena, "%s-0", first_job_name(rendering));
-    json_set(edit_map(metadata, "labels"), ANNOTATION_POD_INDEX, json_string("0"));
-    json_set(edit_map(metadata, "annotations"), ANNOTATION_POD_INDEX, json_string("0"));
-    json_set(edit_map(pod, "spec"), "hostname", json_string(hostname));
+    json_set(json_edit_map(metadata, "labels"), ANNOTATION_POD_INDEX, json_string("0"));
+    json_set(json_edit_map(metadata, "annotations"), ANNOTATION_POD_INDEX, json_string("0"));
+    json_set(json_edit_map(pod, "spec"), "hostname", json_string(hostname));
     return instantiate(KIND_POD, pod, arena_printf(rendering->arena, "%s-", hostname));
 }

@@ -15,7 +15,7 @@ const struct api_kind api_kinds[KIND_COUNT] = {
     [KIND_NODE] = {"v1", "Node", "nodes", .selector = LABEL_ACCELERATOR},
     [KIND_POD] = {"v1", "Pod", "pods", .namespaced = true},
     [KIND_JOBSET] = {JOBSET_API, "JobSet", "jobsets", .namespaced = true},
-    [KIND_BATCH_JOB] = {"batch/v1", "Job", "jobs", .namespaced = true, .metadata_only = true},
+    [KIND_BATCH_JOB] = {"batch/v1", "Job", "jobs", .namespaced = true},
     [KIND_SERVICE] = {"v1", "Service", "services", .namespaced = true, .metadata_only = true},
     [KIND_NAMESPACE] = {"v1", "Namespace", "namespaces", .metadata_only = true},
     [KIND_PRIORITY_CLASS] = {"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", .namespaced = false},

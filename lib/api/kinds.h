@@ -7,6 +7,9 @@
 #define OUR_API "slicegate.dev/v1alpha1"
 #define JOBSET_API "jobset.x-k8s.io/v1alpha2"
 
+/* The admission policies know our writes by this query, and by our rights. */
+#define FIELD_MANAGER "fieldManager=slicegate"
+
 struct api_kind {
     const char *api_version, *name, *resource;
     bool namespaced;

@@ -29,8 +29,10 @@ static enum result result_of_failure(const struct api_request *request, const st
     case 400:
     case 413:
     case 422:
-        return request->type == WRITE_KEEP_POD && str_contains(message, "metadata.uid") ? RESULT_CONFLICT
-                                                                                        : RESULT_INVALID;
+        return (request->type == WRITE_KEEP_POD || request->type == WRITE_UNTRACK) &&
+                       str_contains(message, "metadata.uid")
+                   ? RESULT_CONFLICT
+                   : RESULT_INVALID;
     case 401:
     case 403:
         return RESULT_REFUSED;

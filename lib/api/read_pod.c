@@ -1,26 +1,22 @@
 #include "api/read.h"
+#include "api/read_source.h"
 #include "core/types/keys.h"
 #include "util/str.h"
 
 #define FUSE_SIDECAR "gke-gcsfuse-sidecar"
 
-static bool wants_chips(const cJSON *spec)
-{
-    return any_container_wants_chips(json_get(spec, "containers")) ||
-           any_container_wants_chips(json_get(spec, "initContainers"));
-}
-
 /* Our labels can be removed, but not the subdomain that JobSet gives. */
 static bool may_be_ours(const cJSON *json)
 {
-    return find_label(json, LABEL_JOB_UID) || str_or(json_text_at(json, "spec.subdomain"), NULL);
+    return find_label(json, LABEL_JOB_UID) || str_or(json_text_at(json, "spec.subdomain"), NULL) ||
+           find_named(json_at(json, "spec.schedulingGates"), GATE);
 }
 
 /* One without a spec is the outline of a deleted pod, which may have mattered. */
 bool pod_matters(const cJSON *json)
 {
     const cJSON *spec = json_get(json, "spec");
-    return !spec || may_be_ours(json) || wants_chips(spec);
+    return !spec || may_be_ours(json) || template_wants_chips(json);
 }
 
 const char *read_reason(struct arena *arena, const cJSON *json)
@@ -51,6 +47,21 @@ static void read_ended(struct json_reader *reader, const cJSON *ended, const cha
         };
 }
 
+/* What the kubelet starts again has not ended the pod. */
+static bool restarts_in_place(const cJSON *json, const struct pod *pod)
+{
+    const char *policy = json_text_at(json, "spec.restartPolicy");
+    return pod->phase < POD_SUCCEEDED && (str_eq(policy, "OnFailure") || str_eq(policy, "Always"));
+}
+
+static void read_restarts(struct json_reader *reader, const cJSON *status, const char *name, struct pod *pod)
+{
+    struct pod last = {.object = pod->object};
+    read_ended(reader, json_at(status, "lastState.terminated"), name, &last);
+    pod->restarts += json_read_int(reader, status, "restartCount", 0);
+    pod->last_restart = last.failures.len ? last.failures.at : pod->last_restart;
+}
+
 static void read_containers(struct json_reader *reader, const cJSON *json, const char *path, struct pod *pod)
 {
     const cJSON *statuses = json_read_array(reader, json, path), *status;
@@ -61,8 +72,13 @@ static void read_containers(struct json_reader *reader, const cJSON *json, const
         bool routine = !reason || str_eq(reason, "PodInitializing") || str_eq(reason, "ContainerCreating");
         if (!routine && !pod->obstacle)
             pod->obstacle = read_reason(reader->arena, waiting);
-        if (ended && !str_eq(name, FUSE_SIDECAR) &&
-            !container_is_sidecar(find_named(json_at(json, "spec.initContainers"), name)))
+        bool in_place = restarts_in_place(json, pod);
+        if ((!ended && !in_place) || str_eq(name, FUSE_SIDECAR) ||
+            container_is_sidecar(find_named(json_at(json, "spec.initContainers"), name)))
+            continue;
+        if (in_place)
+            read_restarts(reader, status, name, pod);
+        if (ended && !(in_place && json_read_int(reader, ended, "exitCode", 0)))
             read_ended(reader, ended, name, pod);
     }
 }
@@ -107,7 +123,7 @@ static void read_worker(struct json_reader *reader, const cJSON *json, struct po
         read_exits(reader->arena, json, pod);
     if (pod->phase == POD_FAILED)
         pod->obstacle = read_reason(reader->arena, json_get(json, "status"));
-    else if (condition_says(scheduled, "False"))
+    else if (condition_says(scheduled, "False") && !pod->source)
         pod->obstacle = read_reason(reader->arena, scheduled);
     read_containers(reader, json, "status.initContainerStatuses", pod);
     read_containers(reader, json, "status.containerStatuses", pod);
@@ -120,7 +136,7 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
     pod->ownership = read_ownership(reader, json);
     pod->ownership.jobset = read_name(reader, json, "spec.subdomain");
     pod->node = read_name(reader, json, "spec.nodeName");
-    pod->wants_chips = wants_chips(json_get(json, "spec"));
+    pod->wants_chips = template_wants_chips(json);
     pod->grace_ms = read_seconds_as_ms(reader, json, "metadata.deletionGracePeriodSeconds", 0);
     if (str_to_int(find_label(json, LABEL_JOB_INDEX), &pod->slice_index) < 0 || pod->slice_index < 0)
         pod->slice_index = UNSET;
@@ -128,6 +144,11 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
     /* Of a pod whose phase is Unknown, something may still be running. */
     bool unknown = str_eq(json_text_at(json, "status.phase"), "Unknown");
     pod->phase = unknown ? POD_RUNNING : (enum pod_phase)READ_CHOICE(reader, json, "status.phase", phases);
-    if (may_be_ours(json))
-        read_worker(reader, json, pod);
+    if (!may_be_ours(json))
+        return;
+    const cJSON *finalizer;
+    cJSON_ArrayForEach(finalizer, json_at(json, "metadata.finalizers"))
+        pod->is_tracked |= str_eq(cJSON_GetStringValue(finalizer), JOB_FINALIZER);
+    pod->source = read_source(reader, json, object);
+    read_worker(reader, json, pod);
 }

@@ -9,6 +9,7 @@
 #include "api/kinds.h"
 #include "api/node_patch.h"
 #include "api/report.h"
+#include "api/source_request.h"
 #include "api/unread.h"
 #include "core/types/keys.h"
 #include "util/layout_json.h"
@@ -16,7 +17,6 @@
 #include "util/timefmt.h"
 
 enum { MOST_EVENT_BYTES = 1024, MOST_EVENT_NAME_BYTES = 200, USUAL_TREE_BYTES = 16 * 1024 };
-#define JOB_FINALIZER "batch.kubernetes.io/job-tracking"
 #define COMPONENT "slicegate"
 
 static cJSON *status_update(const struct write *write)
@@ -32,7 +32,8 @@ static cJSON *status_update(const struct write *write)
 /* A merge patch keeps whatever it does not name, so absent fields are named as null. */
 static cJSON *progress_patch(const struct write *write)
 {
-    cJSON *status = layout_to_json(&progress_layout, write->status), *progress = edit_map(status, "progress");
+    cJSON *status = layout_to_json(&progress_layout, write->status),
+          *progress = json_edit_map(status, "progress");
     for (size_t i = 0; i < progress_layout.count; i++) {
         const char *key = progress_layout.fields[i].path + strlen("progress.");
         if (!json_get(progress, key))
@@ -53,7 +54,7 @@ static cJSON *finalizer_patch(const struct write *write)
 
 static cJSON *under_version(const struct write *write, cJSON *patch)
 {
-    json_set(edit_map(patch, "metadata"), "resourceVersion", json_string(write->version));
+    json_set(json_edit_map(patch, "metadata"), "resourceVersion", json_string(write->version));
     return patch;
 }
 
@@ -121,6 +122,10 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
                                     .path = arena_printf(arena, "%s/resourcequotas", path),
                                     .headroom = headroom_needed(launch)};
     }
+    if (launch->job->workload)
+        return request(arena, "POST",
+                       arena_printf(arena, "%s?dryRun=All", api_path(arena, KIND_POD, job->namespace, NULL)),
+                       source_sample_pod(arena, launch));
     struct rendering rendering = {
         arena, settings, launch,
         report_token(arena, settings->token_key, job->key, job->uid, launch->attempt)};
@@ -129,11 +134,19 @@ static struct api_request launch_request(struct arena *arena, const struct api_s
     cJSON *(*render)(const struct rendering *) = kind == KIND_POD         ? jobset_sample_pod
                                                  : kind == KIND_BATCH_JOB ? jobset_sample_job
                                                                           : jobset_render;
-    const char *path = arena_printf(arena, "%s?%sfieldValidation=Strict",
+    const char *path = arena_printf(arena, "%s?%sfieldValidation=Strict&" FIELD_MANAGER,
                                     api_path(arena, kind, job->namespace, NULL), dry ? "dryRun=All&" : "");
     struct api_request made = request(arena, "POST", path, render(&rendering));
     made.token = rendering.token;
     made.template_paths = jobset_template_paths(arena, launch, kind);
+    return made;
+}
+
+static struct api_request request_for_source(struct arena *arena, const struct write *write, int64_t now_ms)
+{
+    struct source_request parts = source_request(arena, write, now_ms);
+    struct api_request made = request(arena, parts.method, parts.path, parts.body);
+    made.content_type = parts.content_type;
     return made;
 }
 
@@ -167,14 +180,23 @@ static struct api_request render(struct arena *arena, const struct api_settings 
         return launch_request(arena, settings, write);
     case WRITE_REQUEST_CAPACITY:
         path = api_path(arena, write->kind, write->namespace, NULL);
-        return request(arena, "POST", path, capacity_render(arena, settings, write));
+        return request(arena, "POST", arena_printf(arena, "%s?" FIELD_MANAGER, path),
+                       capacity_render(arena, settings, write));
+    case WRITE_GANG:
+    case WRITE_START:
+    case WRITE_SUSPEND:
+    case WRITE_END:
+    case WRITE_RESET_INDEXES:
+    case WRITE_UNTRACK:
+    case WRITE_HAND_BACK:
+        return request_for_source(arena, write, now_ms);
     case WRITE_CREATE_SLICE:
         return request(arena, "POST", api_path(arena, KIND_SLICE, NULL, NULL),
                        api_object(KIND_SLICE, JSON_OBJECT({"name", json_string(write->name)}), NULL));
     case WRITE_DELETE:
         return request(arena, "DELETE", path, delete_options(write));
     case WRITE_KEEP_POD:
-        return adoption_request(arena, path, write);
+        return adoption_request(arena, arena_printf(arena, "%s?" FIELD_MANAGER, path), write);
     case WRITE_READ:
         return request(arena, "GET", path, NULL);
     case WRITE_COUNT_PODS:
@@ -199,7 +221,8 @@ struct api_request api_render(struct arena *arena, const struct api_settings *se
     arena_free(trees);
     made.type = write->type;
     made.kind = write->type == WRITE_CREATE_JOBSET ? KIND_JOBSET : write->kind;
-    made.unread = api_unread(made.kind);
+    made.unread =
+        write->type == WRITE_CREATE_JOBSET ? api_unread_in(KIND_JOBSET, "", 0) : api_unread(made.kind);
     return made;
 }
 

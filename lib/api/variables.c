@@ -123,7 +123,7 @@ static void move_items(cJSON *from, cJSON *to)
 
 void worker_add_variables(const struct rendering *rendering, cJSON *container, bool is_companion)
 {
-    cJSON *theirs = edit_list(container, "env");
+    cJSON *theirs = json_edit_list(container, "env");
     struct variables variables = {rendering->arena, theirs, json_array(), json_array()};
     add_ours(&variables, rendering, is_companion);
     if (rendering->settings->tpu_env && container_wants_chips(container))

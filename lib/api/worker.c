@@ -10,27 +10,6 @@
 #include "core/types/match.h"
 #include "util/str.h"
 
-static cJSON *edit(cJSON *parent, const char *key, cJSON_bool (*is_right)(const cJSON *),
-                   cJSON *(*make)(void))
-{
-    cJSON *member = json_get(parent, key);
-    if (!is_right(member)) {
-        member = make();
-        json_set(parent, key, member);
-    }
-    return member;
-}
-
-cJSON *edit_map(cJSON *parent, const char *key)
-{
-    return edit(parent, key, cJSON_IsObject, json_object);
-}
-
-cJSON *edit_list(cJSON *parent, const char *key)
-{
-    return edit(parent, key, cJSON_IsArray, json_array);
-}
-
 static void add_if_absent(cJSON *map, const char *key, const char *value)
 {
     if (!json_get(map, key))
@@ -48,7 +27,7 @@ void worker_add_lineage(const struct rendering *rendering, cJSON *labels)
 /* Takes over `toleration`. */
 static void add_toleration(cJSON *pod_spec, cJSON *toleration)
 {
-    cJSON *tolerations = edit_list(pod_spec, "tolerations"), *present;
+    cJSON *tolerations = json_edit_list(pod_spec, "tolerations"), *present;
     cJSON_ArrayForEach(present, tolerations) {
         if (cJSON_Compare(present, toleration, true)) {
             cJSON_Delete(toleration);
@@ -71,7 +50,7 @@ static cJSON *parse(const char *text)
 
 void worker_select_hardware(const struct launch *launch, cJSON *spec)
 {
-    cJSON *selector = edit_map(spec, "nodeSelector");
+    cJSON *selector = json_edit_map(spec, "nodeSelector");
     add_if_absent(selector, LABEL_ACCELERATOR, launch->accelerator_label);
     add_if_absent(selector, LABEL_TOPOLOGY, str_or(launch->parent_topology, launch->topology));
 
@@ -96,18 +75,18 @@ void worker_select_hardware(const struct launch *launch, cJSON *spec)
 
 void worker_consume(cJSON *metadata, const char *request, const struct tpu_flavor *flavor)
 {
-    cJSON *annotations = edit_map(metadata, "annotations");
+    cJSON *annotations = json_edit_map(metadata, "annotations");
     add_if_absent(annotations, "autoscaling.x-k8s.io/consume-provisioning-request", request);
     add_if_absent(annotations, "autoscaling.x-k8s.io/provisioning-class-name",
                   flavor->provisioning.class_name);
 }
 
-static void add_placement(const struct launch *launch, cJSON *metadata, cJSON *spec)
+void worker_add_placement(const struct launch *launch, cJSON *metadata, cJSON *spec)
 {
     worker_select_hardware(launch, spec);
-    json_set(edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
+    json_set(json_edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
     if (launch->parent_topology)
-        add_if_absent(edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
+        add_if_absent(json_edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
     if (launch->consumes && launch->flavor && launch->flavor->provisioning.class_name)
         worker_consume(metadata, launch->consumes, launch->flavor);
 }
@@ -118,9 +97,9 @@ static void add_chips(const struct rendering *rendering, cJSON *containers)
     if (!cJSON_IsObject(first) || any_container_wants_chips(containers))
         return;
     const char *chips = arena_printf(rendering->arena, "%" PRId64, rendering->launch->chips);
-    cJSON *resources = edit_map(first, "resources");
-    json_set(edit_map(resources, "limits"), RESOURCE_TPU, json_string(chips));
-    json_set(edit_map(resources, "requests"), RESOURCE_TPU, json_string(chips));
+    cJSON *resources = json_edit_map(first, "resources");
+    json_set(json_edit_map(resources, "limits"), RESOURCE_TPU, json_string(chips));
+    json_set(json_edit_map(resources, "requests"), RESOURCE_TPU, json_string(chips));
 }
 
 /* A pod may say `cpu: 0.5`, but JobSet's schema takes only whole numbers and strings. */
@@ -172,17 +151,17 @@ cJSON *template_parse(const struct template *template)
 cJSON *worker_template(const struct rendering *rendering, const struct companion *companion)
 {
     cJSON *template = template_parse(companion ? &companion->template : &rendering->launch->job->template);
-    cJSON *metadata = edit_map(template, "metadata"), *spec = edit_map(template, "spec");
+    cJSON *metadata = json_edit_map(template, "metadata"), *spec = json_edit_map(template, "spec");
     /* Tools that print Go structs write it as null, and JobSet's schema does not know it. */
     cJSON_DeleteItemFromObjectCaseSensitive(metadata, "creationTimestamp");
-    worker_add_lineage(rendering, edit_map(metadata, "labels"));
+    worker_add_lineage(rendering, json_edit_map(metadata, "labels"));
 
     json_set(spec, "restartPolicy", json_string("Never"));
     if (!companion) {
-        add_placement(rendering->launch, metadata, spec);
+        worker_add_placement(rendering->launch, metadata, spec);
         add_chips(rendering, json_get(spec, "containers"));
     } else if (companion->leader) {
-        json_set(edit_map(metadata, "labels"), LABEL_LEADER, json_string("true"));
+        json_set(json_edit_map(metadata, "labels"), LABEL_LEADER, json_string("true"));
     }
     finish_containers(rendering, json_get(spec, "initContainers"), companion);
     finish_containers(rendering, json_get(spec, "containers"), companion);

@@ -18,6 +18,9 @@ cJSON *map_of_labels(label_list labels) NEVER_NULL;
 /* The selectors and tolerations for the launch's shape and flavor. */
 void worker_select_hardware(const struct launch *launch, cJSON *spec);
 
+/* Those, and the claim of the attempt. */
+void worker_add_placement(const struct launch *launch, cJSON *metadata, cJSON *spec);
+
 /* The annotations by which a pod consumes a ProvisioningRequest. */
 void worker_consume(cJSON *metadata, const char *request, const struct tpu_flavor *flavor);
 
@@ -28,7 +31,3 @@ void worker_add_variables(const struct rendering *rendering, cJSON *container, b
 void worker_add_lineage(const struct rendering *rendering, cJSON *labels);
 
 void worker_tolerate(cJSON *pod_spec, const char *taint_key);
-
-/* The member of that name, which is added, or replaces a value of another type, if need be. */
-cJSON *edit_map(cJSON *parent, const char *key) NEVER_NULL;
-cJSON *edit_list(cJSON *parent, const char *key) NEVER_NULL;

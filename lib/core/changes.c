@@ -1,5 +1,6 @@
 #include "core/changes.h"
 
+#include "core/cache/gangs.h"
 #include "core/drivers/provisioning_request.h"
 #include "core/drivers/stuck_jobs.h"
 #include "core/ledger/tree.h"
@@ -10,6 +11,7 @@
 #include "core/scheduler/retry.h"
 #include "core/workload/accept.h"
 #include "core/workload/claims.h"
+#include "core/workload/intake.h"
 #include "core/workload/node_labels.h"
 #include "core/workload/pace.h"
 #include "core/workload/record.h"
@@ -93,7 +95,8 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
         job->report = &parts->report;
         workqueue_register(&core->workqueue, &job->work);
     }
-    job_read_spec(job);
+    job_read_spec(&core->cache, job);
+    intake_note_job(&core->workloads, job->spec);
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
     requeue_job(core, job);
@@ -111,10 +114,29 @@ static void job_removed(struct core *core, struct job *job)
         changes_note_claim(core, job);
     if (pending_remove(&core->scheduler, job))
         changes_note_detail(core);
+    intake_note_job(&core->workloads, job->spec);
     pace_count(&core->workloads, job, false);
     claims_forget(&core->workloads, job);
     accept_forget(&core->workloads, job);
     job_fini(job);
+}
+
+/* Accepts NULL, and any kind. */
+static void source_changed(struct core *core, const struct object *object)
+{
+    struct job *job = object ? (struct job *)gang_of_source(&core->cache, object) : NULL;
+    if (job) {
+        job_read_spec(&core->cache, job);
+        requeue_job(core, job);
+    }
+}
+
+/* A Job of a gang is no member until its job has started it. */
+static void requeue_gang_of(struct core *core, const struct object *batch_job)
+{
+    const struct entry *jobset = gang_controller_of(&core->cache, batch_job);
+    if (jobset)
+        requeue_job(core, (struct job *)gang_of_source(&core->cache, jobset->object));
 }
 
 static void requeue_jobs_of(struct core *core, const char *queue_name)
@@ -189,6 +211,8 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     case KIND_COHORT:
         if (is_respecified)
             policy_changed(core, object);
+        if (!old && core->workloads.has_kueue_queues)
+            everything_changed(core);
         tree_entry_changed(&core->ledger, entry, is_respecified);
         queue_status_outdate(tree_node(&core->ledger, object->kind, object->name));
         break;
@@ -197,6 +221,9 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         break;
     case KIND_NAMESPACE:
         namespace_changed(core, object->name);
+        if (old &&
+            ((const struct namespace *)old)->is_managed != ((const struct namespace *)object)->is_managed)
+            intake_note_namespace(&core->workloads, object->name);
         break;
     case KIND_PRIORITY_CLASS:
         everything_changed(core);
@@ -210,6 +237,7 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         break;
     case KIND_BATCH_JOB:
         stuck_jobs_note_version((struct batch_job *)entry);
+        requeue_gang_of(core, object);
         accept_name_changed(&core->workloads, object->key);
         break;
     case KIND_JOBSET:
@@ -219,6 +247,9 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     default:
         break;
     }
+    source_changed(core, old);
+    source_changed(core, object);
+    intake_note(&core->workloads, entry);
     requeue_job(core, job_owning(entry));
 }
 
@@ -259,6 +290,8 @@ static void entry_removed(struct core *core, struct entry *entry)
     default:
         break;
     }
+    source_changed(core, object);
+    intake_forget(&core->workloads, entry);
     requeue_job(core, job_owning(entry));
 }
 
@@ -391,6 +424,9 @@ void changes_note_outcome(struct core *core, struct entry *entry)
         fleet_published_changed(&core->fleet, object->name, entry, false);
     else
         requeue_job(core, job_owning(entry));
+    if (object->kind == KIND_BATCH_JOB)
+        requeue_gang_of(core, object);
+    source_changed(core, object);
 }
 
 void changes_resume(struct core *core)

@@ -55,6 +55,7 @@ void core_free(struct core *core)
     cache_fini(&core->cache);
     workqueue_fini(&core->workqueue);
     vec_fini(&core->workloads.active);
+    map_fini(&core->workloads.intake);
     entries_fini(&core->scheduler.pending);
     arena_free(core->scheduler.backfill_arena);
     map_fini(&core->reporter.flavors);

@@ -62,7 +62,7 @@ static void write_done(struct entry *entry, const struct in_flight *sent, const 
     bool not_applied = result == RESULT_RETRY || result == RESULT_REFUSED || result == RESULT_INVALID;
     if (sent->kind == KIND_JOB && sent->type == WRITE_STATUS && not_applied)
         record_not_applied((struct job *)entry);
-    if (sent->kind == KIND_JOB && entry->backoff.refused)
+    if (sent->entry_kind == KIND_JOB && entry->backoff.refused)
         record_drop_draft((struct job *)entry);
 }
 

@@ -25,6 +25,7 @@
 #include "core/workload/converge.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/fence.h"
+#include "core/workload/intake.h"
 #include "core/workload/job.h"
 #include "core/workload/lifecycle.h"
 #include "core/workload/node_labels.h"
@@ -194,6 +195,7 @@ static void add_writes(struct core *core)
     fleet_visit_due(&core->fleet, write_unit);
     flavor_status_publish(&core->reporter);
     visit_jobs(core, write_job);
+    intake_converge(&core->workloads);
     queue_status_publish(&core->reporter);
 }
 

@@ -165,6 +165,13 @@ static bool piece_may_matter(const struct kube_reflector *reflector)
     return !reflector->options.may_matter || reflector->options.may_matter(piece->data, piece->len);
 }
 
+static const struct json_cut *unread_of_piece(const struct kube_reflector *reflector)
+{
+    const struct buf *piece = &reflector->splitter.piece;
+    const struct kube_reflector_options *options = &reflector->options;
+    return options->unread ? options->unread(options->user, piece->data, piece->len) : NULL;
+}
+
 /* An object that is too deep for cJSON is cut short rather than skipped: to the consumer, an object that is
  * left out of a list has been deleted. */
 static const cJSON *parse_piece(const struct kube_reflector *reflector, struct arena *arena,
@@ -189,7 +196,7 @@ static void handle_item(struct kube_reflector *reflector)
     if (!piece_may_matter(reflector))
         return;
     struct arena *arena = arena_new();
-    const cJSON *item = parse_piece(reflector, arena, reflector->options.unread);
+    const cJSON *item = parse_piece(reflector, arena, unread_of_piece(reflector));
     if (cJSON_IsObject(item))
         reflector->options.object(reflector->options.user, item, false);
     else
@@ -270,7 +277,7 @@ static bool event_may_matter(const struct kube_reflector *reflector)
 static void handle_event(struct kube_reflector *reflector)
 {
     bool may_matter = event_may_matter(reflector);
-    const struct json_cut *unread = may_matter ? reflector->options.unread : all_but_version;
+    const struct json_cut *unread = may_matter ? unread_of_piece(reflector) : all_but_version;
     struct arena *arena = arena_new();
     const cJSON *event = parse_piece(reflector, arena, unread ? JSON_CUTS({"object", unread}) : NULL);
     const cJSON *object = json_get(event, "object");

@@ -10,10 +10,12 @@ struct kube_reflector;
 struct kube_reflector_options {
     const char *path; /* without a query, such as "/api/v1/nodes" */
     const char *label_selector, *field_selector;
-    bool metadata_only;            /* objects come as PartialObjectMetadata */
-    int64_t watch_timeout_ms;      /* a stalled watch is noticed within this time; 0: a minute */
-    const struct json_cut *unread; /* parts of each object to leave out; static, or NULL */
+    bool metadata_only;       /* objects come as PartialObjectMetadata */
+    int64_t watch_timeout_ms; /* a stalled watch is noticed within this time; 0: a minute */
     void *user;
+
+    /* The parts of the object in this text to leave out: static, or NULL. */
+    const struct json_cut *(*unread)(void *user, const char *text, size_t length);
 
     /* Sees the text of an item, or of an event that is no deletion. If it says no, `object` is not called. */
     bool (*may_matter)(const char *text, size_t length);

@@ -274,3 +274,40 @@ const cJSON *json_read_object(struct json_reader *reader, const cJSON *item, con
 {
     return expect(reader, item, path, cJSON_IsObject, "a map");
 }
+
+static cJSON *edit(cJSON *parent, const char *key, cJSON_bool (*is_right)(const cJSON *),
+                   cJSON *(*make)(void))
+{
+    cJSON *member = json_get(parent, key);
+    if (!is_right(member)) {
+        member = make();
+        json_set(parent, key, member);
+    }
+    return member;
+}
+
+cJSON *json_edit_map(cJSON *parent, const char *key)
+{
+    return edit(parent, key, cJSON_IsObject, json_object);
+}
+
+cJSON *json_edit_list(cJSON *parent, const char *key)
+{
+    return edit(parent, key, cJSON_IsArray, json_array);
+}
+
+void json_merge(cJSON *target, const cJSON *patch)
+{
+    const cJSON *member;
+    cJSON_ArrayForEach(member, patch) {
+        if (cJSON_IsNull(member)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(target, member->string);
+        } else if (cJSON_IsObject(member)) {
+            if (!cJSON_IsObject(json_get(target, member->string)))
+                json_set(target, member->string, json_object());
+            json_merge(json_get(target, member->string), member);
+        } else {
+            json_set(target, member->string, json_copy(member));
+        }
+    }
+}

@@ -32,6 +32,13 @@ cJSON *json_copy(const cJSON *item);  /* NULL for NULL */
 void json_set(cJSON *object, const char *key, cJSON *value);
 void json_push(cJSON *array, cJSON *value);
 
+/* The member of that name, which is added, or replaces a value of another type, if need be. */
+cJSON *json_edit_map(cJSON *parent, const char *key) NEVER_NULL;
+cJSON *json_edit_list(cJSON *parent, const char *key) NEVER_NULL;
+
+/* Applies a JSON merge patch. */
+void json_merge(cJSON *target, const cJSON *patch);
+
 /* Compact text, which the caller frees. json_finish() also deletes the tree. */
 char *json_print(const cJSON *item) NEVER_NULL;
 char *json_finish(cJSON *item) NEVER_NULL;

@@ -478,11 +478,17 @@ START_TEST(any_callback_may_free_the_reflector)
 }
 END_TEST
 
-START_TEST(unread_parts_are_cut_from_items_and_events)
+static const struct json_cut *name_is_unread(void *user, const char *text, size_t length)
 {
     static const struct json_cut name_cut[] = {{.key = "name"}, {0}};
     static const struct json_cut unread[] = {{"metadata", name_cut}, {0}};
-    reflect((struct kube_reflector_options){.unread = unread});
+    (void)user;
+    return memmem(text, length, "metadata", strlen("metadata")) ? unread : NULL;
+}
+
+START_TEST(unread_parts_are_cut_from_items_and_events)
+{
+    reflect((struct kube_reflector_options){.unread = name_is_unread});
     mock_reply(expect(FIRST_PAGE), 200, page("1", "", node("a", "1")));
     mock_reply(expect_watch("1"), 200, event("DELETED", node("a", "2")));
     expect_watch("2");

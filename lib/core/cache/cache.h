@@ -32,6 +32,7 @@ struct entry {
     struct backoff backoff;            /* of writes to it */
     unsigned listing;                  /* the last list during which it was seen */
     bool is_deleted;                   /* the server has confirmed our deletion */
+    bool has_warned;                   /* an Event has said why this source has no job */
     bool is_undecided;                 /* it may yet turn out to be some job's */
 };
 

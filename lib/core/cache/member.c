@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/cache/gangs.h"
 #include "core/types/names.h"
 #include "core/types/record.h"
+#include "core/types/source.h"
 #include "util/str.h"
 
 enum { HIGHEST_NUMBER = 999999999 }; /* that fits the claim label */
@@ -66,7 +68,7 @@ static struct membership without_owner(const struct cache *cache, const struct o
     const struct ownership *ownership = object_ownership(object);
     const char *name = str_or(ownership->job_name, object->name);
     struct entry *job = cache_entry_named(cache, KIND_JOB, object->namespace, name);
-    if (!job || !is_named_for(job, object))
+    if (!job || ((const struct tpu_job *)job->object)->workload || !is_named_for(job, object))
         return (struct membership){0};
     bool has_labels = str_eq(ownership->job_uid, job->object->uid);
     if ((has_labels && ownership->owner_uid && object->kind != KIND_JOBSET) ||
@@ -91,6 +93,27 @@ void member_note_jobset(struct entry *job, const struct child *jobset)
 {
     if (str_eq(jobset->ownership.owner_uid, job->object->uid))
         note_jobset(job, jobset->object.uid, as_labelled(job, &jobset->object).attempt);
+}
+
+void member_note_source(struct entry *job, const struct object *source)
+{
+    const struct ownership *labels = object_ownership(source);
+    int64_t attempt = str_eq(labels->job_uid, job->object->uid) ? checked(labels->attempt) : 0;
+    note_jobset(job, source->uid, attempt);
+    if (attempt > job->owned->latest_attempt)
+        edit_owned(job)->latest_attempt = attempt;
+}
+
+/* The admission policies let nobody else set those labels. */
+static struct membership as_started(const struct cache *cache, const struct object *object)
+{
+    const struct ownership *labels = object_ownership(object);
+    struct entry *job = cache_entry_named(cache, KIND_JOB, object->namespace, labels->job_name);
+    const struct workload_ref *source = job ? ((const struct tpu_job *)job->object)->workload : NULL;
+    if (!source || kind_is_optional(object->kind) || !gang_has_made(source, object))
+        return (struct membership){0};
+    bool is_own = str_eq(labels->job_uid, job->object->uid);
+    return (struct membership){job, is_own ? checked(labels->attempt) : LEFT_OVER, .leads = labels->leads};
 }
 
 static void set_undecided(struct cache *cache, struct entry *entry, bool is_undecided)
@@ -139,18 +162,42 @@ static void join(struct cache *cache, struct entry *entry, struct membership mem
     cache->listener.joined(cache->listener.core, entry);
 }
 
+/* A gated pod joins the attempt that its Job has been started for. One that is deleted first never ran. */
+static void review_gated(struct cache *cache, struct entry *entry)
+{
+    const struct entry *owner = gang_controller_of(cache, entry->object);
+    const struct source *source = owner ? object_source(owner->object) : NULL;
+    struct membership member = owner ? owner->member : (struct membership){0};
+    struct entry *job = source ? gang_awaiting(cache, owner->object) : NULL;
+    if (job)
+        member = (struct membership){job, .attempt = status_of(job)->attempt};
+
+    bool may_join = gang_names_controller(entry->object) && !entry->object->deleted_ms && !is_gone(entry) &&
+                    (!source || source->gang_name);
+    if (may_join && member.owner)
+        join(cache, entry, member);
+    set_undecided(cache, entry, may_join && !member.owner);
+}
+
 void member_review(struct cache *cache, struct entry *entry)
 {
     const struct object *object = entry->object;
     const struct ownership *ownership = object_ownership(object);
     if (!ownership || entry->member.owner)
         return;
+    if (object_source(object)) {
+        if (object->kind == KIND_POD)
+            review_gated(cache, entry);
+        return;
+    }
     enum kind kind = owner_kind_of(object);
     struct entry *owner =
         kind == KIND_COUNT ? NULL : cache_entry_named(cache, kind, object->namespace, ownership->owner_name);
-    struct membership member = {0};
+    struct membership member = as_started(cache, object);
     bool may_change = ownership->job_uid != NULL;
-    if (owner && str_eq(owner->object->uid, ownership->owner_uid)) {
+    if (member.owner) {
+        may_change = false;
+    } else if (owner && str_eq(owner->object->uid, ownership->owner_uid)) {
         member = kind == KIND_JOB ? as_labelled(owner, object) : owner->member;
         member.leads |= ownership->leads;
         may_change |= owner->is_undecided;

@@ -31,6 +31,10 @@ void member_drop_evidence(struct entry *job);
 /* For a JobSet that only a reply has shown. */
 void member_note_jobset(struct entry *job, const struct child *jobset);
 
+/* For each version of a gang's source, and of its job. A source that was started for an attempt is its
+ * runner. */
+void member_note_source(struct entry *job, const struct object *source);
+
 /* The UIDs of pods that carry the job's label and are not its own. */
 text_list member_lookalikes(const struct cache *cache, struct arena *arena, const struct entry *job);
 

@@ -19,4 +19,5 @@ struct driver_job {
     const struct owned_objects *owned;
     const struct request *request;
     const struct record *record; /* as decided so far */
+    struct entry *source;        /* of a gang, unless it has gone */
 };

@@ -1,5 +1,6 @@
 /* Runs an attempt as a JobSet, with one Job for each slice and one for each companion. */
 #include "core/cache/cache.h"
+#include "core/cache/pods.h"
 #include "core/drivers/drivers.h"
 #include "core/drivers/stuck_jobs.h"
 #include "core/drivers/workload_driver.h"
@@ -8,8 +9,9 @@
 #include "core/writes/outbox.h"
 #include "util/str.h"
 
-static void read_request(const struct tpu_job *spec, struct request *request)
+static void read_request(const struct tpu_job *spec, const struct entry *source, struct request *request)
 {
+    (void)source;
     request->wanted = (struct wanted){spec->slices, spec->slices};
     request->template = &spec->template;
     request->flavors = spec->flavors;
@@ -72,10 +74,32 @@ static struct runner_state observe(const struct driver_job *job)
         if (!state.object && entry->object->kind == KIND_JOBSET &&
             entry->member.attempt == job->record->attempt) {
             state.object = entry->object;
-            state.has_failed = ((const struct child *)entry->object)->failed;
+            state.has_ended = ((const struct child *)entry->object)->failed;
         }
     }
     return state;
+}
+
+static bool repeats_a_finished_companion(const struct driver_job *job, const struct worker *new)
+{
+    VEC_EACH(struct worker, old, &job->owned->workers)
+        if (!old->pod->wants_chips && !old->entry.member.leads &&
+            old->entry.member.attempt == job->record->attempt && worker_has_finished(old) &&
+            str_eq(old->pod->ownership.owner_name, new->pod->ownership.owner_name))
+            return true;
+    return false;
+}
+
+/* JobSet makes a deleted Job again. Spans are compared, since the server's clock is not ours. */
+static bool has_replaced_pod(const struct driver_job *job, const struct object *runner)
+{
+    const struct record *record = job->record;
+    int64_t latest_ms = runner->created_ms + record->ready_ms - record->since_ms + SECOND_MS;
+    VEC_EACH(struct worker, worker, &job->owned->workers)
+        if (record->ready_ms && worker->entry.member.attempt == record->attempt &&
+            worker->pod->object.created_ms > latest_ms && !repeats_a_finished_companion(job, worker))
+            return true;
+    return false;
 }
 
 static bool lacks_pods(const struct driver_job *job, const struct companion *companion)
@@ -106,7 +130,7 @@ static struct dry_run_sample find_missing(struct drivers *drivers, const struct 
     return sample;
 }
 
-static bool keep_pod(struct drivers *drivers, const struct driver_job *job, struct worker *worker)
+bool jobset_keep_pod(struct drivers *drivers, const struct driver_job *job, struct worker *worker)
 {
     if (worker->adopted || worker->entry.backoff.refused || !str_eq(worker->pod->ownership.owner_kind, "Job"))
         return true;
@@ -117,8 +141,9 @@ static bool keep_pod(struct drivers *drivers, const struct driver_job *job, stru
 }
 
 /* A JobSet would make its Jobs again, so they go only once it is on its way out. */
-static void stop(struct drivers *drivers, const struct vec *children)
+static void stop(struct drivers *drivers, const struct driver_job *job, const struct vec *children)
 {
+    (void)job;
     enum kind kind = KIND_BATCH_JOB;
     VEC_EACH(struct entry, entry, children)
         kind = entry->object->kind == KIND_JOBSET ? KIND_JOBSET : kind;
@@ -136,8 +161,9 @@ const struct workload_driver jobset_driver = {
     .find_conflict = find_conflict,
     .count_pods = count_pods,
     .observe = observe,
+    .has_replaced_pod = has_replaced_pod,
     .find_missing = find_missing,
     .repair = stuck_jobs_repair,
-    .keep_pod = keep_pod,
+    .keep_pod = jobset_keep_pod,
     .stop = stop,
 };

@@ -49,7 +49,7 @@ static void review(struct drivers *drivers, const struct driver_job *job, struct
             entry->object->name);
         outbox_add_event(drivers->outbox, &job->spec->object, (struct event){true, "JobRecreated", message});
     }
-    /* Only its status tells a Job that is stuck from one whose turn has not come, and the watch has none. */
+    /* Only its status tells a Job that is stuck from one whose turn has not come, and the watch may lag. */
     outbox_add(drivers->outbox, URGENCY_START, entry,
                write_to(entry, batch_job->finding ? WRITE_DELETE : WRITE_READ));
 }

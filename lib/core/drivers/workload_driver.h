@@ -13,8 +13,8 @@ struct pod_counts {
 /* The runner of the current attempt, as the cache shows it. */
 struct runner_state {
     const struct object *object; /* NULL if there is none */
-    bool has_failed;
-    bool has_begun; /* its controller has acted on it */
+    bool has_ended;              /* for good */
+    bool has_begun;              /* its controller has acted on it */
 };
 
 /* What to try in a dry run, to learn why pods are missing. */
@@ -23,12 +23,18 @@ struct dry_run_sample {
     const struct companion *companion; /* NULL for the workers */
 };
 
+/* What the API server is asked in dry runs. Whatever exists already has been accepted. */
+enum dry_runs { DRY_RUNS_ALL, DRY_RUNS_PODS, DRY_RUNS_NONE };
+
+/* `pin`, `find_conflict`, `repair`, `keep_pod` and `stop` are NULL where there is nothing to do. */
 struct workload_driver {
     enum kind kind;        /* of its runners */
     const char *kind_name; /* for messages */
 
-    /* Fills in all of the request but its shape. */
-    void (*read_request)(const struct tpu_job *spec, struct request *request);
+    enum dry_runs dry_runs;
+
+    /* Fills in all of the request but its shape. `source` may be NULL. */
+    void (*read_request)(const struct tpu_job *spec, const struct entry *source, struct request *request);
 
     const char *(*runner_name)(struct arena *arena, const struct tpu_job *spec, int64_t hosts_per_slice);
 
@@ -44,6 +50,9 @@ struct workload_driver {
     struct runner_state (*observe)(const struct driver_job *job);
     struct dry_run_sample (*find_missing)(struct drivers *drivers, const struct driver_job *job);
 
+    /* Whether an attempt that has been ready now has a pod that it did not start with. */
+    bool (*has_replaced_pod)(const struct driver_job *job, const struct object *runner);
+
     /* For an attempt that lacks pods although the server would take them. */
     void (*repair)(struct drivers *drivers, const struct driver_job *job);
 
@@ -51,7 +60,21 @@ struct workload_driver {
     bool (*keep_pod)(struct drivers *drivers, const struct driver_job *job, struct worker *worker);
 
     /* Deletes these children of a job, in an order in which none is made again. */
-    void (*stop)(struct drivers *drivers, const struct vec *children);
+    void (*stop)(struct drivers *drivers, const struct driver_job *job, const struct vec *children);
+
+    /* The rest is for gangs, whose runner is the user's own object and whose pods are born gated. */
+
+    /* Lets the pods of the stored attempt run. Called in each visit while that attempt is live. */
+    void (*start)(struct drivers *drivers, const struct driver_job *job, const struct launch *launch);
+
+    /* Whether a pod of an attempt that is over may be deleted now. If not, works towards that. */
+    bool (*may_stop_pod)(struct drivers *drivers, const struct driver_job *job, struct worker *worker);
+
+    /* Suspends or ends the source if the stored record calls for that. Called in each visit. */
+    void (*update_source)(struct drivers *drivers, const struct driver_job *job);
 };
 
-extern const struct workload_driver jobset_driver;
+extern const struct workload_driver jobset_driver, gang_jobset_driver, gang_job_driver, gang_pod_driver;
+
+/* The `keep_pod` of every driver whose Jobs are deleted between attempts. */
+bool jobset_keep_pod(struct drivers *drivers, const struct driver_job *job, struct worker *worker);

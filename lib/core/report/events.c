@@ -21,7 +21,7 @@ static bool is_warning(const struct condition *condition)
 {
     static const char *const routine[] = {"WaitingForQuota", "WaitingForSlices", "WaitingForTurn",
                                           "Preempting",      "Provisioning",     "Suspended",
-                                          "Requested"};
+                                          "Requested",       "Updating"};
     if (str_eq(condition->status, "True"))
         return str_eq(condition->type, FAILED);
     return str_index(condition->reason, routine, ARRAY_LEN(routine)) < 0;
@@ -74,8 +74,11 @@ void events_note_change(struct reporter *reporter, struct job *changed, const st
                        !str_eq(before->reason, condition->reason);
         bool ended = str_eq(condition->type, RUNNING) && job->status.stage == STAGE_ENDING &&
                      old->stage != STAGE_ENDING;
-        if (readmitted || ((differs || ended) && !is_redundant(&job->status, condition, before)))
-            outbox_add_event(reporter->outbox, &job->object,
-                             (struct event){is_warning(condition), condition->reason, condition->message});
+        if (!readmitted && (!(differs || ended) || is_redundant(&job->status, condition, before)))
+            continue;
+        struct event event = {is_warning(condition), condition->reason, condition->message};
+        outbox_add_event(reporter->outbox, &job->object, event);
+        if (changed->source)
+            outbox_add_event(reporter->outbox, changed->source->object, event);
     }
 }

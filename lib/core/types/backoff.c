@@ -31,6 +31,7 @@ void backoff_pause(struct backoff *backoff, int64_t pause_ms)
 void backoff_fail(struct backoff *backoff, const struct outcome *outcome)
 {
     backoff->refused = outcome->result == RESULT_REFUSED || outcome->result == RESULT_INVALID;
+    backoff->invalid = outcome->result == RESULT_INVALID;
     backoff->awaits_watch = false;
     int64_t first_ms = backoff->refused ? FIRST_REFUSED_RETRY_MS : FIRST_RETRY_MS;
     int64_t longest_ms = backoff->refused ? LONGEST_REFUSED_RETRY_MS : LONGEST_RETRY_MS;

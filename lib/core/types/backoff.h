@@ -8,6 +8,7 @@ struct backoff {
     bool in_flight;
     bool awaits_watch; /* the server has a version that the watch has not delivered yet */
     bool refused;      /* the last failure was a definite no */
+    bool invalid;      /* and one to the content, so that sending the same again will not help */
     int failures;      /* in a row */
     int64_t pause_ms;  /* starts at the next step, since outcomes carry no time */
     int64_t until_ms;

@@ -13,6 +13,14 @@
 #define ANNOTATION_DEFAULT_QUEUE OUR_PREFIX "default-queue"
 #define ANNOTATION_SCALE_DOWN_OWNER OUR_PREFIX "scale-down-disabled-by"
 #define ANNOTATION_QUARANTINE OUR_PREFIX "quarantined-until"
+#define LABEL_MANAGED OUR_PREFIX "managed"
+#define LABEL_QUEUE OUR_PREFIX "queue"
+#define LABEL_KUEUE_QUEUE OUR_PREFIX "kueue-queue"
+#define ANNOTATION_OPTIONS OUR_PREFIX "options"
+#define ANNOTATION_GANG OUR_PREFIX "gang"
+#define ANNOTATION_SUSPENDED OUR_PREFIX "suspended"
+#define ANNOTATION_BACKOFF_LIMIT OUR_PREFIX "backoff-limit"
+#define GATE OUR_PREFIX "admission"
 #define FINALIZER OUR_PREFIX "release-slices"
 
 #define JOBSET_PREFIX "alpha.jobset.sigs.k8s.io/"
@@ -23,6 +31,7 @@
 #define LABEL_JOBSET_NAME "jobset.sigs.k8s.io/jobset-name"
 #define LABEL_REPLICATED_JOB "jobset.sigs.k8s.io/replicatedjob-name"
 #define LABEL_JOB_INDEX "jobset.sigs.k8s.io/job-index"
+#define JOB_FINALIZER "batch.kubernetes.io/job-tracking"
 #define ANNOTATION_POD_INDEX "batch.kubernetes.io/job-completion-index"
 
 #define GKE_PREFIX "cloud.google.com/"

@@ -151,3 +151,10 @@ const char *names_object(struct arena *arena, const char *name)
     }
     return name;
 }
+
+const char *names_gang(struct arena *arena, enum kind kind, const char *name)
+{
+    const char *prefix = kind == KIND_JOBSET ? "jobset" : kind == KIND_POD ? "pod" : "job";
+    const char *whole = arena_printf(arena, "%s-%s", prefix, name);
+    return strlen(whole) <= LONGEST_LABEL ? whole : hashed(arena, whole, LONGEST_LABEL);
+}

@@ -27,5 +27,8 @@ const char *names_pin(struct arena *arena, const struct tpu_job *job, const char
 const char *names_claim(struct arena *arena, const struct object *job, int64_t attempt);
 const char *names_claim_prefix(struct arena *arena, const struct object *job);
 
+/* The TpuSliceJob of a user's object of that kind. */
+const char *names_gang(struct arena *arena, enum kind kind, const char *name);
+
 /* `name` if an object may be called that, else something like it with a hash. */
 const char *names_object(struct arena *arena, const char *name);

@@ -131,6 +131,8 @@ struct ownership {
 /* NULL for a kind that has none. */
 const struct ownership *object_ownership(const struct object *object);
 
+struct source; /* source.h */
+
 /* Only pods that request TPUs or may be ours need be observed. */
 struct pod {
     struct object object;
@@ -151,6 +153,10 @@ struct pod {
     const char *overuse;    /* the kubelet's words, if it evicted the pod for its own use of memory or disk */
     const char *obstacle;   /* why it has not started, or why it failed if no container did */
     LIST_OF(struct failure) failures;
+    const struct failure *last_restart; /* of a container that the kubelet starts again, the last failure */
+    int64_t restarts;                   /* of such containers */
+    bool is_tracked;                    /* its Job would count how it ends */
+    const struct source *source;        /* while it has our scheduling gate */
 };
 
 /* Whether nothing of the pod can still be running, as far as Kubernetes will ever tell. */
@@ -164,7 +170,9 @@ struct child {
     struct object object;
     struct ownership ownership;
     bool failed; /* a JobSet that has given up */
-    bool idle;   /* a Job that has been started, and counts no pod; only a read shows that */
+    bool idle;   /* a Job that has been started, and counts no pod */
+    bool suspended;
+    const struct source *source; /* of a JobSet or Job that was created in a managed namespace */
 };
 
 struct provisioning_request {
@@ -179,6 +187,7 @@ struct namespace
     struct object object;
     label_list labels;
     const char *default_queue;
+    bool is_managed;
 };
 
 struct priority_class {
@@ -213,9 +222,19 @@ struct fatal_codes {
     const char *container;
 };
 
+/* spec.workload: the user's object that a TpuSliceJob stands for. */
+struct workload_ref {
+    enum kind kind;
+    const char *name, *uid;
+    const char *digest; /* of what the spec was made from */
+    const char *problem;
+    const char *kueue_queue;
+};
+
 struct tpu_job {
     struct object object;
-    label_list labels, annotations; /* those to pass on to the JobSet */
+    const struct workload_ref *workload; /* NULL unless it is a gang */
+    label_list labels, annotations;      /* those to pass on to the JobSet */
     text_list other_finalizers;
     bool has_finalizer;
 

@@ -143,6 +143,7 @@ static const struct field record_fields[] = {
     RECORD(ending.since_ms, "record.ending.since", FIELD_TIME),
     RECORD(ending.failed_ms, "record.ending.failureTime", FIELD_TIME),
     RECORD(ending.fatal, "record.ending.fatal", FIELD_FLAG),
+    RECORD(ending.tries, "record.ending.tries", FIELD_NUMBER),
     RECORD(ending.slice, "record.ending.slice", FIELD_TEXT),
     RECORD(unplaced.slices, "record.unplaced.slices", LIST(text_layout)),
     RECORD(unplaced.since_ms, "record.unplaced.since", FIELD_TIME),

@@ -178,6 +178,7 @@ struct ending {
     int64_t since_ms;
     int64_t failed_ms; /* when the earliest failed container ended */
     bool fatal;        /* it ended with a fatal exit code */
+    int64_t tries; /* that a gang's own rules allow for this failure, or UNCOUNTED; 0 without such rules */
     const char *slice; /* where it ran, or where pods were not placed */
 };
 

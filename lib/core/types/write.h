@@ -31,6 +31,7 @@ struct launch {
     const struct tpu_flavor *flavor; /* NULL for a built-in one */
     enum cause previous_cause;
     const char *resume_from;
+    const struct source *source; /* of a gang */
 };
 
 /* All that is needed to ask for one slice. */
@@ -42,6 +43,28 @@ struct capacity_request {
     text_list avoided;   /* the pools, or for a one-host shape the hosts, that placeholders must keep off */
     const char *avoids;  /* a digest of those */
     int64_t duration_ms; /* 0: the provider's default */
+};
+
+/* For the writes that concern a source, or its Jobs and pods. Each type reads the members that name it. */
+struct source_write {
+    const struct object *object; /* the target; for WRITE_GANG, the source */
+
+    /* WRITE_GANG */
+    const struct source *settings;  /* whose queue and options apply */
+    const struct tpu_job *existing; /* or NULL */
+    const char *digest;
+    const char *refusal; /* why the server would not take it with those options, or NULL */
+
+    /* WRITE_START */
+    const struct launch *launch;
+    const char *pool; /* of a pod on a slice of several hosts */
+    bool leads;
+
+    /* WRITE_END: the condition that has ended the gang. */
+    bool succeeded;
+    const char *reason, *message;
+
+    bool is_unmanaged; /* WRITE_HAND_BACK: on the ground that the namespace is not managed */
 };
 
 struct event {
@@ -66,9 +89,16 @@ enum write_type {
     WRITE_CREATE_JOBSET,    /* from `launch` */
     WRITE_REQUEST_CAPACITY, /* the PodTemplate, ProvisioningRequest or placeholder pod from `capacity_request`
                              */
-    WRITE_CREATE_SLICE,     /* an empty TpuSlice */
-    WRITE_DELETE,           /* by UID and in the background; `force` ends a pod's grace period */
-    WRITE_KEEP_POD,         /* make `owner` the owner of an ended pod, so that it outlives its Job */
+    WRITE_GANG,             /* create a source's TpuSliceJob, or replace its spec under the version */
+    WRITE_START,         /* label the target with the attempt, and resume or ungate it; under the version */
+    WRITE_SUSPEND,       /* a source, as held by us; under the version */
+    WRITE_END,           /* give a source its final condition, under the version */
+    WRITE_RESET_INDEXES, /* make a Job forget which of its pods have succeeded, under the version */
+    WRITE_UNTRACK,       /* keep a pod's Job from counting how it ends */
+    WRITE_HAND_BACK,     /* undo what the admission policies did, under the version */
+    WRITE_CREATE_SLICE,  /* an empty TpuSlice */
+    WRITE_DELETE,        /* by UID and in the background; `force` ends a pod's grace period */
+    WRITE_KEEP_POD,      /* make `owner` the owner of an ended pod, so that it outlives its Job */
     WRITE_DRY_RUN,    /* of the JobSet, Job or pod from `launch`, or of all its pods against the namespace's
                          quotas */
     WRITE_READ,       /* no write, but a read that bypasses the watch */
@@ -103,10 +133,16 @@ struct write {
         };
         const struct launch *launch;
         const struct capacity_request *capacity_request;
+        const struct source_write *source;
         struct event event;
         struct usage usage;
     };
 };
+
+static inline bool write_concerns_source(enum write_type type)
+{
+    return type >= WRITE_GANG && type <= WRITE_HAND_BACK;
+}
 
 enum result {
     RESULT_APPLIED,
@@ -122,7 +158,7 @@ struct outcome {
     enum result result;
     const char *message;    /* the server's words on a failure */
     int64_t retry_after_ms; /* if the server named a time */
-    /* The object as the reply shows it, for an applied write of the first seven types or a read. The core
+    /* The object as the reply shows it, for a read or an applied write up to WRITE_CREATE_SLICE. The core
      * takes it over. */
     struct object *object;
 };

@@ -6,6 +6,7 @@
 #include "core/ledger/tree.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
+#include "core/types/source.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/record.h"
 #include "util/str.h"
@@ -50,6 +51,8 @@ static const char *shape_problem(const struct fleet *fleet, struct job *job)
     acceptance->fleet_revision = problem ? fleet->revision + 1 : 0;
     if (problem && !fleet_shows(fleet, shape))
         return problem;
+    if (spec->workload)
+        return NULL;
     if (job->request.wanted.most > 1 && shape_hosts(shape) == 1)
         return arena_printf(acceptance->arena,
                             "spec.slices: more than one needs a multi-host shape, and %s %s is one host; use "
@@ -95,7 +98,10 @@ static void resolve(struct workloads *workloads, struct job *job)
     const char *template = spec->template.problem ? spec->template.problem : spec->object.invalid;
     LIST_EACH(struct companion, companion, spec->companions)
         template = template ? template : companion->template.problem;
-    if (template)
+    if (spec->workload && spec->workload->problem)
+        acceptance->problem =
+            (struct problem){"InvalidWorkload", arena_strdup(acceptance->arena, spec->workload->problem)};
+    else if (template)
         acceptance->problem = (struct problem){"InvalidTemplate", arena_strdup(acceptance->arena, template)};
     else if (shape)
         acceptance->problem = (struct problem){"InvalidShape", shape};
@@ -104,7 +110,8 @@ static void resolve(struct workloads *workloads, struct job *job)
     acceptance->demand = demand_acquire(workloads->fleet, &job->request);
     if (acceptance->fleet_revision)
         map_put(&workloads->shape_readers, spec->object.key, job);
-    if (!str_eq(acceptance->runner_name, spec->object.name)) {
+    workloads->has_kueue_queues |= spec->workload && spec->workload->kueue_queue;
+    if (job->driver->find_conflict && !str_eq(acceptance->runner_name, spec->object.name)) {
         acceptance->alias =
             arena_printf(acceptance->arena, "%s/%s", spec->object.namespace, acceptance->runner_name);
         map_put(&workloads->aliases, acceptance->alias, job);
@@ -142,7 +149,7 @@ void accept_name_changed(struct workloads *workloads, const char *key)
 static const char *name_conflict(struct drivers *drivers, struct job *job)
 {
     struct acceptance *acceptance = &job->acceptance;
-    if (acceptance->names_checked && !drivers->step->options.skip_nothing)
+    if (!job->driver->find_conflict || (acceptance->names_checked && !drivers->step->options.skip_nothing))
         return acceptance->conflict;
     acceptance->names_checked = true;
     str_set(&acceptance->conflict,
@@ -187,12 +194,18 @@ static void set_text(const char **slot, const char *text)
         *slot = text;
 }
 
-static void describe_request(struct job *job)
+static const char *queue_name(const struct cache *cache, const struct job *job)
+{
+    const char *kueue = job->spec->workload ? job->spec->workload->kueue_queue : NULL;
+    const char *fallback = str_or(job->namespace ? job->namespace->default_queue : NULL, "default");
+    return str_or(job->spec->queue, cache_entry(cache, KIND_QUEUE, kueue) ? kueue : fallback);
+}
+
+static void describe_request(const struct cache *cache, struct job *job)
 {
     struct record *record = &job->record;
     const struct shape *shape = &job->request.shape;
-    const char *queue =
-        str_or(job->spec->queue, str_or(job->namespace ? job->namespace->default_queue : NULL, "default"));
+    const char *queue = queue_name(cache, job);
     int64_t chips = shape->topology ? shape->chips * job->request.wanted.most : 0;
     if (chips != record->chips || !str_eq(queue, record->queue) ||
         !str_eq(shape->generation, record->accelerator) || !str_eq(shape->topology, record->topology))
@@ -203,9 +216,27 @@ static void describe_request(struct job *job)
     record->chips = chips;
 }
 
+static struct problem source_problem(struct step *step, const struct job *job)
+{
+    const struct workload_ref *workload = job->spec->workload;
+    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    if (workload && !job->source)
+        return (struct problem){"WorkloadNotFound",
+                                step_printf(step,
+                                            "%s %s has gone, or is not the one that this job was made for",
+                                            job->driver->kind_name, workload->name)};
+    if (workload && source && !str_starts(workload->digest, source->digest))
+        return (struct problem){
+            "Updating", step_printf(step, "%s %s has been edited", job->driver->kind_name, workload->name)};
+    return (struct problem){0};
+}
+
 static struct problem find_problem(struct workloads *workloads, struct job *job)
 {
     const char *no_priority = resolve_priority(workloads, job);
+    struct problem of_source = source_problem(workloads->step, job);
+    if (of_source.reason)
+        return of_source;
     if (job->acceptance.problem.reason)
         return job->acceptance.problem;
     if (no_priority)
@@ -226,7 +257,7 @@ void accept_job(struct workloads *workloads, struct job *job)
     if (!acceptance->arena || acceptance->generation != job->spec->object.generation || fleet_changed)
         resolve(workloads, job);
     if (job->record.stage == STAGE_IDLE && !record_is_finished(&job->record))
-        describe_request(job);
+        describe_request(workloads->cache, job);
     index_set(&workloads->by_namespace, &job->in_namespace, job->spec->object.namespace);
     index_set(&workloads->by_queue, &job->in_queue, job->record.queue);
     job->queue = tree_node(workloads->ledger, KIND_QUEUE, job->record.queue);

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "core/types/source.h"
 #include "core/workload/accounting.h"
 #include "core/workload/progress.h"
 #include "core/workload/record.h"
@@ -218,7 +219,7 @@ void attempt_close(struct step *step, struct job *job)
         entry->cause = record->ending.cause;
         entry->message = record->ending.message;
         record->restarts += cause_is_own(entry->cause);
-        record->budget_spent += cause_is_own(entry->cause);
+        record->budget_spent += cause_is_own(entry->cause) && record->ending.tries != UNCOUNTED;
         record->disruptions += !cause_is_own(entry->cause) && entry->cause != CAUSE_COMPLETED;
         record->stops += cause_is_stop(entry->cause);
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/cache/pods.h"
+#include "core/drivers/failure_rules.h"
 #include "core/fleet/health.h"
 #include "core/fleet/summary.h"
 #include "core/types/keys.h"
@@ -87,22 +88,14 @@ struct ending blame_hosts(struct fleet *fleet, struct job *job, enum patience pa
     return worst;
 }
 
-static bool is_fatal(const struct fatal_codes *codes, const struct failure *failure)
-{
-    if (!codes->values.len || (codes->container && !str_eq(codes->container, failure->container)))
-        return false;
-    bool listed = false;
-    LIST_EACH(int64_t, value, codes->values)
-        listed |= *value == failure->exit_code;
-    return listed != codes->not_in;
-}
-
 static struct ending crash(struct fleet *fleet, const struct job *job, const struct pod *pod,
                            const struct failure *failure)
 {
     const struct unit *unit = fleet_unit_of_host(fleet, pod->node);
-    struct ending ending = {
-        .cause = CAUSE_CRASHED, .failed_ms = pod->finished_ms, .slice = unit ? unit->name : NULL};
+    struct ending ending = {.cause = CAUSE_CRASHED,
+                            .failed_ms = pod->finished_ms,
+                            .tries = failure_rules_tries(DRIVER_JOB(job), pod, failure),
+                            .slice = unit ? unit->name : NULL};
     if (pod->overuse) {
         ending.message = step_printf(fleet->step, "%s was evicted for its own use: %s",
                                      blame_pod_text(fleet->step, pod), pod->overuse);
@@ -114,11 +107,16 @@ static struct ending crash(struct fleet *fleet, const struct job *job, const str
         return ending;
     }
     ending.failed_ms = failure->finished_ms;
-    ending.fatal = is_fatal(&job->spec->fatal_codes, failure);
+    ending.fatal = failure_rules_match(&job->spec->fatal_codes, failure);
     ending.message = step_printf(fleet->step, "%s: container %s exited with code %" PRId64 "%s%s",
                                  blame_pod_text(fleet->step, pod), failure->container, failure->exit_code,
                                  str_or(failure->message, NULL) ? ": " : "", str_or(failure->message, ""));
     return ending;
+}
+
+static int64_t more_tries(int64_t a, int64_t b)
+{
+    return a == UNCOUNTED || b == UNCOUNTED ? UNCOUNTED : MAX(a, b);
 }
 
 /* Containers' times are whole seconds, so ties are common, and they favour a restart. */
@@ -132,10 +130,13 @@ static struct ending earliest_crash(struct fleet *fleet, const struct job *job, 
                               (!worker->deleted.sequence || failure == worker->pod->failures.at);
             if (!failure->finished_ms || !(seen_first || failure->finished_ms < worker->deleted.time_ms))
                 continue;
-            if (failure->finished_ms < earliest.failed_ms)
+            if (failure->finished_ms < earliest.failed_ms) {
                 earliest = crash(fleet, job, worker->pod, failure);
-            else if (failure->finished_ms == earliest.failed_ms)
-                earliest.fatal = earliest.fatal && is_fatal(&job->spec->fatal_codes, failure);
+            } else if (failure->finished_ms == earliest.failed_ms) {
+                earliest.fatal = earliest.fatal && failure_rules_match(&job->spec->fatal_codes, failure);
+                earliest.tries =
+                    more_tries(earliest.tries, failure_rules_tries(DRIVER_JOB(job), worker->pod, failure));
+            }
         }
     }
     return earliest;
@@ -164,6 +165,11 @@ struct ending blame_pods(struct workloads *workloads, const struct job *job, con
     const struct worker *failed = seen->failed, *deleted = seen->deleted;
     if (seen->disrupted)
         return disruption(workloads, seen->disrupted->pod);
+    const struct pod *restarted =
+        job->source ? failure_rules_past_limit(workloads->step, DRIVER_JOB(job)) : NULL;
+    if (restarted)
+        return crash(workloads->fleet, job, restarted, restarted->last_restart);
+
     /* A deletion after a failure is the Job controller's doing. */
     if (deleted && !(failed && worker_failed_before(failed, deleted)))
         return (struct ending){.cause = CAUSE_EVICTED,

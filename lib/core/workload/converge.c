@@ -71,11 +71,30 @@ static void launch(struct workloads *workloads, struct job *job)
                      launch_write(workloads->fleet, job, WRITE_CREATE_JOBSET, job->driver->kind, NULL));
 }
 
+/* A gang's source starts as a JobSet would be created, and its Jobs and pods as they come. */
+static void converge_gang(struct workloads *workloads, struct job *job)
+{
+    const struct record *stored = record_stored(job), *record = &job->record;
+    if (job_is_handed_back(job) && !record_is_finished(stored) && !entry_is_leaving(&job->entry))
+        outbox_add(workloads->outbox, URGENCY_LABELS, &job->entry, write_to(&job->entry, WRITE_DELETE));
+    if (job_is_departing(job))
+        return;
+    job->driver->update_source(workloads->drivers, DRIVER_JOB(job));
+    if (!record_is_live(stored) || !record_is_live(record) || stored->attempt != record->attempt)
+        return;
+    if (job->entry.owned->jobset_attempt != record->attempt &&
+        (job->draft.record || stored->stage != STAGE_CLAIMED || !may_launch(workloads, job)))
+        return;
+    job->untried_attempt = 0;
+    job->driver->start(workloads->drivers, DRIVER_JOB(job),
+                       launch_write(workloads->fleet, job, WRITE_START, job->driver->kind, NULL).launch);
+}
+
 static void clean_up(struct fleet *fleet, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     if (spec->has_finalizer) {
-        if (verify_sees_live_pod(job) || job->entry.backoff.in_flight)
+        if ((verify_sees_live_pod(job) && !job_is_handed_back(job)) || job->entry.backoff.in_flight)
             return;
         if (node_labels_have_stale_claim(fleet, names_claim_prefix(fleet->step->scratch, &spec->object)))
             requeue_next_step(fleet->step);
@@ -95,10 +114,12 @@ void converge_job(struct workloads *workloads, struct job *job)
         set_finalizer(workloads->outbox, job, true);
     else if (job->draft.record)
         write_status(workloads->outbox, job);
-    else if (record->stage == STAGE_CLAIMED && may_launch(workloads, job))
+    else if (record->stage == STAGE_CLAIMED && !job->driver->start && may_launch(workloads, job))
         launch(workloads, job);
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
         clean_up(workloads->fleet, job);
+    if (job->driver->start)
+        converge_gang(workloads, job);
 }
 
 void converge_progress(struct outbox *outbox, struct job *job)

@@ -71,7 +71,9 @@ struct problem dry_run_verdict(struct step *step, struct job *job)
         const char *reason = str_eq(check->reason, INVALID) ? INVALID : REFUSED;
         set_verdict(dry_run, check->generation, check->reason ? reason : NULL, check->message);
     }
-    if (dry_run->passed_ms == UNSET)
+    if (job->driver->dry_runs == DRY_RUNS_NONE)
+        set_verdict(dry_run, job->spec->object.generation, NULL, NULL);
+    if (dry_run->passed_ms == UNSET || job->driver->dry_runs == DRY_RUNS_NONE)
         dry_run->passed_ms = step->now_ms;
     if (dry_run->generation != job->spec->object.generation)
         return (struct problem){0};
@@ -89,7 +91,11 @@ static void run(struct fleet *fleet, struct job *job, enum urgency urgency)
 {
     if (!outbox_takes(fleet->outbox, urgency, &job->dry_run.backoff))
         return;
-    const struct dry_run *dry_run = &job->dry_run;
+    struct dry_run *dry_run = &job->dry_run;
+    if (job->driver->dry_runs != DRY_RUNS_ALL && dry_run->runner_passed != job->spec->object.generation) {
+        dry_run->runner_passed = job->spec->object.generation;
+        dry_run->pods_passed = 0;
+    }
     enum kind kind = dry_run->runner_passed == job->spec->object.generation ? KIND_POD : job->driver->kind;
     if (kind == KIND_POD && dry_run->pods_passed > job->spec->companions.len)
         kind = KIND_NAMESPACE;
@@ -174,8 +180,8 @@ void dry_run_converge(struct fleet *fleet, struct job *job)
 bool dry_run_is_fresh(struct fleet *fleet, struct job *job)
 {
     struct dry_run *dry_run = &job->dry_run;
-    if (dry_run->generation == job->spec->object.generation &&
-        dry_run->passed_ms > fleet->step->now_ms - FRESH_MS)
+    if (job->driver->dry_runs == DRY_RUNS_NONE || (dry_run->generation == job->spec->object.generation &&
+                                                   dry_run->passed_ms > fleet->step->now_ms - FRESH_MS))
         return true;
     dry_run->checks_headroom = true;
     run(fleet, job, record_urgency(&job->record));
@@ -216,7 +222,7 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
     }
     if (due_or_requeue(drivers->step,
                        job->record.jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
-        !job->acceptance.problem.reason) {
+        !job->acceptance.problem.reason && job->driver->dry_runs != DRY_RUNS_NONE) {
         struct dry_run_sample sample = job->driver->find_missing(drivers, DRIVER_JOB(job));
         side_request_add(drivers->outbox, URGENCY_LABELS, job,
                          launch_write(drivers->fleet, job, WRITE_DRY_RUN, sample.kind, sample.companion));

@@ -117,11 +117,26 @@ static void stop_children(struct drivers *drivers, const struct job *job)
     VEC_EACH(struct entry, entry, &job->entry.owned->children)
         if (!entry_is_leaving(entry) && (came_back || is_over(stored, entry->member.attempt)))
             step_push(drivers->step, &children, entry);
-    job->driver->stop(drivers, &children);
+    if (children.len)
+        job->driver->stop(drivers, DRIVER_JOB(job), &children);
+}
+
+/* A pod that has yet to get a host selects a claim that is about to go. */
+static void stop_unplaced_pods(struct drivers *drivers, const struct job *job)
+{
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers)
+        if (worker->pod->wants_chips && !worker->pod->node && !worker->pod->source && !worker->gone)
+            stop_pod(drivers->fleet, worker, false);
 }
 
 void fence_job(struct drivers *drivers, struct job *job)
 {
+    const struct workload_driver *driver = job->driver;
+    if (job_is_handed_back(job)) {
+        stop_unplaced_pods(drivers, job);
+        return;
+    }
+
     struct vec to_stop = {0};
     bool evidence_is_safe = true;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
@@ -130,8 +145,8 @@ void fence_job(struct drivers *drivers, struct job *job)
         if (worker->gone || !(stray || is_over(record_stored(job), worker->entry.member.attempt)))
             continue;
         if (is_kept(drivers->step, job, worker))
-            evidence_is_safe &= job->driver->keep_pod(drivers, DRIVER_JOB(job), worker);
-        else
+            evidence_is_safe &= !driver->keep_pod || driver->keep_pod(drivers, DRIVER_JOB(job), worker);
+        else if (!driver->may_stop_pod || driver->may_stop_pod(drivers, DRIVER_JOB(job), worker))
             step_push(drivers->step, &to_stop, worker);
     }
     /* A create that is still under way would bring the runner back. */

@@ -2,14 +2,40 @@
 
 #include <stdlib.h>
 
+#include "core/cache/gangs.h"
+#include "core/cache/member.h"
+#include "core/types/source.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
-void job_read_spec(struct job *job)
+void job_read_spec(const struct cache *cache, struct job *job)
 {
+    static const struct workload_driver *const gang_drivers[KIND_COUNT] = {
+        [KIND_JOBSET] = &gang_jobset_driver,
+        [KIND_BATCH_JOB] = &gang_job_driver,
+        [KIND_POD] = &gang_pod_driver};
     job->spec = (const struct tpu_job *)job->entry.object;
-    job->driver = &jobset_driver;
-    job->driver->read_request(job->spec, &job->request);
+    job->driver = job->spec->workload ? gang_drivers[job->spec->workload->kind] : &jobset_driver;
+    job->source = gang_source(cache, job->spec);
+    job->driver->read_request(job->spec, job->source, &job->request);
+    if (job->source)
+        member_note_source(&job->entry, job->source->object);
+}
+
+const char *job_pin(struct arena *arena, const struct job *job, const char *runner_name, int64_t index)
+{
+    return job->driver->pin ? job->driver->pin(arena, job->spec, runner_name, index) : NULL;
+}
+
+bool job_is_handed_back(const struct job *job)
+{
+    return job->spec->workload && job->namespace && !job->namespace->is_managed;
+}
+
+bool job_source_has_ended(const struct job *job)
+{
+    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    return source && source->has_ended;
 }
 
 void job_fini(struct job *job)
@@ -35,6 +61,8 @@ void job_defer(struct job *job)
 
 bool job_is_departing(const struct job *job)
 {
+    if (job->spec->workload && (!job->source || job->source->object->deleted_ms || job_is_handed_back(job)))
+        return true;
     return job->spec->object.deleted_ms || (job->namespace && job->namespace->object.deleted_ms);
 }
 

@@ -75,6 +75,7 @@ struct job {
 
     const struct tpu_job *spec;
     const struct workload_driver *driver;
+    struct entry *source; /* of a gang, unless it has gone */
     struct request request;
     struct rank age; /* its rank apart from its priority */
 
@@ -128,8 +129,10 @@ struct workloads {
     struct map shape_readers;            /* those whose acceptance depends on the fleet */
     uint64_t shapes_revision;            /* the fleet's, when they were last told */
     uint64_t verifications;
-    uint64_t passed[256]; /* the likenesses of some jobs that have passed their dry runs */
-    int64_t turn_ms;      /* when the next postponed one may start: a token bucket */
+    struct map intake;     /* the entries that intake.c has yet to settle */
+    bool has_kueue_queues; /* some gang names one */
+    uint64_t passed[256];  /* the likenesses of some jobs that have passed their dry runs */
+    int64_t turn_ms;       /* when the next postponed one may start: a token bucket */
     struct pace {
         size_t starting;     /* runners that their controller has yet to act on */
         int64_t answered_ms; /* when it last did; UNSET until the next step, since facts carry no time */
@@ -148,10 +151,20 @@ static inline struct job *job_owning(const struct entry *entry)
 }
 
 #define DRIVER_JOB(job)                                                                                      \
-    (&(const struct driver_job){(job), (job)->spec, (job)->entry.owned, &(job)->request, &(job)->record})
+    (&(const struct driver_job){(job), (job)->spec, (job)->entry.owned, &(job)->request, &(job)->record,     \
+                                (job)->source})
 
-/* For each new version, before anything else reads the job. */
-void job_read_spec(struct job *job);
+/* For each new version of the job or of its source, before anything else reads the job. */
+void job_read_spec(const struct cache *cache, struct job *job);
+
+/* The label that draws the pods of one slice to its hosts, or NULL. */
+const char *job_pin(struct arena *arena, const struct job *job, const char *runner_name, int64_t index);
+
+/* Whether it is a gang whose namespace is no longer managed. Its pods run on without us. */
+bool job_is_handed_back(const struct job *job);
+
+/* Whether it is a gang whose source has succeeded or failed. */
+bool job_source_has_ended(const struct job *job);
 
 /* Frees all that it holds. */
 void job_fini(struct job *job);
@@ -160,7 +173,7 @@ void job_fini(struct job *job);
 void job_mark_victim(struct job *job, struct job *evictor);
 void job_defer(struct job *job);
 
-/* Whether the job or its namespace is being deleted. */
+/* Whether the job, its source or its namespace is being deleted, or it is handed back. */
 bool job_is_departing(const struct job *job);
 
 /* Whether it will give everything back without being asked again. */

@@ -3,6 +3,7 @@
 #include "core/fleet/summary.h"
 #include "core/types/keys.h"
 #include "core/types/names.h"
+#include "core/types/source.h"
 #include "util/str.h"
 
 /* One that it holds, else one that it might get, else NULL. */
@@ -31,7 +32,7 @@ static struct launch *describe(struct step *step, const struct job *job)
     struct launch launch = {
         .job = job->spec,
         .jobset_name = arena_strdup(step->scratch, jobset_name),
-        .pinned = job->driver->pin(step->scratch, job->spec, jobset_name, 0) != NULL,
+        .pinned = job_pin(step->scratch, job, jobset_name, 0) != NULL,
         .attempt = attempt,
         .slices = record_is_open(record) ? record_granted(record) : job->request.wanted.most,
         .hosts = shape_hosts(shape),
@@ -39,6 +40,7 @@ static struct launch *describe(struct step *step, const struct job *job)
         .claim = names_claim(step->scratch, &job->spec->object, attempt),
         .accelerator_label = str_or(shape_label(shape), shape->generation),
         .topology = shape->topology,
+        .source = job->source ? object_source(job->source->object) : NULL,
         .previous_cause = previous_cause(record),
         .resume_from = arena_strdup(step->scratch, record_resume_checkpoint(job->spec, record)),
     };

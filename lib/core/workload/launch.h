@@ -3,7 +3,8 @@
 
 #include "core/workload/job.h"
 
-/* `type` is WRITE_CREATE_JOBSET or WRITE_DRY_RUN. A job without an open attempt gets its next one. */
+/* `type` is WRITE_CREATE_JOBSET or WRITE_DRY_RUN; a gang takes only the launch from it. A job without an open
+ * attempt gets its next one. */
 struct write launch_write(struct fleet *fleet, const struct job *job, enum write_type type, enum kind kind,
                           const struct companion *sample);
 

@@ -144,28 +144,6 @@ static struct ending failure_to_start(struct drivers *drivers, struct job *job,
     return (struct ending){0};
 }
 
-static bool repeats_a_finished_companion(const struct job *job, const struct worker *new)
-{
-    VEC_EACH(struct worker, old, &job->entry.owned->workers)
-        if (!old->pod->wants_chips && !old->entry.member.leads &&
-            old->entry.member.attempt == job->record.attempt && worker_has_finished(old) &&
-            str_eq(old->pod->ownership.owner_name, new->pod->ownership.owner_name))
-            return true;
-    return false;
-}
-
-/* JobSet makes a deleted Job again. Spans are compared, since the server's clock is not ours. */
-static bool has_replaced_pod(const struct job *job, const struct object *runner)
-{
-    const struct record *record = &job->record;
-    int64_t latest_ms = runner->created_ms + record->ready_ms - record->since_ms + SECOND_MS;
-    VEC_EACH(struct worker, worker, &job->entry.owned->workers)
-        if (record->ready_ms && worker->entry.member.attempt == record->attempt &&
-            worker->pod->object.created_ms > latest_ms && !repeats_a_finished_companion(job, worker))
-            return true;
-    return false;
-}
-
 static struct ending runner_loss(struct workloads *workloads, struct job *job, const struct pod_summary *seen)
 {
     struct runner_state state = job->driver->observe(DRIVER_JOB(job));
@@ -177,9 +155,9 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
         return because(CAUSE_EVICTED,
                        step_printf(workloads->step, "%" PRId64 " of its %" PRId64 " pods were deleted",
                                    job->record.workers - seen->pods, job->record.workers));
-    if (runner && has_replaced_pod(job, runner))
+    if (runner && job->driver->has_replaced_pod(DRIVER_JOB(job), runner))
         return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
-    if (!state.has_failed)
+    if (!state.has_ended)
         return (struct ending){0};
     if (!job->runner_failed_ms)
         job->runner_failed_ms = workloads->step->now_ms;
@@ -190,8 +168,9 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
                                        : MAX(workloads->step->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
     if (due_or_requeue(workloads->step, MAX(job->runner_failed_ms, workloads->cache->synced_ms) + wait_ms))
         return because(CAUSE_EVICTED,
-                       step_printf(workloads->step, "%s %s has failed, and none of its pods shows why",
-                                   job->driver->kind_name, job->record.jobset_name));
+                       step_printf(workloads->step, "%s %s has %s, and none of its pods shows why",
+                                   job->driver->kind_name, job->record.jobset_name,
+                                   job->source ? "ended" : "failed"));
     return (struct ending){0};
 }
 
@@ -200,6 +179,10 @@ static struct ending reason_to_end(struct workloads *workloads, struct job *job,
 {
     struct ending pods = blame_pods(workloads, job, seen);
     struct ending ending = blame_hosts(workloads->fleet, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
+    /* The controller of a source that its user suspends deletes the pods. */
+    if (!ending.cause && pods.cause == CAUSE_EVICTED && job->request.suspend && !job->spec->suspend)
+        return outside_reason_to_stop(workloads->fleet, job);
+
     /* When a JobSet is deleted, the workers that go last crash for want of those that went first. */
     const struct object *runner = job->driver->observe(DRIVER_JOB(job)).object;
     if (!ending.cause && pods.cause == CAUSE_CRASHED && (!runner || runner->deleted_ms))
@@ -265,7 +248,8 @@ static void watch_started(struct workloads *workloads, struct job *job)
         return;
     }
     struct ending ending = reason_to_end(workloads, job, &seen);
-    if (!ending.cause && seen.pods < record->workers && !record->ready_ms && !job->dry_run.probe.refusals)
+    if (!ending.cause && seen.pods < record->workers && !record->ready_ms && !job->dry_run.probe.refusals &&
+        job->driver->repair)
         job->driver->repair(workloads->drivers, DRIVER_JOB(job));
     if (!ending.cause)
         pod_summary_note_finished(workloads->step, job, &seen);
@@ -284,6 +268,8 @@ static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
 {
     struct ending ending = outside_reason_to_stop(fleet, job);
     ending = ending.cause ? ending : blame_hosts(fleet, job, PATIENCE_NONE);
+    if (!ending.cause && job_source_has_ended(job))
+        return because(CAUSE_UNPLACED, "its workload has ended");
     if (ending.cause || job->problem.reason)
         return ending.cause ? ending : because(CAUSE_UNPLACED, job->problem.message);
     /* A create that is under way was made from the spec as it was. */
@@ -340,12 +326,28 @@ static void watch_ending(struct workloads *workloads, struct job *job)
         restart_judge(workloads, job);
 }
 
+static const char *describe_early_end(struct step *step, const struct job *job)
+{
+    const struct attempt *last = record_last_attempt(&job->record);
+    const char *ended =
+        step_printf(step, "%s %s has ended, whatever its status says, without having finished",
+                    job->driver->kind_name, job->spec->workload->name);
+    return last ? step_printf(step, "%s: attempt %" PRId64 " was interrupted: %s", ended, last->number,
+                              str_or(last->message, "no cause is known"))
+                : ended;
+}
+
 static void watch_idle(struct step *step, struct job *job)
 {
     struct record *record = &job->record;
     const struct tpu_job *spec = job->spec;
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
         return;
+    if (job_source_has_ended(job)) {
+        if (record->phase != PHASE_FAILED)
+            attempt_finish(step, job, "WorkloadEnded", describe_early_end(step, job));
+        return;
+    }
     if (restart_is_requested(job)) {
         if (record->phase == PHASE_FAILED)
             attempt_revive(step, job);
@@ -415,6 +417,10 @@ void lifecycle_advance(struct workloads *workloads, struct job *job)
     catch_up(workloads->step, job);
     resume_complete_record(workloads->step, job);
     unplaced_review(workloads->step, job);
+    if (job_is_handed_back(job) && record_is_open(record)) {
+        attempt_end(workloads->step, job, because(CAUSE_REQUESTED, "its namespace is no longer managed"));
+        attempt_close(workloads->step, job);
+    }
     if (record->stage == STAGE_CLAIMED)
         watch_claimed(workloads->fleet, job);
     if (record->stage == STAGE_STARTED)

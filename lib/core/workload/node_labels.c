@@ -58,8 +58,7 @@ static void label_hosts(struct workloads *workloads, struct unit *unit)
         return;
     if (holding) {
         wanted.claim = names_claim(workloads->step->scratch, &job->spec->object, stored->attempt);
-        wanted.pin =
-            job->driver->pin(workloads->step->scratch, job->spec, stored->jobset_name, holding->index);
+        wanted.pin = job_pin(workloads->step->scratch, job, stored->jobset_name, holding->index);
     }
 
     unit->labels->carried = is_divided ? 0 : digest;

@@ -1,6 +1,8 @@
 #include "core/workload/pod_summary.h"
 
 #include "core/cache/pods.h"
+#include "core/types/source.h"
+#include "util/str.h"
 
 #define FINISHED_NOTE_MS (3 * SECOND_MS)
 
@@ -46,6 +48,15 @@ static void count_finished(struct finished *finished, const struct pod *pod, boo
     finished->through_ms = MAX(finished->through_ms, pod->finished_ms);
 }
 
+static int64_t succeeded_in_job_of(const struct job *job, const struct worker *peer)
+{
+    int64_t count = 0;
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers)
+        count += worker->succeeded.sequence &&
+                 str_eq(worker->pod->ownership.owner_uid, peer->pod->ownership.owner_uid);
+    return count;
+}
+
 struct pod_summary pod_summary_of(const struct job *job)
 {
     const struct record *record = &job->record;
@@ -53,6 +64,8 @@ struct pod_summary pod_summary_of(const struct job *job)
     struct finished on_record = {0};
     int64_t succeeded = 0, helped = 0;
     struct moment last_success = {0};
+    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    bool any_job_decides = source && source->any_job_decides;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
         const struct pod *pod = worker->pod;
         if (worker->entry.member.attempt != record->attempt)
@@ -72,7 +85,8 @@ struct pod_summary pod_summary_of(const struct job *job)
             count_finished(&on_record, pod, decides);
         if (!decides)
             continue;
-        succeeded += worker->succeeded.sequence != 0;
+        if (worker->succeeded.sequence)
+            succeeded = any_job_decides ? MAX(succeeded, succeeded_in_job_of(job, worker)) : succeeded + 1;
         if (worker->succeeded.sequence &&
             (!last_success.sequence || moment_precedes(last_success, worker->succeeded)))
             last_success = worker->succeeded;
@@ -89,7 +103,7 @@ struct pod_summary pod_summary_of(const struct job *job)
     seen.ready += unseen;
     seen.finished.pods += unseen;
     seen.finished.deciders += unseen_deciders;
-    succeeded += unseen_deciders;
+    succeeded += any_job_decides ? 0 : unseen_deciders;
 
     /* Workers may well fail once their leader has left. */
     int64_t deciders = record->leaders ? record->leaders : record->workers - record->companions;

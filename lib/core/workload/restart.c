@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/fleet/health.h"
+#include "core/types/source.h"
 #include "core/workload/attempt.h"
 #include "core/workload/occupancy.h"
 #include "core/workload/unplaced.h"
@@ -27,8 +28,9 @@ bool restart_can_keep(struct fleet *fleet, const struct job *job, const struct u
 
 bool restart_is_last(const struct tpu_job *spec, const struct record *record)
 {
+    int64_t tries = record->ending.tries ? record->ending.tries : spec->max_restarts + 1;
     return cause_is_own(record->ending.cause) &&
-           (record->ending.fatal || record->budget_spent >= spec->max_restarts);
+           (record->ending.fatal || (tries != UNCOUNTED && record->budget_spent + 1 >= tries));
 }
 
 bool restart_queue_drains(const struct job *job)
@@ -124,6 +126,13 @@ void restart_judge(struct workloads *workloads, struct job *job)
         attempt_finish(workloads->step, job, NULL, ending.message);
     else if (last && ending.fatal)
         attempt_finish(workloads->step, job, "FatalExitCode", ending.message);
+    else if (last && ending.tries)
+        attempt_finish(workloads->step, job, "RestartsExhausted",
+                       step_printf(workloads->step,
+                                   "failed %" PRId64
+                                   " time%s, and the policies of %s %s allow no more; last: %s",
+                                   record->budget_spent, PLURAL(record->budget_spent), job->driver->kind_name,
+                                   job->acceptance.runner_name, ending.message));
     else if (last)
         attempt_finish(workloads->step, job, "RestartsExhausted",
                        step_printf(workloads->step,
@@ -147,7 +156,8 @@ void restart_review_holdings(struct fleet *fleet, struct job *job)
     int64_t hold_ms = job->queue ? MAX(job->queue->spec->hold_ms, 1) : HOLD_WITHOUT_QUEUE_MS;
     bool incomplete = job_slices_missing(job) && !record->reservation.victims.len;
     bool must_go = job_is_departing(job) || job->request.suspend || job->problem.reason || job->evictor ||
-                   job->overlapped || restart_queue_drains(job) || !job_time_left_ms(job);
+                   job->overlapped || restart_queue_drains(job) || !job_time_left_ms(job) ||
+                   job_source_has_ended(job);
     if (must_go || (incomplete && due_or_requeue(fleet->step, record->since_ms + hold_ms)))
         attempt_release(fleet->step, job, PHASE_QUEUED);
 }

@@ -17,7 +17,9 @@ bool verify_sees_objects(const struct job *job)
 
 bool verify_runner_is_known(struct outbox *outbox, struct job *job)
 {
-    if (job->entry.owned->jobset_attempt >= job->record.attempt || job->read_attempt == job->record.attempt)
+    /* A gang that is started late only gets pods with a gate. */
+    if (job->spec->workload || job->entry.owned->jobset_attempt >= job->record.attempt ||
+        job->read_attempt == job->record.attempt)
         return true;
     const char *name = arena_strdup(outbox->step->scratch, job->record.jobset_name);
     side_request_add(outbox, URGENCY_RECOVERY, job,
@@ -43,7 +45,7 @@ bool verify_all_seem_stopped(struct outbox *outbox, struct job *job)
         !verify_runner_is_known(outbox, job))
         return false;
     VEC_EACH(struct entry, entry, &job->entry.owned->children)
-        if (!entry_is_leaving(entry))
+        if (!entry_is_leaving(entry) && !(job->source && stored->ending.cause == CAUSE_COMPLETED))
             return false;
     return !verify_sees_live_pod(job);
 }

@@ -1,0 +1,190 @@
+#include "core/workload/intake.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/cache/gangs.h"
+#include "core/types/source.h"
+#include "core/workload/record.h"
+#include "util/str.h"
+
+struct key {
+    char text[sizeof "0x" + 2 * sizeof(void *)];
+};
+
+static struct key key_of(const struct entry *entry)
+{
+    struct key key;
+    snprintf(key.text, sizeof key.text, "%p", (const void *)entry);
+    return key;
+}
+
+void intake_note(struct workloads *workloads, struct entry *entry)
+{
+    if (object_source(entry->object))
+        map_put(&workloads->intake, key_of(entry).text, entry);
+}
+
+void intake_forget(struct workloads *workloads, const struct entry *entry)
+{
+    if (workloads->intake.head)
+        map_remove(&workloads->intake, key_of(entry).text);
+}
+
+void intake_note_job(struct workloads *workloads, const struct tpu_job *job)
+{
+    struct entry *source = job->workload ? cache_entry_named(workloads->cache, job->workload->kind,
+                                                             job->object.namespace, job->workload->name)
+                                         : NULL;
+    if (!source)
+        return;
+    /* A write of the job that met a conflict waits under its source's back-off. */
+    if (source->backoff.awaits_watch)
+        backoff_reset(&source->backoff);
+    intake_note(workloads, source);
+}
+
+void intake_note_namespace(struct workloads *workloads, const char *name)
+{
+    static const enum kind kinds[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+        MAP_EACH(struct entry, entry, &workloads->cache->tables[kinds[i]].entries)
+            if (str_eq(entry->object->namespace, name))
+                intake_note(workloads, entry);
+}
+
+/* Each function below returns whether its entry needs nothing more for now. */
+
+static bool add_write(struct workloads *workloads, struct entry *source, struct write write,
+                      struct source_write details)
+{
+    details.object = source->object;
+    write.source = arena_copy(workloads->step->scratch, &details, 1, sizeof details);
+    outbox_add(workloads->outbox, URGENCY_START, source, write);
+    return false;
+}
+
+static bool hand_back(struct workloads *workloads, struct entry *entry, bool is_unmanaged)
+{
+    return add_write(workloads, entry, write_to(entry, WRITE_HAND_BACK),
+                     (struct source_write){.is_unmanaged = is_unmanaged});
+}
+
+/* Its removal brings the source back here. */
+static bool delete_job(struct workloads *workloads, struct job *job)
+{
+    if (entry_is_leaving(&job->entry))
+        return true;
+    outbox_add(workloads->outbox, URGENCY_START, &job->entry, write_to(&job->entry, WRITE_DELETE));
+    return false;
+}
+
+static void warn_once(struct workloads *workloads, struct entry *source, const char *reason,
+                      const char *message)
+{
+    if (!source->has_warned)
+        outbox_add_event(workloads->outbox, source->object, (struct event){true, reason, message});
+    source->has_warned = true;
+}
+
+static const char *digest_of(struct step *step, const struct source *source, const struct source *settings)
+{
+    const char *parts[] = {settings->queue, settings->kueue_queue, settings->options, settings->bad_options};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+        digest = str_hash(str_hash(digest, parts[i]), "\n");
+    return step_printf(step, "%s-%016" PRIx64, source->digest, digest);
+}
+
+static bool write_gang(struct workloads *workloads, struct entry *entry, const struct source *settings,
+                       const struct job *job)
+{
+    const struct source *source = object_source(entry->object);
+    const char *digest = digest_of(workloads->step, source, settings);
+
+    /* What a job holds was granted for its spec, so an edit waits until it holds nothing. */
+    if (job && (str_eq(digest, job->spec->workload->digest) || record_stored(job)->stage != STAGE_IDLE ||
+                record_is_finished(record_stored(job)) || entry_is_leaving(&job->entry)))
+        return true;
+
+    const struct backoff *backoff = &entry->backoff;
+    const char *error =
+        str_tidy(workloads->step->scratch, str_or(backoff->error, "no reason was given"), 1000);
+    if (backoff->refused && (!backoff->invalid || backoff->failures > 1))
+        warn_once(
+            workloads, entry, "CreateRefused",
+            step_printf(workloads->step, "TpuSliceJob %s cannot be written: %s", source->gang_name, error));
+    struct write write = {.type = WRITE_GANG,
+                          .kind = KIND_JOB,
+                          .namespace = entry->object->namespace,
+                          .name = source->gang_name,
+                          .uid = job ? job->spec->object.uid : NULL,
+                          .version = job ? job->spec->object.version : NULL};
+    return add_write(workloads, entry, write,
+                     (struct source_write){.settings = settings,
+                                           .existing = job ? job->spec : NULL,
+                                           .digest = digest,
+                                           .refusal = backoff->invalid ? error : NULL});
+}
+
+/* `settings` is the source whose queue and options apply. */
+static bool settle_gang(struct workloads *workloads, struct entry *entry, const struct source *settings)
+{
+    const struct source *source = object_source(entry->object);
+    struct job *job =
+        cache_entry_named(workloads->cache, KIND_JOB, entry->object->namespace, source->gang_name);
+    if (!job || job->source == entry)
+        return (!job && source->has_ended) || write_gang(workloads, entry, settings, job);
+    if (job->spec->workload && !job->source)
+        return delete_job(workloads, job);
+    warn_once(workloads, entry, "NameConflict",
+              step_printf(workloads->step,
+                          "a TpuSliceJob named %s exists and is not this workload's; delete or rename either",
+                          source->gang_name));
+    return false;
+}
+
+/* A Job or JobSet that is no source is older than the namespace's label, and goes on as it did. */
+static bool settle_pod(struct workloads *workloads, struct entry *entry)
+{
+    const struct object *object = entry->object;
+    while (!(object != entry->object && object_source(object)) && gang_names_controller(object)) {
+        const struct entry *owner = gang_controller_of(workloads->cache, object);
+        if (!owner)
+            return false;
+        object = owner->object;
+    }
+    const struct source *top = object_source(object);
+    if (!top)
+        return hand_back(workloads, entry, false);
+    return (object != entry->object && top->gang_name) || settle_gang(workloads, entry, top);
+}
+
+static bool settle(struct workloads *workloads, struct entry *entry)
+{
+    const struct object *object = entry->object;
+    const struct source *source = object_source(object);
+    const struct namespace *namespace = cache_object(workloads->cache, KIND_NAMESPACE, object->namespace);
+    if (!source || entry_is_leaving(entry) || (namespace && namespace->object.deleted_ms))
+        return true;
+    if (!namespace)
+        return false;
+    if (!namespace->is_managed) {
+        /* A job that has not finished deletes itself first. */
+        const struct job *job = (const struct job *)gang_of_source(workloads->cache, object);
+        return (job && !record_is_finished(record_stored(job))) || hand_back(workloads, entry, true);
+    }
+    if (object->kind == KIND_POD)
+        return settle_pod(workloads, entry);
+    return !source->gang_name || settle_gang(workloads, entry, source);
+}
+
+void intake_converge(struct workloads *workloads)
+{
+    MAP_EACH(struct entry, entry, &workloads->intake) {
+        if (outbox_postpones(workloads->outbox, URGENCY_START))
+            return;
+        if (!entry->backoff.in_flight && settle(workloads, entry))
+            intake_forget(workloads, entry);
+    }
+}
