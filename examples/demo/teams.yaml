@@ -16,6 +16,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: vision
+  labels: {slicegate.dev/managed: "true"}
   annotations: {slicegate.dev/default-queue: vision}
 ---
 apiVersion: slicegate.dev/v1alpha1

@@ -1,20 +1,27 @@
-apiVersion: slicegate.dev/v1alpha1
-kind: TpuSliceJob
-metadata: {name: vit, namespace: vision}
+# A plain JobSet, with nothing of Slicegate's in it. Its namespace is managed, so it is queued all the same.
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata:
+  name: vit
+  namespace: vision
+  annotations: {alpha.jobset.sigs.k8s.io/exclusive-topology: cloud.google.com/gke-nodepool}
 spec:
-  accelerator: v5e
-  topology: 4x4
-  slices: 2
-  checkpoint: {dir: /checkpoints/vit}
-  template:
-    spec:
-      containers:
-      - name: train
-        image: python:3.13-slim
-        command: [python, /app/train.py, --steps=10]
-        volumeMounts:
-        - {name: app, mountPath: /app}
-        - {name: checkpoints, mountPath: /checkpoints}
-      volumes:
-      - {name: app, configMap: {name: trainer}}
-      - {name: checkpoints, nfs: {server: nfs.example.com, path: /vision}}
+  replicatedJobs:
+  - name: slice
+    replicas: 2
+    template:
+      spec:
+        parallelism: 4
+        completions: 4
+        backoffLimit: 0
+        template:
+          spec:
+            restartPolicy: Never
+            nodeSelector:
+              cloud.google.com/gke-tpu-accelerator: tpu-v5-lite-podslice
+              cloud.google.com/gke-tpu-topology: 4x4
+            containers:
+            - name: train
+              image: python:3.13-slim
+              command: [python, -c, "import time; time.sleep(1)"]
+              resources: {limits: {google.com/tpu: 4}}

@@ -10,16 +10,19 @@ from sandbox import (
     SandboxError,
     condition,
     dig,
+    is_true,
     load,
     name_of,
     phase,
     wait_until,
 )
+from sandbox.policies import manage
 from sandbox.watch import Event
 
 from .narrator import Narrator
 
 _SLICES = ["v5e-a", "v5e-b", "v5e-c"]
+_VIT = "jobset-vit"  # the TpuSliceJob that the controller makes for that JobSet
 _WORKERS = 8
 _FAIL_AFTER_STEP = 40
 _TIMEOUT = 90.0
@@ -47,19 +50,20 @@ class Story:
         self._heading("Two teams share three simulated v5e 4x4 slices of four hosts each")
         for name in _SLICES:
             self._sandbox.fleet.add_pool(name, "v5e", "4x4")
-        self._api.apply([obj for obj in self._manifests if obj["kind"] != "TpuSliceJob"])
+        self._api.apply([obj for obj in self._manifests if name_of(obj) not in ("llama", "vit")])
         for team in ("language", "vision"):
             self._api.within(team).wait("serviceaccounts", "default")
+        manage(self._api.within("vision"))
         self._api.wait_count("tpuslices", len(_SLICES), lambda s: s["status"]["state"] == "free")
         self._show_fleet()
 
     def _submit(self) -> list[str]:
         """Returns the slices that llama gets."""
-        self._create("llama")
+        self._create("llama", "a TpuSliceJob")
         running = self._await("llama", "to run", lambda job: phase(job) == "Running")
         self._show_attempt(running)
-        self._create("vit")
-        waiting = self._await("vit", "to wait", lambda job: _why(job) == "WaitingForSlices")
+        self._create("vit", "a plain JobSet")
+        waiting = self._await(_VIT, "to wait", lambda job: _why(job) == "WaitingForSlices")
         message = condition(waiting.object, "Admitted")["message"]
         self._say("vit", f"{phase(waiting.object)}: {message}", waiting.time)
         return _slices(running.object)
@@ -101,16 +105,17 @@ class Story:
         spent = f"{status['restarts']} restarts spent, {status['disruptions']} disruption forgiven"
         self._say("llama", f"Succeeded at step {status['progress']['step']}: {spent}")
         _expect((status["restarts"], status["disruptions"]) == (0, 1), "llama not to be blamed")
-        self._show_attempt(self._await("vit", "to start", _slices))
-        self._say("vit", f"Succeeded at step {self._await_success('vit')['progress']['step']}")
+        self._show_attempt(self._await(_VIT, "to start", _slices))
+        self._await_success(_VIT)
+        self._api.within("vision").wait("jobsets", "vit", lambda found: is_true(found, "Completed"))
+        self._say("vit", "Succeeded, and its JobSet is Completed")
 
-    def _create(self, name: str) -> None:
-        job = self._api.create(next(obj for obj in self._manifests if name_of(obj) == name))
-        spec, team = job["spec"], job["metadata"]["namespace"]
-        shape = f"{spec['accelerator']} {spec['topology']}"
-        self._say(
-            name, f"team {team} submits examples/demo/{name}.yaml: {spec['slices']} x {shape}"
-        )
+    def _manifest(self, name: str) -> Object:
+        return next(obj for obj in self._manifests if name_of(obj) == name)
+
+    def _create(self, name: str, what: str) -> None:
+        team = self._api.create(self._manifest(name))["metadata"]["namespace"]
+        self._say(name, f"team {team} submits {what} for two slices: examples/demo/{name}.yaml")
 
     def _await(self, name: str, what: str, predicate: Callable[[Object], object]) -> Event:
         """The first time that the job was seen so, however briefly."""
@@ -153,7 +158,7 @@ class Story:
         job = event.object
         where = " and ".join(_slices(job))
         text = f"{phase(job)}: attempt {job['status']['attempt']} on {where}{more}"
-        self._say(name_of(job), text, event.time)
+        self._say(name_of(job).removeprefix("jobset-"), text, event.time)
 
     def _show_fleet(self) -> None:
         states = [f"{name_of(s)} {dig(s, 'status', 'state')}" for s in self._api.list("tpuslices")]

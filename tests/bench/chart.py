@@ -24,8 +24,8 @@ _GAP = 14
 
 
 def draw(results: Results) -> str:
-    latencies = [row for row in results.rows() if not row.key.startswith("flood")]
-    flood = [row for row in results.rows() if row not in latencies]
+    flood = [row for row in results.rows() if row.key.startswith("flood")]
+    latencies = [row for row in results.rows() if row not in flood and not row.limit]
     parts, y = list(_legend(results)), 30
     for heading, rows, one_scale in (
         ("Latency, on one scale", latencies, True),

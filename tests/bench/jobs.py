@@ -11,6 +11,9 @@ CHIPS_PER_HOST = 4
 POOL_LABEL = f"{GKE}gke-nodepool"
 JOB_LABEL = "bench.slicegate.dev/job"
 REPLICATED_JOB = "slice"
+URGENT = "urgent"
+KUEUE = "kueue.x-k8s.io"
+KUEUE_QUEUE = "tpu"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Job:
     slices: int = 1
     urgent: bool = False
     millicores: int = 1000
+    is_portable: bool = False  # submitted as the same JobSet to every system
 
     @property
     def workers(self) -> int:
@@ -72,3 +76,18 @@ class Job:
             "metadata": {"name": self.name, **metadata},
             "spec": {"failurePolicy": {"maxRestarts": 4}, "replicatedJobs": [workers]},
         }
+
+    def kueue_jobset(self) -> Object:
+        """As a user of Kueue writes it. Only a PriorityClass means the same to other systems."""
+        labels = {f"{KUEUE}/queue-name": KUEUE_QUEUE}
+        whole_slices = {
+            f"{KUEUE}/podset-slice-required-topology": POOL_LABEL,
+            f"{KUEUE}/podset-slice-size": str(self.shape.hosts),
+        }
+        jobset = self.jobset({"labels": labels}, whole_slices)
+        if self.urgent and self.is_portable:
+            template = jobset["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
+            template["spec"]["priorityClassName"] = URGENT
+        elif self.urgent:
+            labels[f"{KUEUE}/priority-class"] = URGENT
+        return jobset

@@ -20,7 +20,7 @@ def table(results: Results) -> str:
     systems = list(results.samples)
     lines = [["Measure", *map(str.capitalize, systems), "Ratio", "Target", "Verdict"]]
     for row in results.rows():
-        spreads = [_spread(results.values(row, system), row.unit) for system in systems]
+        spreads = [_spread(results.values(row, system), row) for system in systems]
         lines.append([row.title, *spreads, *_judgement(results, row)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
@@ -50,11 +50,13 @@ def details(results: Results) -> Iterator[str]:
             yield from (f"  {line}" for line in _median_sample(samples).timeline)
 
 
-def _spread(values: list[float], unit: str) -> str:
+def _spread(values: list[float], row: Row) -> str:
     if not values:
         return ""
+    if row.limit and min(values) >= row.limit:
+        return f"none within {figure(row.limit)} {row.unit}"
     spread = f" ({figure(min(values))} to {figure(max(values))})" if len(values) > 1 else ""
-    return f"{figure(statistics.median(values))} {unit}{spread}"
+    return f"{figure(statistics.median(values))} {row.unit}{spread}"
 
 
 def _judgement(results: Results, row: Row) -> list[str]:

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 
+PORTABLE = "jobset-"  # starts the rows in which every system gets the very same JobSet
+SILENCE_LIMIT = 120.0
+
+
 @dataclass(frozen=True)
 class Row:
     key: str
@@ -11,6 +15,7 @@ class Row:
     target: Fraction  # the most that Slicegate's median may be, over the rival's
     rival: str = "kueue"
     unit: str = "s"
+    limit: float | None = None  # at which a sample is given up
 
 
 ROWS = [
@@ -20,6 +25,10 @@ ROWS = [
     Row("slice-loss", "A lost slice to a new set on the spare", Fraction(1, 3)),
     Row("preemption", "Submit to running, by preemption", Fraction(1, 3)),
     Row("large-start", "Submit to running, 4 slices of 16 hosts", Fraction(7, 5), rival="floor"),
+    Row("jobset-start", "Same JobSet: submit to running", Fraction(1, 3)),
+    Row("jobset-handover", "Same JobSet: last exit to the next running", Fraction(1, 3)),
+    Row("jobset-preemption", "Same JobSet: by preemption", Fraction(1, 3)),
+    Row("jobset-silent-host", "Same JobSet: a silent host to a new set", Fraction(1, 3), limit=SILENCE_LIMIT),
     Row("flood-cpu", "Flood: controller CPU", Fraction(1, 40)),
     Row("flood-memory", "Flood: peak memory", Fraction(1, 9), unit="MiB"),
     Row("flood-time", "Flood: until every slice has a JobSet", Fraction(13, 10), rival="floor"),

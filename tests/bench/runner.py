@@ -9,7 +9,7 @@ from sandbox import Sandbox, SandboxError, load
 from sandbox.addons import jobset_crd
 
 from .flood import Flood
-from .latency import EVENTS, FLOOR_EVENTS
+from .latency import EVENTS, FLOOR_EVENTS, ONCE_ONLY
 from .report import figure
 from .sample import Sample
 from .systems import SYSTEMS, Floor, System
@@ -67,9 +67,9 @@ def _trials(system: System, event: str, plan: Plan) -> Iterator[Sample]:
         _show_progress(system, sample, remark)
         return sample
 
-    for _ in range(plan.warm_ups):
+    for _ in range(0 if event in ONCE_ONLY else plan.warm_ups):
         take(TrialOptions(settle_seconds=0), " (warm-up)")
-    for _ in range(plan.repeats):
+    for _ in range(1 if event in ONCE_ONLY else plan.repeats):
         yield take(plan.trial)
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from sandbox import Object, SandboxError, wait_until
 
-from .jobs import ACCELERATOR, Job, Shape
+from .jobs import ACCELERATOR, SMALL, Job, Shape
+from .rows import PORTABLE
 from .request_counts import count_requests
 from .sample import Sample
 from .systems import System
@@ -34,6 +35,8 @@ class Trial:
         self._options = options
         self._prefix = f"t{next(_numbers)}"
         self._pools: list[str] = []
+        if row.startswith(PORTABLE):
+            system.take_jobsets()
         self._workers = Workers(system.api)
 
     def add_slices(self, shape: Shape, count: int) -> None:
@@ -42,8 +45,9 @@ class Trial:
         fleet = self.system.sandbox.fleet
         self.system.adopt([fleet.add_pool(p, ACCELERATOR, shape.topology) for p in self._pools])
 
-    def name(self, role: str) -> str:
-        return f"{self._prefix}-{role}"
+    def job(self, role: str, shape: Shape = SMALL, slices: int = 1, urgent: bool = False) -> Job:
+        is_portable = self._row.startswith(PORTABLE)
+        return Job(f"{self._prefix}-{role}", shape, slices, urgent, is_portable=is_portable)
 
     def submit(self, job: Job) -> None:
         self.system.api.create(self.system.prepare(job))
@@ -56,8 +60,11 @@ class Trial:
         manifest = self.system.prepare(job)
         return self.time(lambda: self.system.api.create(manifest), job)
 
-    def time(self, cause: Callable[[], object], job: Job, old: Collection[Object] = ()) -> Sample:
-        """From just before the cause, until a watch shows a new set of the job's pods running."""
+    def time(self, cause: Callable[[], object], job: Job, old: Collection[Object] = (), limit: float | None = None) -> Sample:
+        """From just before the cause, until a watch shows a new set of the job's pods running.
+
+        With a limit, a set that has not come by then counts as having taken that long.
+        """
         api, options = self.system.api, self._options
         with contextlib.ExitStack() as stack:
             timeline = None
@@ -68,6 +75,8 @@ class Trial:
             meter = CpuMeter(self.system)
             start = time.monotonic()
             cause()
+            if limit and not self._workers.comes_within(job, old, limit):
+                return Sample({self._row: limit}, meter.read())
             end = self._workers.wait_running(job, old).since
             sample = Sample({self._row: end - start}, meter.read())
             if end < start:
@@ -86,8 +95,8 @@ class Trial:
     def _remove_workloads(self) -> bool:
         """Owners first, without waiting for the garbage collector. True if nothing was left."""
         api = self.system.api
-        kinds = [self.system.job_kind, "jobsets", "jobs", "pods", *self.system.own_kinds]
+        kinds = ["jobsets", self.system.job_kind, "jobs", "pods", *self.system.own_kinds]
         left = [kind for kind in dict.fromkeys(kinds) if api.list(kind)]
         for kind in left:
-            api.delete_all(kind)
+            api.delete_all(kind, grace=0 if kind == "pods" else None)  # a host may be silent
         return not left

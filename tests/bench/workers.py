@@ -32,19 +32,22 @@ class Workers:
     def close(self) -> None:
         self._watch.close()
 
-    def wait_running(self, job: Job, old: Collection[Object] = ()) -> RunningSet:
-        """Until each of the job's workers runs, in a pod that is not one of `old`."""
-        old_uids = {pod["metadata"]["uid"] for pod in old}
-
-        def fresh() -> list[Event]:
-            return [event for uid, event in self._running[job.name].items() if uid not in old_uids]
-
+    def comes_within(self, job: Job, old: Collection[Object], seconds: float) -> bool:
+        """Waits until each of the job's workers runs, in a pod that is not one of `old`."""
         with self._changed:
-            self._changed.wait_for(lambda: len(fresh()) >= job.workers, _TIMEOUT)
-            events = fresh()
+            return self._changed.wait_for(lambda: len(self._fresh(job, old)) >= job.workers, seconds)
+
+    def wait_running(self, job: Job, old: Collection[Object] = ()) -> RunningSet:
+        with self._changed:
+            self.comes_within(job, old, _TIMEOUT)
+            events = self._fresh(job, old)
         pods = sorted((event.object for event in events), key=name_of)
         _expect_whole_slices(job, pods)
         return RunningSet(pods, max(event.time for event in events))
+
+    def _fresh(self, job: Job, old: Collection[Object]) -> list[Event]:
+        old_uids = {pod["metadata"]["uid"] for pod in old}
+        return [event for uid, event in self._running[job.name].items() if uid not in old_uids]
 
     def _observe(self, event: Event) -> None:
         metadata = event.object["metadata"]

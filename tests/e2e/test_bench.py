@@ -4,7 +4,7 @@ import contextlib
 
 from tests.bench import chart, report
 from tests.bench.flood import Flood
-from tests.bench.latency import EVENTS
+from tests.bench.latency import EVENTS, ONCE_ONLY
 from tests.bench.results import Results
 from tests.bench.rows import ROWS
 from tests.bench.runner import FLOOD, Plan, run
@@ -20,7 +20,7 @@ def test_every_row_is_measured(sandbox, tmp_path):
 
     plan = Plan(
         ["floor", "slicegate"],
-        [*EVENTS, FLOOD],
+        [*(event for event in EVENTS if event not in ONCE_ONLY), FLOOD],
         repeats=1,
         warm_ups=0,
         trial=TrialOptions(settle_seconds=0, trace=True),
@@ -30,7 +30,7 @@ def test_every_row_is_measured(sandbox, tmp_path):
     for system, event, sample in run(plan, shared):
         results.add(system, event, sample)
 
-    assert [row for row in ROWS if results.values(row, "slicegate")] == ROWS
+    assert tuple(row.key for row in ROWS if not results.values(row, "slicegate")) == ONCE_ONLY
     assert [row.key for row in ROWS if results.ratio(row)] == ["large-start", "flood-time"]
     assert results.samples["slicegate"][FLOOD][0].requests["POST tpuslicejobs 201"] == 3
     assert any("pods modified bound" in line for line in report.details(results))

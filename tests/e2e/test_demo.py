@@ -48,7 +48,7 @@ def test_the_demo_tells_its_whole_story_and_leaves_nothing(demo):
     assert demo.wait() == 0, rest
     assert 'all 8 workers log "resumed from step' in rest
     assert "llama  Succeeded at step 100" in rest
-    assert "vit    Succeeded at step 10" in rest
+    assert "vit    Succeeded, and its JobSet is Completed" in rest
     assert_gone(*footprint)
 
 

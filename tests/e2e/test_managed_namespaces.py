@@ -9,14 +9,12 @@ from plugin import plugin_for
 from queueing import finish, label
 from workloads import (
     EXCLUSIVE,
-    MANAGED,
     bare_pod,
     batch_job,
     is_gated,
     job_spec,
     jobset,
     live_pods,
-    manage,
     managed,  # noqa: F401
     pod_spec,
     refusal,
@@ -25,6 +23,7 @@ from workloads import (
 )
 
 from sandbox import Client, dig, load, name_of, phase, stays, wait_until
+from sandbox.policies import MANAGED, manage
 
 FORGED = {"slicegate.dev/job": "x", "slicegate.dev/job-uid": "1", "slicegate.dev/attempt": "1"}
 

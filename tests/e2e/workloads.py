@@ -4,10 +4,9 @@ import pytest
 from kit import add_slices, queue
 from queueing import TPU
 
-from sandbox import REPOSITORY, ApiError, condition, dig, name_of, phase, wait_until
+from sandbox import ApiError, condition, dig, name_of, phase, wait_until
+from sandbox.policies import manage
 
-POLICIES = REPOSITORY / "deploy" / "admission.yaml"
-MANAGED = "slicegate.dev/managed"
 GATE = {"name": "slicegate.dev/admission"}
 OPTIONS = "slicegate.dev/options"
 POOL = "cloud.google.com/gke-nodepool"
@@ -69,23 +68,6 @@ def refusal(act, *arguments, **options):
     except ApiError as error:
         return str(error)
     return None
-
-
-def manage(api):
-    """Returns once the API server applies every policy to the namespace."""
-    api.apply(POLICIES)
-    api.patch("namespaces", api.namespace, {"metadata": {"labels": {MANAGED: "true"}}})
-
-    def in_force():
-        try:
-            made = [api.create(obj("probe"), dry_run=True) for obj in (jobset, batch_job, bare_pod)]
-        except ApiError:
-            return False
-        placed = bare_pod("probe", pod_spec("2x2", nodeName="any"))
-        held = all(obj["spec"].get("suspend") or is_gated(obj) for obj in made)
-        return held and refusal(api.create, placed, dry_run=True)
-
-    wait_until(in_force, "the admission policies")
 
 
 @pytest.fixture(autouse=True)

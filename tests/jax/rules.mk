@@ -9,9 +9,4 @@ test-jax: all jax-venv ## Interrupt a real JAX and Orbax job, and compare its fi
 
 jax-venv:
 	@hack/setup sandbox
-	@cmp -s tests/jax/requirements.txt $(JAX_VENV)/requirements.txt || { \
-		echo "installing JAX and Orbax into $(JAX_VENV)" && \
-		$(PYTHON) -m venv --clear $(JAX_VENV) && \
-		$(JAX_VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
-			-r tests/jax/requirements.txt && \
-		cp tests/jax/requirements.txt $(JAX_VENV)/; }
+	@PYTHON=$(SLICEGATE_CACHE)/venv/bin/python hack/make-venv $(JAX_VENV) tests/jax/requirements.txt

@@ -137,13 +137,14 @@ static void end_source(struct drivers *drivers, const struct driver_job *job, st
     gang_write(drivers, URGENCY_START, job->source, WRITE_END, ending);
 }
 
-/* One that is deleted while it is being suspended leaves the next of its name stuck: see stuck_jobs.h. */
-static bool has_jobs(const struct driver_job *job)
+bool gang_needs_suspension(const struct driver_job *job)
 {
-    VEC_EACH(struct entry, entry, &job->owned->children)
-        if (!entry_is_leaving(entry))
-            return true;
-    return false;
+    const struct record *stored = &job->spec->status;
+    const struct source *source = gang_source_of(job);
+    enum cause cause = stored->ending.cause;
+    bool will_wait = stored->stage == STAGE_IDLE || (cause_is_deliberate(cause) && cause != CAUSE_REQUESTED);
+    return source && !source->has_ended && !job->source->object->deleted_ms && !is_suspended(job->source) &&
+           will_wait && !record_is_finished(stored) && !record_is_live(job->record);
 }
 
 void gang_update_source(struct drivers *drivers, const struct driver_job *job)
@@ -166,8 +167,7 @@ void gang_update_source(struct drivers *drivers, const struct driver_job *job)
                        (struct source_write){.succeeded = true,
                                              .reason = "AllJobsCompleted",
                                              .message = "the Jobs that decide success have succeeded"});
-    } else if (!is_suspended(job->source) && !has_jobs(job) && !record_is_live(job->record) &&
-               (stored->stage == STAGE_IDLE || (cause_is_deliberate(cause) && cause != CAUSE_REQUESTED))) {
+    } else if (gang_needs_suspension(job)) {
         gang_write(drivers, record_urgency(stored), job->source, WRITE_SUSPEND, (struct source_write){0});
     }
 }

@@ -13,6 +13,9 @@ static inline const struct source *gang_source_of(const struct driver_job *job)
 /* Whether the stored record says that the gang has succeeded, or is about to. */
 bool gang_has_succeeded(const struct driver_job *job);
 
+/* Whether its source is not suspended, although the gang waits or soon will. */
+bool gang_needs_suspension(const struct driver_job *job);
+
 void gang_write(struct drivers *drivers, enum urgency urgency, struct entry *target, enum write_type type,
                 struct source_write details);
 

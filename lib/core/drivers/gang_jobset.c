@@ -38,6 +38,10 @@ static bool is_left_to_jobset(const struct driver_job *job, const struct entry *
 
 static void stop(struct drivers *drivers, const struct driver_job *job, const struct vec *children)
 {
+    /* Suspended first, it makes them again without pods. That is not worth waiting for a second try. */
+    if (job->record->ending.cause == CAUSE_PREEMPTED && gang_needs_suspension(job) &&
+        !job->source->backoff.failures && !job->source->backoff.awaits_watch)
+        return;
     VEC_EACH(struct entry, entry, children)
         if (!is_left_to_jobset(job, entry))
             outbox_add(drivers->outbox, URGENCY_RECOVERY, entry, write_to(entry, WRITE_DELETE));

@@ -77,10 +77,10 @@ static void converge_gang(struct workloads *workloads, struct job *job)
     const struct record *stored = record_stored(job), *record = &job->record;
     if (job_is_handed_back(job) && !record_is_finished(stored) && !entry_is_leaving(&job->entry))
         outbox_add(workloads->outbox, URGENCY_LABELS, &job->entry, write_to(&job->entry, WRITE_DELETE));
-    if (job_is_departing(job))
+    if (!job->source || job_is_handed_back(job))
         return;
     job->driver->update_source(workloads->drivers, DRIVER_JOB(job));
-    if (!record_is_live(stored) || !record_is_live(record) || stored->attempt != record->attempt)
+    if (job_is_departing(job) || !record_is_live(stored) || !record_is_live(record) || stored->attempt != record->attempt)
         return;
     if (job->entry.owned->jobset_attempt != record->attempt &&
         (job->draft.record || stored->stage != STAGE_CLAIMED || !may_launch(workloads, job)))

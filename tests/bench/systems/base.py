@@ -7,9 +7,8 @@ from typing import ClassVar
 
 from sandbox import Object, Pool, Sandbox
 
-from ..jobs import Job
+from ..jobs import URGENT, Job
 
-URGENT = "urgent"
 URGENT_PRIORITY = 1000
 _TOKEN_SECONDS = 24 * 3600
 
@@ -49,6 +48,19 @@ class System(ABC):
     @abstractmethod
     def count_waiting(self) -> int:
         """How many jobs have been told that they must wait."""
+
+    def take_jobsets(self) -> None:  # noqa: B027
+        """From now on it queues JobSets as they are, if it did not before."""
+
+    def _add_priority_class(self) -> None:
+        self.api.create(
+            {
+                "apiVersion": "scheduling.k8s.io/v1",
+                "kind": "PriorityClass",
+                "metadata": {"name": URGENT},
+                "value": URGENT_PRIORITY,
+            }
+        )
 
     def _controller_account(self) -> tuple[str, Path]:
         """A namespace and a kubeconfig. No controller is exempt from the server's flow control."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sandbox import Object, Pool, condition, is_true
 from sandbox.hosts.nodes import TPU
 
-from ..jobs import ACCELERATOR_SELECTOR, POOL_LABEL, Job
+from ..jobs import ACCELERATOR_SELECTOR, KUEUE, KUEUE_QUEUE, POOL_LABEL, URGENT, Job
 from . import kueue_process
-from .base import URGENT, URGENT_PRIORITY, System
+from .base import URGENT_PRIORITY, System
 
-_GROUP = "kueue.x-k8s.io"
-_NAME = "tpu"  # of the topology, the flavor and both queues
+_GROUP = KUEUE
+_NAME = KUEUE_QUEUE  # of the topology, the flavor and both queues
 _AMPLE_QUOTA = "100M"
 
 
@@ -26,6 +26,7 @@ class Kueue(System):
     def start(self) -> None:
         self._process = kueue_process.start(self.sandbox, *self._controller_account())
         self.pid = self._process.pid
+        self._add_priority_class()
         for obj in _queue_objects():
             self.api.create(obj)
         self.api.wait("localqueues", _NAME, lambda queue: is_true(queue, "Active"), timeout=300)
@@ -38,14 +39,7 @@ class Kueue(System):
         """It reads hosts into its cache, and shows nothing that could be waited for."""
 
     def prepare(self, job: Job) -> Object:
-        labels = {f"{_GROUP}/queue-name": _NAME}
-        if job.urgent:
-            labels[f"{_GROUP}/priority-class"] = URGENT
-        whole_slices = {
-            f"{_GROUP}/podset-slice-required-topology": POOL_LABEL,
-            f"{_GROUP}/podset-slice-size": str(job.shape.hosts),
-        }
-        return job.jobset({"labels": labels}, whole_slices)
+        return job.kueue_jobset()
 
     def count_waiting(self) -> int:
         workloads = self.api.list("workloads")

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from sandbox import Object, Pool, SandboxError, condition, dig, name_of, wait_until
+from sandbox.policies import manage
 
-from ..jobs import ACCELERATOR, Job
-from .base import URGENT, URGENT_PRIORITY, System
+from ..jobs import ACCELERATOR, URGENT, Job
+from .base import System
 
 _API_VERSION = "slicegate.dev/v1alpha1"
 _START_TIMEOUT = 300.0
@@ -17,14 +18,7 @@ class Slicegate(System):
     own_kinds = ("tpuslicejobs",)
 
     def start(self) -> None:
-        self.api.create(
-            {
-                "apiVersion": "scheduling.k8s.io/v1",
-                "kind": "PriorityClass",
-                "metadata": {"name": URGENT},
-                "value": URGENT_PRIORITY,
-            }
-        )
+        self._add_priority_class()
         preemption = {"withinQueue": "LowerPriority"}
         queue = {"namespaceSelector": {}, "unlimited": True, "preemption": preemption}
         self.api.create(_resource("TpuQueue", "default", queue))
@@ -48,7 +42,12 @@ class Slicegate(System):
         ):
             wait_until(lambda: not awaited, "every host to be free", _START_TIMEOUT)
 
+    def take_jobsets(self) -> None:
+        manage(self.api)
+
     def prepare(self, job: Job) -> Object:
+        if job.is_portable:
+            return job.kueue_jobset()
         spec = {
             "accelerator": ACCELERATOR,
             "topology": job.shape.topology,
