@@ -286,8 +286,8 @@ static void read_slice(struct json_reader *reader, const cJSON *json, struct obj
     read_status(reader, json, &slice_status_layout, &slice->status);
 }
 
-/* The Job controller writes its first status together with the count of the pods that it has just made. It may
- * leave out the start time of a Job that was created suspended. */
+/* The Job controller writes its first status together with the count of the pods that it has just made. It
+ * may leave out the start time of a Job that was created suspended. */
 static bool is_idle(struct json_reader *reader, const cJSON *job)
 {
     static const char *const counts[] = {"status.active", "status.succeeded", "status.failed",
@@ -300,7 +300,8 @@ static bool is_idle(struct json_reader *reader, const cJSON *job)
         idle = !json_read_int(reader, job, counts[i], 0);
     for (size_t i = 0; i < ARRAY_LEN(lists) && idle; i++)
         idle = !cJSON_GetArraySize(json_at(job, lists[i]));
-    return idle && cJSON_GetArraySize(json_at(job, "status.conditions")) == !!find_condition(job, "Suspended");
+    return idle &&
+           cJSON_GetArraySize(json_at(job, "status.conditions")) == !!find_condition(job, "Suspended");
 }
 
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)

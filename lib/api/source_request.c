@@ -138,12 +138,13 @@ static void hand_back(cJSON *patch, const struct object *object)
     }
 }
 
-/* The Job controller stops the pods of a Job with FailureTarget, and then adds Failed. */
+/* The Job controller stops the pods of a Job that has such a condition, and then adds the final one. */
 static void end(struct arena *arena, cJSON *patch, const struct source_write *details, int64_t now_ms)
 {
     const struct source *source = object_source(details->object);
     bool is_job = details->object->kind == KIND_BATCH_JOB;
-    const char *type = is_job ? "FailureTarget" : details->succeeded ? "Completed" : "Failed";
+    const char *type = details->succeeded ? (is_job ? "SuccessCriteriaMet" : "Completed")
+                                          : (is_job ? "FailureTarget" : "Failed");
     cJSON *status = json_edit_map(patch, "status");
     json_set(status, "conditions", parse(source->conditions));
     json_push(json_edit_list(status, "conditions"),

@@ -96,7 +96,7 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
         workqueue_register(&core->workqueue, &job->work);
     }
     job_read_spec(&core->cache, job);
-    intake_note_job(&core->workloads, job->spec);
+    intake_note_job(&core->workloads, job->spec, false);
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
     requeue_job(core, job);
@@ -114,7 +114,7 @@ static void job_removed(struct core *core, struct job *job)
         changes_note_claim(core, job);
     if (pending_remove(&core->scheduler, job))
         changes_note_detail(core);
-    intake_note_job(&core->workloads, job->spec);
+    intake_note_job(&core->workloads, job->spec, true);
     pace_count(&core->workloads, job, false);
     claims_forget(&core->workloads, job);
     accept_forget(&core->workloads, job);

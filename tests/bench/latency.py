@@ -56,7 +56,9 @@ def silent_host(trial: Trial) -> Sample:
     job = trial.job("job")
     old = trial.run(job)
     host = old.pods[-1]["spec"]["nodeName"]
-    return trial.time(lambda: trial.system.sandbox.faults.silence(host), job, old.pods, SILENCE_LIMIT)
+    return trial.time(
+        lambda: trial.system.sandbox.faults.silence(host), job, old.pods, SILENCE_LIMIT
+    )
 
 
 EVENTS: dict[str, Callable[[Trial], Sample]] = {

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-
 PORTABLE = "jobset-"  # starts the rows in which every system gets the very same JobSet
 SILENCE_LIMIT = 120.0
 
@@ -28,7 +27,12 @@ ROWS = [
     Row("jobset-start", "Same JobSet: submit to running", Fraction(1, 3)),
     Row("jobset-handover", "Same JobSet: last exit to the next running", Fraction(1, 3)),
     Row("jobset-preemption", "Same JobSet: by preemption", Fraction(1, 3)),
-    Row("jobset-silent-host", "Same JobSet: a silent host to a new set", Fraction(1, 3), limit=SILENCE_LIMIT),
+    Row(
+        "jobset-silent-host",
+        "Same JobSet: a silent host to a new set",
+        Fraction(1, 3),
+        limit=SILENCE_LIMIT,
+    ),
     Row("flood-cpu", "Flood: controller CPU", Fraction(1, 40)),
     Row("flood-memory", "Flood: peak memory", Fraction(1, 9), unit="MiB"),
     Row("flood-time", "Flood: until every slice has a JobSet", Fraction(13, 10), rival="floor"),

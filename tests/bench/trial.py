@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from sandbox import Object, SandboxError, wait_until
 
 from .jobs import ACCELERATOR, SMALL, Job, Shape
-from .rows import PORTABLE
 from .request_counts import count_requests
+from .rows import PORTABLE
 from .sample import Sample
 from .systems import System
 from .timeline import Timeline
@@ -60,7 +60,13 @@ class Trial:
         manifest = self.system.prepare(job)
         return self.time(lambda: self.system.api.create(manifest), job)
 
-    def time(self, cause: Callable[[], object], job: Job, old: Collection[Object] = (), limit: float | None = None) -> Sample:
+    def time(
+        self,
+        cause: Callable[[], object],
+        job: Job,
+        old: Collection[Object] = (),
+        limit: float | None = None,
+    ) -> Sample:
         """From just before the cause, until a watch shows a new set of the job's pods running.
 
         With a limit, a set that has not come by then counts as having taken that long.

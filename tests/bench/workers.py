@@ -35,7 +35,9 @@ class Workers:
     def comes_within(self, job: Job, old: Collection[Object], seconds: float) -> bool:
         """Waits until each of the job's workers runs, in a pod that is not one of `old`."""
         with self._changed:
-            return self._changed.wait_for(lambda: len(self._fresh(job, old)) >= job.workers, seconds)
+            return self._changed.wait_for(
+                lambda: len(self._fresh(job, old)) >= job.workers, seconds
+            )
 
     def wait_running(self, job: Job, old: Collection[Object] = ()) -> RunningSet:
         with self._changed:

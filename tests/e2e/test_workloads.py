@@ -162,6 +162,17 @@ def test_a_job_runs_an_index_again_that_had_succeeded(api, fleet):
     assert len(live_pods(api)) == 2
 
 
+def test_a_job_completes_though_it_has_missed_a_pods_success(api, fleet):
+    name = submit(api, "jobs")
+    api.patch(
+        "pods",
+        pods(api, name_of(wait_running(api, name, 1)))[0],
+        {"metadata": {"finalizers": None}},
+    )
+    finish(api, fleet, name)
+    wait_condition(api, "jobs", "train", "Complete")
+
+
 def test_failure_rules_keep_their_meaning(api, fleet):
     def on(action, code):
         return {"action": action, "onExitCodes": {"operator": "In", "values": [code]}}

@@ -39,6 +39,7 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
 {
     struct world *world = world_new((uint64_t)seed);
     world->tracing = tracing;
+    world->has_gangs = seed % 5 >= 3;
     world->options.batch = batch;
     world->options.skip_nothing = skip_nothing;
     chaos_play(world);

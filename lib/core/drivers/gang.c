@@ -4,7 +4,7 @@
 #include "core/types/record.h"
 #include "util/str.h"
 
-/* For JobSet to find a success by itself, which keeps the pods that have finished. */
+/* For a source's controller to find a success by itself, which keeps the pods that have finished. */
 #define OWN_SUCCESS_MS (5 * SECOND_MS)
 
 static bool is_suspended(const struct entry *source)
@@ -159,14 +159,16 @@ void gang_update_source(struct drivers *drivers, const struct driver_job *job)
     if (stored->phase == PHASE_FAILED && failed) {
         end_source(drivers, job, (struct source_write){.reason = failed->reason, .message = failed->message});
     } else if (gang_has_succeeded(job)) {
-        /* A worker that fails once its leader has left makes JobSet restart the set instead. */
+        /* JobSet restarts the set if a worker fails once its leader has left, and a Job may miss a success.
+         */
         int64_t since_ms = cause ? stored->ending.since_ms : stored->since_ms;
-        if (job->source->object->kind == KIND_JOBSET &&
-            due_or_requeue(drivers->step, since_ms + OWN_SUCCESS_MS))
+        if (due_or_requeue(drivers->step, since_ms + OWN_SUCCESS_MS))
             end_source(drivers, job,
                        (struct source_write){.succeeded = true,
-                                             .reason = "AllJobsCompleted",
-                                             .message = "the Jobs that decide success have succeeded"});
+                                             .reason = job->source->object->kind == KIND_JOBSET
+                                                           ? "AllJobsCompleted"
+                                                           : "CompletionsReached",
+                                             .message = "the pods that decide success have succeeded"});
     } else if (gang_needs_suspension(job)) {
         gang_write(drivers, record_urgency(stored), job->source, WRITE_SUSPEND, (struct source_write){0});
     }

@@ -80,7 +80,8 @@ static void converge_gang(struct workloads *workloads, struct job *job)
     if (!job->source || job_is_handed_back(job))
         return;
     job->driver->update_source(workloads->drivers, DRIVER_JOB(job));
-    if (job_is_departing(job) || !record_is_live(stored) || !record_is_live(record) || stored->attempt != record->attempt)
+    if (job_is_departing(job) || !record_is_live(stored) || !record_is_live(record) ||
+        stored->attempt != record->attempt)
         return;
     if (job->entry.owned->jobset_attempt != record->attempt &&
         (job->draft.record || stored->stage != STAGE_CLAIMED || !may_launch(workloads, job)))

@@ -31,7 +31,7 @@ void intake_forget(struct workloads *workloads, const struct entry *entry)
         map_remove(&workloads->intake, key_of(entry).text);
 }
 
-void intake_note_job(struct workloads *workloads, const struct tpu_job *job)
+void intake_note_job(struct workloads *workloads, const struct tpu_job *job, bool is_gone)
 {
     struct entry *source = job->workload ? cache_entry_named(workloads->cache, job->workload->kind,
                                                              job->object.namespace, job->workload->name)
@@ -41,6 +41,10 @@ void intake_note_job(struct workloads *workloads, const struct tpu_job *job)
     /* A write of the job that met a conflict waits under its source's back-off. */
     if (source->backoff.awaits_watch)
         backoff_reset(&source->backoff);
+
+    /* While our watch still shows a source that has gone, each new job is collected at once. */
+    if (is_gone && str_eq(source->object->uid, job->workload->uid))
+        backoff_pause(&source->backoff, SECOND_MS);
     intake_note(workloads, source);
 }
 
@@ -87,7 +91,8 @@ static void warn_once(struct workloads *workloads, struct entry *source, const c
     source->has_warned = true;
 }
 
-static const char *digest_of(struct step *step, const struct source *source, const struct source *settings)
+static const char *digest_of_gang(struct step *step, const struct source *source,
+                                  const struct source *settings)
 {
     const char *parts[] = {settings->queue, settings->kueue_queue, settings->options, settings->bad_options};
     uint64_t digest = 0;
@@ -100,7 +105,7 @@ static bool write_gang(struct workloads *workloads, struct entry *entry, const s
                        const struct job *job)
 {
     const struct source *source = object_source(entry->object);
-    const char *digest = digest_of(workloads->step, source, settings);
+    const char *digest = digest_of_gang(workloads->step, source, settings);
 
     /* What a job holds was granted for its spec, so an edit waits until it holds nothing. */
     if (job && (str_eq(digest, job->spec->workload->digest) || record_stored(job)->stage != STAGE_IDLE ||

@@ -68,7 +68,8 @@ struct pod_summary pod_summary_of(const struct job *job)
     bool any_job_decides = source && source->any_job_decides;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
         const struct pod *pod = worker->pod;
-        if (worker->entry.member.attempt != record->attempt)
+        bool never_started = pod->source && worker->deleted.sequence; /* a gang's pod, deleted at its gate */
+        if (worker->entry.member.attempt != record->attempt || never_started)
             continue;
         bool ready = pod->ready || pod->phase == POD_SUCCEEDED || pod->helper;
         bool decides = record->leaders ? worker->entry.member.leads : pod->wants_chips;

@@ -17,9 +17,9 @@ bool verify_sees_objects(const struct job *job)
 
 bool verify_runner_is_known(struct outbox *outbox, struct job *job)
 {
-    /* A gang that is started late only gets pods with a gate. */
-    if (job->spec->workload || job->entry.owned->jobset_attempt >= job->record.attempt ||
-        job->read_attempt == job->record.attempt)
+    if (job->spec->workload) /* its source is in the cache, and is started under its version */
+        return !job->source || !job->source->backoff.in_flight;
+    if (job->entry.owned->jobset_attempt >= job->record.attempt || job->read_attempt == job->record.attempt)
         return true;
     const char *name = arena_strdup(outbox->step->scratch, job->record.jobset_name);
     side_request_add(outbox, URGENCY_RECOVERY, job,

@@ -46,8 +46,7 @@ static bool clear_the_way(struct world *world)
         if (running ? stored->job->status.phase != PHASE_RUNNING : oracle_could_run(world, stored->truth))
             continue;
         any = true;
-        stored->truth->edited_ms = world->now_ms;
-        server_delete(world, stored, false);
+        manifest_delete(world, stored->truth);
     }
     if (count && !any)
         world_fail(world, PROMISE_PROGRESS, "%zu jobs that could run hold each other up on an idle fleet",

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "../model/faults.h"
+#include "../model/gangs.h"
 #include "../model/namespaces.h"
 #include "../model/trace.h"
 
@@ -41,6 +42,8 @@ static void delete_jobset_or_job(struct world *world)
     if (!child)
         return;
     TRACE(world, "fault: someone deletes the %s %s", kind_text(child->object->kind), child->object->key);
+    if (child->gang)
+        gang_note_struck(world, child);
     if (child->run) {
         child->run->struck = true;
         VEC_EACH(struct worker, worker, &child->run->workers)
@@ -65,10 +68,8 @@ static void upset_watch(struct world *world)
 static void delete_job(struct world *world)
 {
     struct stored *job = any_stored(world, KIND_JOB);
-    if (!job)
-        return;
-    job->truth->edited_ms = world->now_ms;
-    server_delete(world, job, false);
+    if (job)
+        manifest_delete(world, job->truth);
 }
 
 static void delete_namespace(struct world *world)
@@ -86,6 +87,16 @@ static void resume_job(struct world *world, void *subject)
     manifest_edit(world, job, draft);
 }
 
+static void move_gang(struct world *world, const struct gang *gang)
+{
+    const struct stored *queue = any_stored(world, KIND_QUEUE);
+    if (gang->source->gone || !object_source(gang->source->object))
+        return;
+    void *draft;
+    gang_edit_source(world, gang->source, &draft)->queue = queue ? queue->object->name : NULL;
+    server_commit(world, gang->source, draft);
+}
+
 static void edit_job(struct world *world)
 {
     struct stored *job = any_stored(world, KIND_JOB);
@@ -98,6 +109,9 @@ static void edit_job(struct world *world)
         world_after(world, RANDOM_OF(&world->random, 0, 1, 20, 300) * SECOND_MS, resume_job, job->truth);
     } else if (choice == 2) {
         draft->restart_request = arena_printf(world->arena, "%" PRId64, world->now_ms);
+    } else if (job->truth->gang) {
+        move_gang(world, job->truth->gang);
+        return;
     } else if (choice == 3 && job->truth->shape->hosts > 1 && !draft->allow_subslice) {
         draft->slices = random_between(&world->random, 1, 3);
     } else {

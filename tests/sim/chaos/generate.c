@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "../model/gangs.h"
 #include "../model/namespaces.h"
 #include "core/types/keys.h"
 #include "util/str.h"
@@ -245,6 +246,24 @@ static void generate_mistakes(struct world *world, struct tpu_job *spec, struct 
                                      (struct stored){0});
 }
 
+/* A gang reports no progress, and what the server would refuse is no different for it. */
+static void submit_as_gang(struct world *world, struct tpu_job *spec, struct job truth)
+{
+    enum kind kind = KIND_JOBSET;
+    if (spec->slices == 1 && !spec->companions.len && random_chance(&world->random, 600))
+        kind = truth.shape->hosts > 1 ? KIND_BATCH_JOB : KIND_POD;
+    spec->object.name = arena_printf(world->arena, "g%zu", world->gangs.len);
+    VEC_EACH(struct gang, old, &world->gangs) {
+        const struct object *gone = old->source->object;
+        if (!server_find(world, gone->kind, spec->object.namespace, gone->name) && gone->kind == kind)
+            spec->object.name = gone->name;
+    }
+    spec->max_restarts = kind == KIND_POD ? 0 : spec->max_restarts;
+    spec->progress_timeout_ms = spec->first_progress_timeout_ms = truth.program.report_every_ms = 0;
+    spec->ttl_ms = UNSET;
+    gang_submit(world, kind, spec, truth);
+}
+
 void generate_job(struct world *world, void *unused)
 {
     (void)unused;
@@ -252,7 +271,7 @@ void generate_job(struct world *world, void *unused)
     const char *name = arena_printf(world->arena, "j%zu", world->jobs.len);
     VEC_EACH(struct job, old, &world->jobs) {
         const struct object *object = old->stored->object;
-        if (!server_find(world, KIND_JOB, object->namespace, object->name) &&
+        if (!old->gang && !server_find(world, KIND_JOB, object->namespace, object->name) &&
             random_chance(&world->random, 500)) {
             namespace = object->namespace;
             name = object->name;
@@ -265,6 +284,10 @@ void generate_job(struct world *world, void *unused)
     struct tpu_job *spec = manifest_job(world, namespace, name, like->shape);
     generate_placement(world, spec, like);
     generate_limits(world, spec, &truth.program);
+    if (world->has_gangs && random_chance(&world->random, 700)) {
+        submit_as_gang(world, spec, truth);
+        return;
+    }
     generate_mistakes(world, spec, &truth);
     spec->template.likeness = (uint64_t)random_between(&world->random, 0, 1);
     manifest_submit(world, spec, truth);

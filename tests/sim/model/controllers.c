@@ -1,5 +1,6 @@
 #include "controllers.h"
 
+#include "gangs.h"
 #include "namespaces.h"
 #include <inttypes.h>
 
@@ -179,8 +180,8 @@ static void sync_job(struct world *world, void *subject)
 
 static void collect_garbage(struct world *world, void *owner)
 {
-    static const enum kind owned[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_SERVICE,
-                                      KIND_POD,    KIND_REQUEST,   KIND_POD_TEMPLATE};
+    static const enum kind owned[] = {KIND_JOBSET,  KIND_BATCH_JOB,    KIND_SERVICE, KIND_POD,
+                                      KIND_REQUEST, KIND_POD_TEMPLATE, KIND_JOB};
     for (size_t i = 0; i < ARRAY_LEN(owned); i++)
         MAP_EACH(struct stored, stored, &world->server.objects[owned[i]])
             if (stored->owner == owner)
@@ -201,10 +202,15 @@ static void notice_batch_job(struct world *world, struct stored *batch_job, bool
 void controllers_notice(struct world *world, struct stored *stored, const struct object *before)
 {
     enum kind kind = stored->object->kind;
-    if (stored->gone && (kind == KIND_JOB || kind == KIND_JOBSET || kind == KIND_BATCH_JOB))
+    if (stored->gone && (kind == KIND_JOB || kind == KIND_JOBSET || kind == KIND_BATCH_JOB ||
+                         (stored->gang && stored->gang->source == stored)))
         world_after(world, 5 * world_latency(world), collect_garbage, stored);
     if (!before && stored->owner && stored->owner->gone)
         world_after(world, 5 * world_latency(world), collect_garbage, stored->owner);
+    if (stored->gang) {
+        gang_notice(world, stored);
+        return;
+    }
     if (kind == KIND_BATCH_JOB && stored->run)
         notice_batch_job(world, stored, !before);
     if (stored->worker && is_present(stored->worker->batch_job) &&

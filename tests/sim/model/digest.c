@@ -109,6 +109,19 @@ uint64_t digest_of_write(const struct write *write)
                   write->usage.topology);
         ADD_NUMBERS(&digest, write->usage.chips, write->usage.chip_ms, write->usage.cost_micros);
         break;
+    case WRITE_GANG:
+    case WRITE_START:
+    case WRITE_END:
+        ADD_TEXTS(&digest, write->source->digest, write->source->refusal, write->source->pool,
+                  write->source->reason, write->source->message);
+        ADD_NUMBERS(&digest, write->source->leads, write->source->succeeded);
+        if (write->source->launch)
+            add_launch(&digest, write->source->launch);
+        break;
+    case WRITE_SUSPEND:
+    case WRITE_RESET_INDEXES:
+    case WRITE_UNTRACK:
+    case WRITE_HAND_BACK:
     case WRITE_CREATE_SLICE:
     case WRITE_READ:
         break;

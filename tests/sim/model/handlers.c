@@ -10,8 +10,6 @@
 #include "namespaces.h"
 #include "trace.h"
 
-typedef enum result handler_fn(struct world *world, struct request *request, struct stored *target);
-
 struct job *handlers_job(const struct world *world, const struct tpu_job *identity)
 {
     const struct stored *stored = map_get(&world->server.objects[KIND_JOB], identity->object.key);
@@ -31,7 +29,7 @@ static void take_effect(struct world *world, const struct request *request)
         world->observer.landing(world, request);
 }
 
-static enum result commit(struct world *world, struct request *request, struct stored *target, void *draft)
+enum result handlers_commit(struct world *world, struct request *request, struct stored *target, void *draft)
 {
     take_effect(world, request);
     server_commit(world, target, draft);
@@ -56,7 +54,7 @@ static enum result put_status(struct world *world, struct request *request, stru
         ((struct tpu_job *)draft)->status.progress = ((const struct record *)write->status)->progress;
     else
         memcpy(draft + offsets[write->kind], write->status, write->layout->size);
-    return commit(world, request, target, draft);
+    return handlers_commit(world, request, target, draft);
 }
 
 static enum result put_finalizer(struct world *world, struct request *request, struct stored *target)
@@ -68,7 +66,7 @@ static enum result put_finalizer(struct world *world, struct request *request, s
         return RESULT_INVALID;
     struct tpu_job *job = server_draft(world, target);
     job->has_finalizer = add;
-    commit(world, request, target, job);
+    handlers_commit(world, request, target, job);
     if (job->object.deleted_ms)
         server_delete(world, target, false);
     return RESULT_APPLIED;
@@ -81,7 +79,7 @@ static enum result put_labels(struct world *world, struct request *request, stru
         node->no_scale_down = request->write.managed.guard != GUARD_NONE;
     node->managed = request->write.managed;
     target->host->labelled_ms = world->now_ms;
-    return commit(world, request, target, node);
+    return handlers_commit(world, request, target, node);
 }
 
 /* The version of the job from which the core rendered a launch. */
@@ -108,12 +106,8 @@ static enum result dry_run(struct world *world, struct request *request, struct 
     return target ? RESULT_CONFLICT : RESULT_APPLIED;
 }
 
-static enum result create_jobset(struct world *world, struct request *request, struct stored *target)
+struct run *handlers_add_run(struct world *world, const struct request *request, const struct launch *launch)
 {
-    enum result result = dry_run(world, request, target);
-    if (result != RESULT_APPLIED)
-        return result;
-    const struct launch *launch = request->write.launch;
     struct job *job = handlers_job(world, launch->job);
     struct run *run = NEW(world, struct run);
     *run = (struct run){.job = job,
@@ -132,6 +126,16 @@ static enum result create_jobset(struct world *world, struct request *request, s
         run->bug = job->program.bug;
     vec_push(&world->runs, run);
     vec_push(&job->runs, run);
+    return run;
+}
+
+static enum result create_jobset(struct world *world, struct request *request, struct stored *target)
+{
+    enum result result = dry_run(world, request, target);
+    if (result != RESULT_APPLIED)
+        return result;
+    const struct launch *launch = request->write.launch;
+    struct run *run = handlers_add_run(world, request, launch);
     take_effect(world, request);
     controllers_create_jobset(world, run, launch->jobset_name);
     request->reply = run->jobset->object;
@@ -173,7 +177,7 @@ static enum result keep_pod(struct world *world, struct request *request, struct
     pod->ownership.owner_kind = "TpuSliceJob";
     pod->ownership.owner_name = target->owner->object->name;
     pod->ownership.owner_uid = target->owner->object->uid;
-    commit(world, request, target, pod);
+    handlers_commit(world, request, target, pod);
     request->reply = NULL;
     return RESULT_APPLIED;
 }
@@ -201,6 +205,13 @@ static const struct {
     [WRITE_NODE_LABELS] = {put_labels, NEEDS_VERSION},
     [WRITE_CREATE_JOBSET] = {create_jobset, NEEDS_NOTHING},
     [WRITE_REQUEST_CAPACITY] = {request_capacity, NEEDS_NOTHING},
+    [WRITE_GANG] = {gang_handle_job, NEEDS_NOTHING},
+    [WRITE_START] = {gang_handle_start, NEEDS_VERSION},
+    [WRITE_SUSPEND] = {gang_handle_change, NEEDS_VERSION},
+    [WRITE_END] = {gang_handle_change, NEEDS_VERSION},
+    [WRITE_RESET_INDEXES] = {gang_handle_change, NEEDS_VERSION},
+    [WRITE_UNTRACK] = {gang_handle_change, NEEDS_UID},
+    [WRITE_HAND_BACK] = {gang_handle_change, NEEDS_VERSION},
     [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
     [WRITE_DELETE] = {delete_object, NEEDS_UID},
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},

@@ -1,11 +1,13 @@
 #include "manifests.h"
 
 #include "core/types/keys.h"
+#include "gangs.h"
 #include "util/str.h"
 
 void manifest_add_namespace(struct world *world, const char *name)
 {
     struct namespace *namespace = server_blank(world, KIND_NAMESPACE, NULL, name);
+    namespace->is_managed = true;
     APPEND(world, struct label, namespace->labels) = (struct label){"kubernetes.io/metadata.name", name};
     server_add(world, namespace, (struct stored){0});
 }
@@ -83,4 +85,12 @@ bool manifest_edit(struct world *world, struct job *job, struct tpu_job *draft)
     job->edited_ms = world->now_ms;
     server_commit(world, job->stored, draft);
     return true;
+}
+
+void manifest_delete(struct world *world, struct job *job)
+{
+    job->edited_ms = world->now_ms;
+    if (job->gang)
+        gang_note_struck(world, job->gang->source);
+    server_delete(world, job->gang ? job->gang->source : job->stored, false);
 }

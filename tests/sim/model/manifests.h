@@ -20,3 +20,6 @@ struct job *manifest_submit(struct world *world, struct tpu_job *spec, struct jo
 
 /* Applies an edited draft of its spec, unless the CRD's rules forbid the change. */
 bool manifest_edit(struct world *world, struct job *job, struct tpu_job *draft);
+
+/* Deletes a job as its user would: for a gang, its source. */
+void manifest_delete(struct world *world, struct job *job);

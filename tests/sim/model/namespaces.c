@@ -1,5 +1,6 @@
 #include "namespaces.h"
 
+#include "gangs.h"
 #include "manifests.h"
 #include "trace.h"
 #include "util/str.h"
@@ -31,6 +32,8 @@ static void delete_content(struct world *world, struct stored *stored)
         stored->truth->edited_ms = world->now_ms;
     if (stored->worker)
         stored->worker->struck = stored->worker->run->struck = true;
+    if (stored->gang)
+        gang_note_struck(world, stored);
     if (stored->run)
         stored->run->struck = true;
     server_delete(world, stored, false);

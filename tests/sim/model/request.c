@@ -26,6 +26,7 @@ static const struct launch *copy_launch(struct arena *arena, const struct launch
     copy->accelerator_label = arena_strdup(arena, launch->accelerator_label);
     copy->topology = arena_strdup(arena, launch->topology);
     copy->resume_from = arena_strdup(arena, launch->resume_from);
+    copy->source = NULL;
     copy->flavor = NULL;
     copy->sample = NULL;
     return copy;
@@ -42,6 +43,21 @@ static const struct capacity_request *copy_capacity_request(struct arena *arena,
     const char **pools = LIST_EDIT(arena, copy->avoided);
     for (size_t i = 0; i < copy->avoided.len; i++)
         pools[i] = arena_strdup(arena, pools[i]);
+    return copy;
+}
+
+/* The model's sources outlive every core. */
+static const struct source_write *copy_source_write(struct arena *arena, const struct source_write *details)
+{
+    struct source_write *copy = arena_copy(arena, details, 1, sizeof *details);
+    struct object identity = {.key = arena_strdup(arena, details->object->key),
+                              .uid = arena_strdup(arena, details->object->uid)};
+    copy->object = arena_copy(arena, &identity, 1, sizeof identity);
+    copy->existing = NULL;
+    copy->refusal = copy->reason = copy->message = NULL;
+    copy->digest = arena_strdup(arena, details->digest);
+    copy->pool = arena_strdup(arena, details->pool);
+    copy->launch = details->launch ? copy_launch(arena, details->launch) : NULL;
     return copy;
 }
 
@@ -65,6 +81,8 @@ static struct write copy_write(struct arena *arena, struct write write)
         const char **uids = LIST_EDIT(arena, write.lookalikes);
         for (size_t i = 0; i < write.lookalikes.len; i++)
             uids[i] = arena_strdup(arena, uids[i]);
+    } else if (write_concerns_source(write.type)) {
+        write.source = copy_source_write(arena, write.source);
     } else if (write.type == WRITE_EVENT) {
         write.event.reason = arena_strdup(arena, write.event.reason);
         write.event.message = arena_strdup(arena, write.event.message);

@@ -12,6 +12,7 @@ struct request {
     int64_t knew_until_ms, sent_knowing_ms;
     bool orphaned; /* its sender has died or stopped waiting, so it may land at any time */
     bool lost, resent, garbled /* the reply says nothing */;
+    bool opens_run; /* it has started a gang's source for a new attempt */
     enum result result;
     const char *message;
     const struct object *reply;

@@ -51,8 +51,9 @@ static struct host *find_host(struct world *world, const struct worker *worker)
         HOST_EACH(host, slice) {
             const struct managed_labels *managed = &host->node->node->managed;
             if (str_eq(managed->claim, run->claim) && scheduler_has_room(host) &&
-                (run->pinned ? is_pinned_to(managed->pin, worker->batch_job->object)
-                             : keeps_topology_exclusive(worker, slice)))
+                (run->job->gang ? !worker->pool || str_eq(worker->pool, slice->pool.name)
+                 : run->pinned  ? is_pinned_to(managed->pin, worker->batch_job->object)
+                                : keeps_topology_exclusive(worker, slice)))
                 return host;
         }
     return NULL;

@@ -27,6 +27,7 @@ struct stored {
     struct job *truth;
     struct run *run;
     struct worker *worker;
+    struct gang *gang;         /* of a source, its Jobs and its pods */
     struct scale_up *scale_up; /* of a request for slices */
 };
 

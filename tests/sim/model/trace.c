@@ -158,9 +158,9 @@ void trace_fact(const struct world *world, const struct fact *fact)
 void trace_write(const struct world *world, const struct request *request)
 {
     static const char *const types[] = {
-        "status", "progress", "finalizer", "labels",  "create", "request-capacity",
-        "create", "delete",   "keep",      "dry-run", "read",   "count",
-        "event",  "usage"};
+        "status",  "progress", "finalizer",     "labels",  "create",    "request-capacity", "gang",   "start",
+        "suspend", "end",      "reset-indexes", "untrack", "hand-back", "create",           "delete", "keep",
+        "dry-run", "read",     "count",         "event",   "usage"};
     const struct write *write = &request->write;
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)

@@ -26,13 +26,14 @@ struct job {
     bool malformed;          /* its spec cannot be accepted */
     struct stored *namesake; /* a foreign object that has the name of its JobSet */
     struct vec runs;
+    struct gang *gang;               /* NULL unless it stands for a user's own object */
     const struct request *last_edit; /* the controller's */
     int64_t edited_ms, checkpoints;
     const char *claimed_checkpoint; /* the latest that its latest claim knew of */
     int64_t claimed_ms;             /* the facts behind its latest claim were at least this fresh */
 };
 
-/* One JobSet, and all that came of it. */
+/* One JobSet, or one start of a gang's source, and all that came of it. */
 struct run {
     struct job *job;
     const struct tpu_job *spec;
@@ -61,6 +62,7 @@ struct worker {
     struct run *run;
     struct stored *pod, *batch_job;
     int64_t slice_index;
+    const char *pool; /* that a gang's pod selects */
     struct host *host;
     enum worker_state state;
     int64_t created_ms, bound_ms, exited_ms, exit_code;

@@ -40,6 +40,7 @@ void world_free(struct world *world)
         vec_fini(&host->workers);
     vec_fini(&world->subslices);
     vec_fini(&world->requests);
+    vec_fini(&world->gangs);
     vec_fini(&world->slices);
     vec_fini(&world->jobs);
     vec_fini(&world->runs);

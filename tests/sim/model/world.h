@@ -61,13 +61,14 @@ struct world {
 
     struct server server;
     struct vec slices, jobs, runs, processes; /* all that there have ever been */
-    struct vec requests;                      /* likewise */
+    struct vec requests, gangs;               /* likewise */
     struct vec subslices;                     /* the sub-slices of those slices */
     struct slice *cpu_pool; /* one host, which the controller does not watch, for companions */
     struct vec cpu_hosts;   /* that one, and those that have failed */
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
     bool scheduling, autoscaling;
+    bool has_gangs;            /* users also submit JobSets, Jobs and pods of their own */
     int64_t policy_changed_ms; /* the last edit of a queue or cohort */
     int64_t steps, crashes, faults, scale_ups;
 

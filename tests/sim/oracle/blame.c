@@ -63,7 +63,9 @@ static void judge_verdict(struct world *world, const struct transition *change, 
     else if (cause == CAUSE_COMPLETED)
         fair = truth.finished;
     else if (cause >= CAUSE_SLICE_LOST && cause <= CAUSE_UNPLACED)
-        fair = truth.harmed || (cause == CAUSE_UNPLACED && truth.hindered);
+        /* JobSet may have restarted a gang, and deleted the evidence, before the controller saw its crash. */
+        fair = truth.harmed || (change->job->gang && truth.own_fault && cause == CAUSE_EVICTED) ||
+               (cause == CAUSE_UNPLACED && truth.hindered);
     if (!fair)
         world_fail(world, PROMISE_FAIR_BLAME, "attempt %" PRId64 " of %s did not end as %s (\"%s\")",
                    attempt->number, change->key, cause_names[cause], str_or(attempt->message, ""));

@@ -35,6 +35,9 @@ void usage_judge_settled(struct world *world);
 void capacity_judge_creation(struct world *world, const struct request *request);
 void capacity_judge_settled(struct world *world);
 
+void gangs_judge_write(struct world *world, const struct request *request, const struct stored *target);
+void gangs_judge_settled(struct world *world);
+
 void eviction_judge_record(struct world *world, const struct transition *change);
 
 void blame_judge_record(struct world *world, const struct transition *change);

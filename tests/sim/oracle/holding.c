@@ -18,7 +18,7 @@ static void judge_nothing_left(struct world *world, const struct request *reques
                                const char *what)
 {
     VEC_EACH(struct run, run, &job->runs) {
-        if (has_jobset(run) && !run->finished)
+        if (has_jobset(run) && !run->finished && !job->gang)
             world_fail(world, PROMISE_ALL_OR_NONE, "%s %s, but still has a JobSet", key_of(job), what);
         VEC_EACH(struct worker, worker, &run->workers)
             if (is_live_pod(worker->pod) && !worker->straggler && !run->late && !request->orphaned)
@@ -117,7 +117,7 @@ static void judge_earlier_run(struct world *world, const struct request *request
 {
     const char *key = key_of(run->job);
     VEC_EACH(struct worker, worker, &earlier->workers)
-        if (must_have_stopped(worker, request))
+        if (earlier != run && must_have_stopped(worker, request))
             world_fail(world, PROMISE_NO_OVERLAP,
                        "%s starts attempt %" PRId64 " before its pod %s has stopped", key, run->attempt,
                        worker->pod->object->name);
@@ -200,7 +200,7 @@ static void judge_settled_run(struct world *world, const struct run *run)
     if (!job->stored->gone && is_under_way(job) && run == latest_run(job))
         return;
     bool succeeded = !job->stored->gone && record_of(job)->phase == PHASE_SUCCEEDED;
-    if (is_present(run->jobset) && !(succeeded && run->finished))
+    if (!job->gang && is_present(run->jobset) && !(succeeded && run->finished))
         world_fail(world, PROMISE_ALL_OR_NONE, "the JobSet of attempt %" PRId64 " of %s stays", run->attempt,
                    key_of(job));
     VEC_EACH(struct worker, worker, &run->workers)

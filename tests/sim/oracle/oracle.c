@@ -109,9 +109,8 @@ static void judge_checkpoint(struct world *world, const struct job *job, const s
                    str_or(next, "none"));
 }
 
-static void judge_launch(struct world *world, const struct request *request)
+static void judge_launch(struct world *world, const struct request *request, const struct launch *launch)
 {
-    const struct launch *launch = request->write.launch;
     const struct job *job = handlers_job(world, launch->job);
     const struct run *run = latest_run(job);
     if (run->late)
@@ -134,7 +133,11 @@ static void judge_landing(struct world *world, const struct request *request)
     else if (write->type == WRITE_NODE_LABELS)
         holding_judge_labels(world, request, target);
     else if (write->type == WRITE_CREATE_JOBSET)
-        judge_launch(world, request);
+        judge_launch(world, request, write->launch);
+    else if (request->opens_run)
+        judge_launch(world, request, write->source->launch);
+    else if (write_concerns_source(write->type))
+        gangs_judge_write(world, request, target);
     else if (write->type == WRITE_REQUEST_CAPACITY)
         capacity_judge_creation(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)
@@ -142,7 +145,7 @@ static void judge_landing(struct world *world, const struct request *request)
     else if (write->type == WRITE_DELETE && write->force && target->worker)
         holding_judge_force(world, request, target->worker);
     else if (write->type == WRITE_DELETE && !target->truth && !target->run && !target->worker &&
-             !target->scale_up && write->kind != KIND_SLICE)
+             !target->scale_up && !target->gang && write->kind != KIND_SLICE)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s is a foreign, and is deleted", target->object->key);
 
     if (!request->sender->core)

@@ -172,4 +172,5 @@ void oracle_settle(struct world *world)
     holding_judge_settled(world);
     usage_judge_settled(world);
     capacity_judge_settled(world);
+    gangs_judge_settled(world);
 }
