@@ -58,7 +58,7 @@ test-unit: ## Only the unit tests
 
 E2E = SLICEGATE_BIN=$(BUILD)/slicegate-sanitized KUBECTL_TPU_BIN=$(BUILD)/kubectl-tpu-sanitized \
 	$(PYTHON) -m pytest -n $(SANDBOXES) --dist worksteal $(PYTEST)
-MAIN_SCENARIOS := $(patsubst %,tests/e2e/test_%.py,jobs faults companions subslices idle_jobs)
+MAIN_SCENARIOS := $(patsubst %,tests/e2e/test_%.py,jobs faults companions subslices idle_jobs workloads)
 
 e2e-programs: all
 	@hack/setup sandbox e2e

@@ -234,14 +234,9 @@ static struct reply dry_run(struct cli *cli, enum kind kind, const char *namespa
     return reply;
 }
 
-static bool is_source_kind(enum kind kind)
-{
-    return kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_POD;
-}
-
 bool rehearsal_takes(struct rehearsal *rehearsal, enum kind kind, const cJSON *document)
 {
-    if (!is_source_kind(kind))
+    if (!kind_has_sources(kind))
         return true;
     const char *name =
         str_or(json_text_at(document, "metadata.namespace"), cluster_namespace(rehearsal->cli));
@@ -306,7 +301,7 @@ int rehearsal_apply(struct rehearsal *rehearsal, enum kind kind, const cJSON *do
     const char *namespace = NULL;
     if (api_kinds[kind].namespaced)
         namespace = str_or(json_text_at(document, "metadata.namespace"), cluster_namespace(cli));
-    if (is_source_kind(kind))
+    if (kind_has_sources(kind))
         return apply_source(rehearsal, kind, namespace, document);
     struct reply reply = dry_run(cli, kind, namespace, document);
     if (!reply_is_ok(reply))

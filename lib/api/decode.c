@@ -300,8 +300,8 @@ static bool is_idle(struct json_reader *reader, const cJSON *job)
         idle = !json_read_int(reader, job, counts[i], 0);
     for (size_t i = 0; i < ARRAY_LEN(lists) && idle; i++)
         idle = !cJSON_GetArraySize(json_at(job, lists[i]));
-    return idle &&
-           cJSON_GetArraySize(json_at(job, "status.conditions")) == !!find_condition(job, "Suspended");
+    return idle && cJSON_GetArraySize(json_at(job, "status.conditions")) ==
+                       condition_says(find_condition(job, "Suspended"), "False");
 }
 
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)

@@ -213,6 +213,8 @@ static const struct {
 } batch_jobs[] = {
     {STARTED "'ready':0,'terminating':0,'uncountedTerminatedPods':{}", true},
     {"", false},
+    {"'ready':0", true},
+    {STARTED "'conditions':[{'type':'Suspended','status':'False'}]", true},
     {STARTED "'active':1", false},
     {STARTED "'succeeded':1", false},
     {STARTED "'failed':1", false},

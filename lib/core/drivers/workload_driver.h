@@ -76,5 +76,7 @@ struct workload_driver {
 
 extern const struct workload_driver jobset_driver, gang_jobset_driver, gang_job_driver, gang_pod_driver;
 
+const struct workload_driver *workload_driver_for(const struct tpu_job *spec) NEVER_NULL;
+
 /* The `keep_pod` of every driver whose Jobs are deleted between attempts. */
 bool jobset_keep_pod(struct drivers *drivers, const struct driver_job *job, struct worker *worker);

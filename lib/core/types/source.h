@@ -45,11 +45,15 @@ struct source {
     text_list other_gates;     /* of a pod */
 };
 
+static inline bool kind_has_sources(enum kind kind)
+{
+    return kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_POD;
+}
+
 /* NULL unless it is a source. A pod is one only while it has our gate. */
 static inline const struct source *object_source(const struct object *object)
 {
     if (object->kind == KIND_POD)
         return ((const struct pod *)object)->source;
-    bool is_child = object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB;
-    return is_child ? ((const struct child *)object)->source : NULL;
+    return kind_has_sources(object->kind) ? ((const struct child *)object)->source : NULL;
 }

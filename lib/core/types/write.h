@@ -139,11 +139,6 @@ struct write {
     };
 };
 
-static inline bool write_concerns_source(enum write_type type)
-{
-    return type >= WRITE_GANG && type <= WRITE_HAND_BACK;
-}
-
 enum result {
     RESULT_APPLIED,
     RESULT_CONFLICT, /* the version or UID did not match, or the name is taken */

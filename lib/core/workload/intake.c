@@ -50,11 +50,11 @@ void intake_note_job(struct workloads *workloads, const struct tpu_job *job, boo
 
 void intake_note_namespace(struct workloads *workloads, const char *name)
 {
-    static const enum kind kinds[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
-    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-        MAP_EACH(struct entry, entry, &workloads->cache->tables[kinds[i]].entries)
-            if (str_eq(entry->object->namespace, name))
-                intake_note(workloads, entry);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (kind_has_sources(kind))
+            MAP_EACH(struct entry, entry, &workloads->cache->tables[kind].entries)
+                if (str_eq(entry->object->namespace, name))
+                    intake_note(workloads, entry);
 }
 
 /* Each function below returns whether its entry needs nothing more for now. */

@@ -10,12 +10,8 @@
 
 void job_read_spec(const struct cache *cache, struct job *job)
 {
-    static const struct workload_driver *const gang_drivers[KIND_COUNT] = {
-        [KIND_JOBSET] = &gang_jobset_driver,
-        [KIND_BATCH_JOB] = &gang_job_driver,
-        [KIND_POD] = &gang_pod_driver};
     job->spec = (const struct tpu_job *)job->entry.object;
-    job->driver = job->spec->workload ? gang_drivers[job->spec->workload->kind] : &jobset_driver;
+    job->driver = workload_driver_for(job->spec);
     job->source = gang_source(cache, job->spec);
     job->driver->read_request(job->spec, job->source, &job->request);
     if (job->source)

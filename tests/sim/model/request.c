@@ -81,7 +81,7 @@ static struct write copy_write(struct arena *arena, struct write write)
         const char **uids = LIST_EDIT(arena, write.lookalikes);
         for (size_t i = 0; i < write.lookalikes.len; i++)
             uids[i] = arena_strdup(arena, uids[i]);
-    } else if (write_concerns_source(write.type)) {
+    } else if (write.type >= WRITE_GANG && write.type <= WRITE_HAND_BACK) {
         write.source = copy_source_write(arena, write.source);
     } else if (write.type == WRITE_EVENT) {
         write.event.reason = arena_strdup(arena, write.event.reason);

@@ -25,7 +25,7 @@ void gangs_judge_write(struct world *world, const struct request *request, const
 {
     if (request->write.type == WRITE_START && target->worker)
         judge_ungating(world, request, target->worker);
-    if (request->write.type != WRITE_END)
+    if (request->write.type == WRITE_START)
         return;
     const struct job *job = target->gang->job;
     const struct run *run = latest_run(job);
@@ -36,9 +36,10 @@ void gangs_judge_write(struct world *world, const struct request *request, const
 void gangs_judge_settled(struct world *world)
 {
     VEC_EACH(struct gang, gang, &world->gangs) {
-        const struct source *source = gang->source->gone ? NULL : object_source(gang->source->object);
+        const struct source *source =
+            gang->job_count ? gang->source->child->source : gang->source->pod->source;
         const char *key = gang->source->object->key;
-        if (!source)
+        if (gang->source->gone || !source)
             continue;
         if (!gang->job || gang->job->stored->gone) {
             if (!source->has_ended)

@@ -136,7 +136,7 @@ static void judge_landing(struct world *world, const struct request *request)
         judge_launch(world, request, write->launch);
     else if (request->opens_run)
         judge_launch(world, request, write->source->launch);
-    else if (write_concerns_source(write->type))
+    else if (write->type == WRITE_START || write->type == WRITE_END)
         gangs_judge_write(world, request, target);
     else if (write->type == WRITE_REQUEST_CAPACITY)
         capacity_judge_creation(world, request);
