@@ -22,7 +22,8 @@ static inline const void *decode_text(enum kind kind, const char *text)
 {
     /* As in the controller, so that every test shows that nothing it needs is passed over. */
     const char *quoted = mock_json(text);
-    const cJSON *json = json_parse_cut(unit_arena, quoted, strlen(text), api_unread(kind));
+    const cJSON *json =
+        json_parse_cut(unit_arena, quoted, strlen(text), api_unread_in(kind, quoted, strlen(text)));
     ck_assert_msg(json, "not JSON: %.500s", text);
     struct object *object = api_decode(kind, json);
     if (kind == KIND_POD && object && json_get(json, "spec"))
