@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/kinds.h"
 #include "api/request.h"
 #include "core/types/keys.h"
 #include "test_api_objects.h"
@@ -180,7 +181,8 @@ START_TEST(jobsets_and_their_samples_are_golden)
                   (struct write){.type = WRITE_CREATE_JOBSET, .kind = KIND_JOBSET, .launch = &launch});
     ck_assert_str_eq(
         render((struct write){.type = WRITE_DRY_RUN, .kind = KIND_JOBSET, .launch = &launch}).path,
-        "/apis/jobset.x-k8s.io/v1alpha2/namespaces/ml/jobsets?dryRun=All&fieldValidation=Strict");
+        "/apis/jobset.x-k8s.io/v1alpha2/namespaces/ml/"
+        "jobsets?dryRun=All&fieldValidation=Strict&" FIELD_MANAGER);
     settings.tpu_env = false;
     assert_golden("sample_job",
                   (struct write){.type = WRITE_DRY_RUN, .kind = KIND_BATCH_JOB, .launch = &launch});
