@@ -121,6 +121,10 @@ static struct dry_run_sample find_missing(struct drivers *drivers, const struct 
 
     struct arena *arena = drivers->step->scratch;
     const char *jobset = job->record->jobset_name;
+
+    /* JobSet makes the Service first, so without one it has yet to try. */
+    if (!cache_entry_named(drivers->cache, KIND_SERVICE, job->spec->object.namespace, jobset))
+        return (struct dry_run_sample){.kind = KIND_COUNT};
     for (int64_t index = 0; index < (sample.companion ? 1 : record_granted(job->record)); index++) {
         const char *name = sample.companion ? names_companion_job(arena, sample.companion, jobset)
                                             : names_batch_job(arena, job->spec, jobset, index);

@@ -19,7 +19,7 @@ struct runner_state {
 
 /* What to try in a dry run, to learn why pods are missing. */
 struct dry_run_sample {
-    enum kind kind;
+    enum kind kind;                    /* KIND_COUNT: nothing yet */
     const struct companion *companion; /* NULL for the workers */
 };
 

@@ -224,8 +224,9 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
                        job->record.jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
         !job->acceptance.problem.reason && job->driver->dry_runs != DRY_RUNS_NONE) {
         struct dry_run_sample sample = job->driver->find_missing(drivers, DRIVER_JOB(job));
-        side_request_add(drivers->outbox, URGENCY_LABELS, job,
-                         launch_write(drivers->fleet, job, WRITE_DRY_RUN, sample.kind, sample.companion));
+        if (sample.kind != KIND_COUNT)
+            side_request_add(drivers->outbox, URGENCY_LABELS, job,
+                             launch_write(drivers->fleet, job, WRITE_DRY_RUN, sample.kind, sample.companion));
     }
     return NULL;
 }
