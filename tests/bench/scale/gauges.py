@@ -9,6 +9,8 @@ from sandbox import Controller, Sandbox, SandboxError, wait_until
 
 TIMEOUT = 900.0
 QUIET_SECONDS = 1.0
+# One renewal of the Lease, and one postponed check: two dry runs and a status write.
+QUIET_REQUESTS = 4
 
 
 def start(sandbox: Sandbox) -> tuple[Controller, float]:
@@ -42,12 +44,12 @@ def wait_total(controller: Controller, wanted: int, name: str, label: str = "") 
 
 
 def wait_quiet(controller: Controller) -> None:
-    """Until it sends no more than the renewal of its Lease."""
+    """Until it sends no more than it does at a fixed rate."""
 
     def is_quiet() -> bool:
         before = total(controller, "api_requests_total")
         time.sleep(QUIET_SECONDS)
-        return total(controller, "api_requests_total") - before <= 1
+        return total(controller, "api_requests_total") - before <= QUIET_REQUESTS
 
     wait_for(controller, is_quiet, "the controller to fall quiet")
 
