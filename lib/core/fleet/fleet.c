@@ -83,7 +83,7 @@ static uint64_t traits_of(const struct node *node)
 }
 
 /* Of all that the core reads of a node. */
-static uint64_t digest_of(const struct host *host)
+static uint64_t scheduling_digest(const struct host *host)
 {
     const struct node *node = host->node;
     const struct managed_labels *managed = &node->managed;
@@ -176,7 +176,7 @@ void fleet_host_changed(struct fleet *fleet, struct host *host, const struct nod
 
     /* Most versions only renew a heartbeat. That changes nothing, but the summary points into the old
      * version. */
-    uint64_t digest = digest_of(host);
+    uint64_t digest = scheduling_digest(host);
     host->unit->may_differ |= digest != host->digest || host->may_lose_claim;
     host->may_lose_claim = false;
     host->digest = digest;
