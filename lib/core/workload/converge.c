@@ -107,11 +107,18 @@ static void clean_up(struct fleet *fleet, struct job *job)
     }
 }
 
+/* A job that waits for a dry run or for victims gets it meanwhile, so that its claim takes one write. */
+static bool needs_finalizer(const struct job *job)
+{
+    return record_latest(job)->stage != STAGE_IDLE || job->dry_run.holds_up_claim ||
+           (record_stored(job)->reservation.victims.len && !job->draft.record);
+}
+
 void converge_job(struct workloads *workloads, struct job *job)
 {
     const struct record *record = record_latest(job);
     bool deleted = job->spec->object.deleted_ms != 0;
-    if ((record->stage != STAGE_IDLE || job->dry_run.holds_up_claim) && !job->spec->has_finalizer && !deleted)
+    if (needs_finalizer(job) && !job->spec->has_finalizer && !deleted)
         set_finalizer(workloads->outbox, job, true);
     else if (job->draft.record)
         write_status(workloads->outbox, job);
