@@ -4,6 +4,8 @@
 
 #include "util/str.h"
 
+#include "model/faults.h"
+#include "model/gangs.h"
 #include "model/manifests.h"
 #include "model/request.h"
 #include "oracle/oracle.h"
@@ -207,6 +209,41 @@ static void time_without_a_leader_does_not_end_an_attempt(struct world *world)
     EXPECT(world, status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);
 }
 
+static enum delivery slow_statuses(const struct write *write)
+{
+    return write->type == WRITE_STATUS ? DELIVERY_SLOW : DELIVERY_USUAL;
+}
+
+static void a_deleted_pod_preempts_nobody(struct world *world)
+{
+    static const struct shape one_host = {"v5e", "tpu-v5-lite-podslice", "2x2", 1, 4};
+    const struct job endless = {.shape = &one_host, .program = {.work_ms = NEVER_MS, .save_ms = SECOND_MS}};
+    struct tpu_queue *queue = blank_queue(world, "v5e", 1);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, queue);
+    struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
+    let_pass(world, MOMENT_MS);
+    struct slice *slice =
+        fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    struct tpu_job *urgent = manifest_job(world, "ml", "urgent", &one_host);
+    urgent->priority_class = "high";
+    gang_submit(world, KIND_POD, urgent, endless);
+    let_pass(world, MOMENT_MS);
+
+    /* The pod is seen to fail. Its deletion is confirmed before either the watch or the garbage collector
+     * acts on it. */
+    world->delivery_of = slow_statuses;
+    fault_strike(world, slice, FAULT_LOST_CHIP);
+    let_pass(world, MOMENT_MS);
+    world->delivery_of = NULL;
+    world->rates.latency_ms = 5 * SECOND_MS;
+    process_stall(world, KIND_POD, MINUTE_MS);
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, !server_find(world, KIND_POD, "ml", "urgent"));
+    EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -215,7 +252,7 @@ static const struct race {
     RACE(provisioning_waits_for_a_release_of_quota),     RACE(preemption_waits_for_a_release_of_quota),
     RACE(an_unsent_admission_goes_with_its_queue),       RACE(a_victim_whose_ending_is_never_stored_runs_on),
     RACE(a_renewed_claim_outlasts_its_late_removal),     RACE(preemption_waits_for_a_release_of_slices),
-    RACE(time_without_a_leader_does_not_end_an_attempt),
+    RACE(time_without_a_leader_does_not_end_an_attempt), RACE(a_deleted_pod_preempts_nobody),
 };
 
 static bool passes(const struct race *race, bool tracing)

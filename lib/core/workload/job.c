@@ -57,7 +57,7 @@ void job_defer(struct job *job)
 
 bool job_is_departing(const struct job *job)
 {
-    if (job->spec->workload && (!job->source || job->source->object->deleted_ms || job_is_handed_back(job)))
+    if (job->spec->workload && (!job->source || entry_is_leaving(job->source) || job_is_handed_back(job)))
         return true;
     return job->spec->object.deleted_ms || (job->namespace && job->namespace->object.deleted_ms);
 }
