@@ -87,13 +87,22 @@ static bool stands_still(const struct job *job)
     return !job->work.is_queued && !job->draft.record && !job->sent.len;
 }
 
+/* An idle job that has lost the unit to this one is in the ledger until its next visit. */
+static bool holds_alone(const struct job *job, const struct unit *unit)
+{
+    VEC_EACH(struct unit, other, &unit->overlapping)
+        if (other->use->idle_holder)
+            return false;
+    return unit->use->holder == job;
+}
+
 /* Whether its claim would be entered the same each time until it is next visited, whatever others do. */
 static bool may_become_idle(struct workloads *workloads, const struct job *job)
 {
     if (!stands_still(job) || !record_is_open(&job->record) || workloads->step->options.skip_nothing)
         return false;
     LIST_EACH(struct holding, holding, job->record.slices)
-        if (fleet_unit(workloads->fleet, holding->name)->use->holder != job)
+        if (!holds_alone(job, fleet_unit(workloads->fleet, holding->name)))
             return false;
     return true;
 }
