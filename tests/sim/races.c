@@ -15,6 +15,10 @@
 
 static const struct shape shape = {"v5e", "tpu-v5-lite-podslice", "2x4", 2, 4};
 
+static const struct shape one_host = {"v5e", "tpu-v5-lite-podslice", "2x2", 1, 4};
+static const struct job endless = {.shape = &one_host,
+                                   .program = {.work_ms = NEVER_MS, .save_ms = SECOND_MS}};
+
 static const struct pool fixed = {.name = "pool", .zone = "zone", .shape = &shape};
 
 static struct tpu_queue *blank_queue(struct world *world, const char *flavor, int64_t slices)
@@ -216,8 +220,6 @@ static enum delivery slow_statuses(const struct write *write)
 
 static void a_deleted_pod_preempts_nobody(struct world *world)
 {
-    static const struct shape one_host = {"v5e", "tpu-v5-lite-podslice", "2x2", 1, 4};
-    const struct job endless = {.shape = &one_host, .program = {.work_ms = NEVER_MS, .save_ms = SECOND_MS}};
     struct tpu_queue *queue = blank_queue(world, "v5e", 1);
     queue->within_queue = PREEMPT_LOWER;
     fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &one_host});
@@ -244,15 +246,150 @@ static void a_deleted_pod_preempts_nobody(struct world *world)
     EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
 }
 
+static struct job *submit_gang(struct world *world, enum kind kind, const struct tpu_job *spec,
+                               struct job truth)
+{
+    gang_submit(world, kind, spec, truth);
+    let_pass(world, MOMENT_MS);
+    return ((struct gang *)vec_get(&world->gangs, world->gangs.len - 1))->job;
+}
+
+static void a_failed_pod_is_not_restarted(struct world *world)
+{
+    struct tpu_queue *queue = blank_queue(world, "v5e", 1);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, queue);
+    struct tpu_job *spec = manifest_job(world, "ml", "urgent", &one_host);
+    spec->priority_class = "high";
+    spec->max_restarts = 0;
+    struct job crashing = endless;
+    crashing.program = (struct program){
+        .work_ms = NEVER_MS, .bug = BUG_CRASH, .bug_attempts = 1, .bug_after_ms = SECOND_MS, .bug_code = 1};
+    struct job *urgent = submit_gang(world, KIND_POD, spec, crashing);
+    struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
+    let_pass(world, MINUTE_MS);
+    request_restart(world, urgent, "again");
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, status(urgent)->phase == PHASE_FAILED && server_find(world, KIND_POD, "ml", "urgent"));
+    EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
+}
+
+static const struct job brief = {
+    .shape = &shape, .program = {.work_ms = MINUTE_MS, .start_ms = MOMENT_MS, .notice_ms = NEVER_MS}};
+
+static enum delivery gates_stay(const struct write *write)
+{
+    return write->type == WRITE_START && write->kind == KIND_POD ? DELIVERY_TURNED_AWAY : DELIVERY_USUAL;
+}
+
+/* Returns a Job that has been admitted, and whose pods are still gated. Nobody leads. */
+static struct job *stop_before_the_gates(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    world->delivery_of = gates_stay;
+    struct job *job = submit_gang(world, KIND_BATCH_JOB, manifest_job(world, "ml", "first", &shape), brief);
+    let_pass(world, MOMENT_MS);
+    process_stop(world);
+    world->delivery_of = NULL;
+    return job;
+}
+
+static void time_without_a_leader_does_not_end_a_gated_attempt(struct world *world)
+{
+    struct job *job = stop_before_the_gates(world);
+    let_pass(world, HOUR_MS);
+    process_elect(world, NULL);
+    let_pass(world, 5 * MINUTE_MS);
+    EXPECT(world, status(job)->phase == PHASE_SUCCEEDED && status(job)->attempt == 1);
+}
+
+static void an_untracked_pod_is_not_started(struct world *world)
+{
+    struct job *job = stop_before_the_gates(world);
+    struct stored *pod = job->gang->jobs->pods[0];
+    struct pod *draft = server_draft(world, pod);
+    draft->is_tracked = false;
+    server_commit(world, pod, draft);
+    process_elect(world, NULL);
+    let_pass(world, 10 * MOMENT_MS);
+    EXPECT(world, pod->gone && status(job)->phase == PHASE_RUNNING && status(job)->attempt == 1);
+}
+
+/* With so many, some JobSet deletes its head in the very second of its last worker's exit. */
+static void jobsets_complete_without_a_leader(struct world *world)
+{
+    enum { COUNT = 20 };
+    struct job *jobs[COUNT], slow_to_stop = brief;
+    slow_to_stop.program.work_ms = HOUR_MS;
+    slow_to_stop.program.save_ms = HOUR_MS;
+    open_cluster(world, blank_queue(world, "v5e", COUNT));
+    for (int i = 0; i < COUNT; i++) {
+        const char *name = arena_printf(world->arena, "n%d", i);
+        fleet_add_slice(world, (struct pool){.name = name, .zone = fixed.zone, .shape = &shape});
+        struct tpu_job *spec = manifest_job(world, "ml", name, &shape);
+        spec->template.grace_ms = HOUR_MS;
+        APPEND(world, struct companion, spec->companions) = (struct companion){.name = "head", .pods = 1};
+        jobs[i] = submit_gang(world, KIND_JOBSET, spec, slow_to_stop);
+    }
+    let_pass(world, MINUTE_MS);
+    process_stop(world);
+    world->rates.latency_ms = SECOND_MS;
+    let_pass(world, HOUR_MS);
+    process_elect(world, NULL);
+    let_pass(world, 2 * HOUR_MS);
+    for (int i = 0; i < COUNT; i++)
+        EXPECT(world, status(jobs[i])->phase == PHASE_SUCCEEDED);
+}
+
+static enum delivery no_jobset_for_first(const struct write *write)
+{
+    bool is_it = write->type == WRITE_CREATE_JOBSET && str_eq(write->name, "first");
+    return is_it ? DELIVERY_TURNED_AWAY : DELIVERY_USUAL;
+}
+
+/* The leader loads one claim in each step, and the weaker of the two first. */
+static void a_new_leader_finds_two_claims_of_one_slice(struct world *world)
+{
+    static const char *const names[] = {"first", "second", "third", "fourth"};
+    struct job *jobs[ARRAY_LEN(names)];
+    open_cluster(world, blank_queue(world, "v5e", ARRAY_LEN(names)));
+    world->delivery_of = no_jobset_for_first;
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        fleet_add_slice(world, (struct pool){.name = names[i], .zone = fixed.zone, .shape = &shape});
+        jobs[i] = submit(world, names[i], NULL);
+    }
+    process_stop(world);
+    struct tpu_job *late_write = server_draft(world, jobs[0]->stored);
+    late_write->status.slices = status(jobs[1])->slices;
+    server_commit(world, jobs[0]->stored, late_write);
+    world->delivery_of = NULL;
+    world->options.batch = 1;
+    process_elect(world, NULL);
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, status(jobs[1])->phase == PHASE_RUNNING && status(jobs[1])->attempt == 1);
+    EXPECT(world, status(jobs[0])->phase == PHASE_RUNNING);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
     void (*play)(struct world *world);
 } races[] = {
-    RACE(provisioning_waits_for_a_release_of_quota),     RACE(preemption_waits_for_a_release_of_quota),
-    RACE(an_unsent_admission_goes_with_its_queue),       RACE(a_victim_whose_ending_is_never_stored_runs_on),
-    RACE(a_renewed_claim_outlasts_its_late_removal),     RACE(preemption_waits_for_a_release_of_slices),
-    RACE(time_without_a_leader_does_not_end_an_attempt), RACE(a_deleted_pod_preempts_nobody),
+    RACE(provisioning_waits_for_a_release_of_quota),
+    RACE(preemption_waits_for_a_release_of_quota),
+    RACE(an_unsent_admission_goes_with_its_queue),
+    RACE(a_victim_whose_ending_is_never_stored_runs_on),
+    RACE(a_renewed_claim_outlasts_its_late_removal),
+    RACE(preemption_waits_for_a_release_of_slices),
+    RACE(time_without_a_leader_does_not_end_an_attempt),
+    RACE(a_deleted_pod_preempts_nobody),
+    RACE(a_failed_pod_is_not_restarted),
+    RACE(a_new_leader_finds_two_claims_of_one_slice),
+    RACE(time_without_a_leader_does_not_end_a_gated_attempt),
+    RACE(an_untracked_pod_is_not_started),
+    RACE(jobsets_complete_without_a_leader),
 };
 
 static bool passes(const struct race *race, bool tracing)

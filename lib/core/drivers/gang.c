@@ -45,7 +45,7 @@ struct runner_state gang_observe(const struct driver_job *job)
     return (struct runner_state){job->source ? job->source->object : NULL, source && source->has_ended, true};
 }
 
-static bool waits_at_gate(const struct driver_job *job, const struct worker *worker)
+bool gang_pod_is_gated(const struct driver_job *job, const struct worker *worker)
 {
     return worker->pod->source && worker->entry.member.attempt == job->record->attempt && !worker->gone &&
            !entry_is_leaving(&worker->entry);
@@ -55,7 +55,7 @@ bool gang_has_gated_pod(const struct driver_job *job, const struct object *runne
 {
     (void)runner;
     VEC_EACH(struct worker, worker, &job->owned->workers)
-        if (job->record->ready_ms && waits_at_gate(job, worker))
+        if (job->record->ready_ms && gang_pod_is_gated(job, worker))
             return true;
     return false;
 }
@@ -108,7 +108,7 @@ static const char *pool_for(const struct driver_job *job, const struct pod *pod)
 void gang_start_pods(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
 {
     VEC_EACH(struct worker, worker, &job->owned->workers) {
-        if (!waits_at_gate(job, worker))
+        if (!gang_pod_is_gated(job, worker))
             continue;
         bool needs_pool = worker->pod->wants_chips && launch->hosts > 1;
         const char *pool = needs_pool ? pool_for(job, worker->pod) : NULL;

@@ -22,6 +22,9 @@ void gang_write(struct drivers *drivers, enum urgency urgency, struct entry *tar
 /* Starts the source for the launch's attempt. Returns whether the cache shows that done. */
 bool gang_start_source(struct drivers *drivers, const struct driver_job *job, const struct launch *launch);
 
+/* Whether it is a pod of the present attempt that waits at its gate. */
+bool gang_pod_is_gated(const struct driver_job *job, const struct worker *worker);
+
 /* Lifts the gate of each pod of the attempt, and gives it its slice. */
 void gang_start_pods(struct drivers *drivers, const struct driver_job *job, const struct launch *launch);
 

@@ -14,11 +14,26 @@ static bool forget_indexes(struct drivers *drivers, const struct driver_job *job
     return false;
 }
 
+/* A gated pod may outlast the ending in which it was untracked. The Job would not count its success. Returns
+ * whether there is none. */
+static bool replace_untracked_pods(struct drivers *drivers, const struct driver_job *job)
+{
+    bool has_none = true;
+    VEC_EACH(struct worker, worker, &job->owned->workers) {
+        if (!gang_pod_is_gated(job, worker) || worker->pod->is_tracked)
+            continue;
+        outbox_add(drivers->outbox, record_urgency(job->record), &worker->entry,
+                   write_to(&worker->entry, WRITE_DELETE));
+        has_none = false;
+    }
+    return has_none;
+}
+
 static void start(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
 {
     bool is_new = job->owned->jobset_attempt != launch->attempt;
     if ((!is_new || forget_indexes(drivers, job)) && gang_start_source(drivers, job, launch) &&
-        !job->record->ready_ms)
+        !job->record->ready_ms && replace_untracked_pods(drivers, job))
         gang_start_pods(drivers, job, launch);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/cache/pods.h"
 #include "core/fleet/health.h"
+#include "core/types/source.h"
 #include "core/workload/attempt.h"
 #include "core/workload/blame.h"
 #include "core/workload/dry_run.h"
@@ -119,7 +120,9 @@ static struct ending failure_to_start(struct drivers *drivers, struct job *job,
     const struct pod *unready = seen->unready ? seen->unready->pod : NULL;
     bool placed =
         seen->bound >= record->workers || (seen->bound == seen->pods && unready && !unready->wants_chips);
-    if (due_or_requeue(drivers->step, record->jobset_ms + job->spec->start_timeout_ms)) {
+    /* A gang's pods stay gated while nobody leads. */
+    int64_t since_ms = job->source ? MAX(record->jobset_ms, drivers->cache->synced_ms) : record->jobset_ms;
+    if (due_or_requeue(drivers->step, since_ms + job->spec->start_timeout_ms)) {
         unplaced_note(drivers->fleet, job);
         return because(placed ? CAUSE_START_TIMEOUT : CAUSE_UNPLACED,
                        step_printf(drivers->step, "after %s, %s",
@@ -349,7 +352,8 @@ static void watch_idle(struct step *step, struct job *job)
         return;
     }
     if (restart_is_requested(job)) {
-        if (record->phase == PHASE_FAILED)
+        bool is_started_pod = job->source && !object_source(job->source->object); /* it cannot run again */
+        if (record->phase == PHASE_FAILED && !is_started_pod)
             attempt_revive(step, job);
         record->restart_request = spec->restart_request;
         record->not_before_ms = 0;

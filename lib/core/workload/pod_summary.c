@@ -111,8 +111,13 @@ struct pod_summary pod_summary_of(const struct job *job)
     bool failed_first =
         seen.failed && !(record->companions && !moment_precedes(seen.failed->failed, last_success));
     seen.decided_ms = succeeded >= deciders ? last_success.time_ms : 0;
-    seen.succeeded = succeeded >= deciders && !failed_first && !seen.disrupted &&
-                     (!seen.deleted || moment_precedes(last_success, seen.deleted->deleted));
+    /* A JobSet that has completed deletes its other pods within the second, which is all that a list tells.
+     */
+    bool has_completed = source && source->has_ended && seen.finished.deciders >= deciders;
+    bool deleted_first =
+        seen.deleted && (has_completed ? moment_precedes(seen.deleted->deleted, last_success)
+                                       : !moment_precedes(last_success, seen.deleted->deleted));
+    seen.succeeded = succeeded >= deciders && !failed_first && !seen.disrupted && !deleted_first;
     seen.helped = succeeded + helped >= deciders ? seen.helped : NULL;
     return seen;
 }

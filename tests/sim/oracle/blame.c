@@ -16,7 +16,7 @@ void blame_note_list(struct world *world, enum kind kind)
 
 /* What is known of an attempt. It may have had two JobSets, if a create landed late. */
 struct truth {
-    bool own_fault, finished, evidence_lost, harmed, hindered;
+    bool own_fault, finished, evidence_lost, harmed, hindered, was_stuck;
 };
 
 /* By a job on another of its sub-slices. The TpuSlice shows that only a moment later. */
@@ -41,6 +41,7 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         truth.evidence_lost = truth.evidence_lost || run->evidence_lost;
         truth.harmed = truth.harmed || run->struck || run->late;
         truth.hindered = truth.hindered || run->pods_vetoed || run->was_stuck;
+        truth.was_stuck = truth.was_stuck || run->was_stuck;
         int64_t since_ms = run->knew_until_ms;
         LIST_EACH(const char *, name, attempt->slices) {
             const struct slice *slice = fleet_find_slice(world, *name)->parent;
@@ -59,7 +60,8 @@ static void judge_verdict(struct world *world, const struct transition *change, 
     enum cause cause = attempt->cause;
     bool fair = true;
     if (spends_restart(cause))
-        fair = truth.own_fault || truth.evidence_lost;
+        /* The time to start runs on while a Job has no pods, so those that it then gets may be too late. */
+        fair = truth.own_fault || truth.evidence_lost || (cause == CAUSE_START_TIMEOUT && truth.was_stuck);
     else if (cause == CAUSE_COMPLETED)
         fair = truth.finished;
     else if (cause >= CAUSE_SLICE_LOST && cause <= CAUSE_UNPLACED)
