@@ -372,6 +372,26 @@ static void a_new_leader_finds_two_claims_of_one_slice(struct world *world)
     EXPECT(world, status(jobs[0])->phase == PHASE_RUNNING);
 }
 
+static enum delivery slow_check_and_slow_rival(const struct write *write)
+{
+    bool is_slow = write->type == (str_starts(write->name, "first") ? WRITE_DRY_RUN : WRITE_FINALIZER);
+    return is_slow ? DELIVERY_SLOW : DELIVERY_USUAL;
+}
+
+/* Their times of creation are the same, and the first gets a new version before it has any status. */
+static void a_finalizer_does_not_cost_a_job_its_place(struct world *world)
+{
+    fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    let_pass(world, MOMENT_MS);
+    world->delivery_of = slow_check_and_slow_rival;
+    struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
+    manifest_submit(world, manifest_job(world, "ml", "second", &one_host), endless);
+    let_pass(world, 5 * MINUTE_MS);
+    world->delivery_of = NULL;
+    EXPECT(world, status(first)->phase == PHASE_RUNNING);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -386,6 +406,7 @@ static const struct race {
     RACE(time_without_a_leader_does_not_end_an_attempt),
     RACE(a_deleted_pod_preempts_nobody),
     RACE(a_failed_pod_is_not_restarted),
+    RACE(a_finalizer_does_not_cost_a_job_its_place),
     RACE(a_new_leader_finds_two_claims_of_one_slice),
     RACE(time_without_a_leader_does_not_end_a_gated_attempt),
     RACE(an_untracked_pod_is_not_started),

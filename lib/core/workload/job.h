@@ -77,7 +77,8 @@ struct job {
     const struct workload_driver *driver;
     struct entry *source; /* of a gang, unless it has gone */
     struct request request;
-    struct rank age; /* its rank apart from its priority */
+    struct rank age;     /* its rank apart from its priority */
+    char *first_version; /* if it had no status then; a finalizer may give it another before it has one */
 
     /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
      * stored one it is copied into `draft`, which is written next. It stays readable while the job is idle.

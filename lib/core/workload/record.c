@@ -57,7 +57,7 @@ void record_begin(struct step *step, struct job *job)
     job->first_seen_ms = job->first_seen_ms ? job->first_seen_ms : step->now_ms;
     if (record->phase == PHASE_NONE) {
         record->phase = PHASE_QUEUED;
-        record->arrival = job->spec->object.version;
+        record->arrival = str_or(job->first_version, job->spec->object.version);
         /* The time of creation is rounded down. */
         record->since_ms = MIN(job->first_seen_ms, job->spec->object.created_ms + SECOND_MS);
         accounting_open(record);
@@ -175,6 +175,8 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
     job->age.arrival = 0;
     if (!old) {
         job->age.tie_breaker = str_hash(0, spec->object.uid);
+        if (spec->status.phase == PHASE_NONE)
+            str_set(&job->first_version, spec->object.version);
         return false;
     }
     bool ours = was_sent(job, &spec->status);
@@ -199,4 +201,5 @@ void record_fini(struct job *job)
 {
     record_drop_draft(job);
     forget_sent(job);
+    str_set(&job->first_version, NULL);
 }
