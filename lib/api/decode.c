@@ -310,6 +310,8 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
     child->ownership = read_ownership(reader, json);
     child->ownership.jobset = arena_strdup(reader->arena, find_label(json, LABEL_JOBSET_NAME));
     child->failed = object->kind == KIND_JOBSET && condition_says(find_condition(json, "Failed"), "True");
+    child->completed =
+        object->kind == KIND_JOBSET && condition_says(find_condition(json, "Completed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
     child->suspended = json_read_bool(reader, json, "spec.suspend");
     if (object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB)

@@ -18,6 +18,8 @@ from kit import (
 )
 from queueing import LOWER_PRIORITY, add_priorities, edit
 
+from sandbox import condition, phase
+
 POOL = "cloud.google.com/gke-nodepool"
 
 
@@ -141,3 +143,23 @@ def test_nobody_is_preempted_twice_for_a_head_that_finds_no_node(api, fleet):
     fleet.add_cpu_pool("cpu")
     api.patch("tsj", "train", {"spec": {"restartRequest": "mended"}})
     wait_running(api, "train", 2)
+
+
+def test_workers_that_were_drained_unseen_before_they_were_ready_are_replaced(
+    api, fleet, controller
+):
+    unready = fleet.behave("train-*", never_ready=True, sigterm_exit_code=0)
+    api.create(job("train"))
+    workers = api.wait_count("pods", 2)
+    for pod in workers:
+        api.wait("pods", pod, lambda found: phase(found) == "Running", "to run")
+    controller.stop()
+    for pod in workers:
+        fleet.exit_pod(pod)
+    api.wait("jobsets", "train", lambda found: condition(found, "Completed"), "to complete")
+    api.delete_all("pods")
+    api.wait_count("pods", 0)
+    unready.cancel()
+
+    controller.start()
+    assert causes(wait_running(api, "train", 2)) == ["Evicted"]

@@ -42,7 +42,9 @@ struct pod_counts gang_count_pods(const struct driver_job *job, int64_t slices)
 struct runner_state gang_observe(const struct driver_job *job)
 {
     const struct source *source = gang_source_of(job);
-    return (struct runner_state){job->source ? job->source->object : NULL, source && source->has_ended, true};
+    return (struct runner_state){.object = job->source ? job->source->object : NULL,
+                                 .has_ended = source && source->has_ended,
+                                 .has_begun = true};
 }
 
 bool gang_pod_is_gated(const struct driver_job *job, const struct worker *worker)

@@ -75,6 +75,7 @@ static struct runner_state observe(const struct driver_job *job)
             entry->member.attempt == job->record->attempt) {
             state.object = entry->object;
             state.has_ended = ((const struct child *)entry->object)->failed;
+            state.has_completed = ((const struct child *)entry->object)->completed;
         }
     }
     return state;

@@ -15,6 +15,7 @@ struct runner_state {
     const struct object *object; /* NULL if there is none */
     bool has_ended;              /* for good */
     bool has_begun;              /* its controller has acted on it */
+    bool has_completed;          /* by its own account, which a drain can deceive */
 };
 
 /* What to try in a dry run, to learn why pods are missing. */

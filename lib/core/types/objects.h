@@ -169,8 +169,9 @@ static inline bool pod_has_stopped(const struct pod *pod)
 struct child {
     struct object object;
     struct ownership ownership;
-    bool failed; /* a JobSet that has given up */
-    bool idle;   /* a Job that has been started, and counts no pod */
+    bool failed;    /* a JobSet that has given up */
+    bool completed; /* a JobSet whose pods exited with 0, perhaps on SIGTERM */
+    bool idle;      /* a Job that has been started, and counts no pod */
     bool suspended;
     const struct source *source; /* of a JobSet or Job that was created in a managed namespace */
 };

@@ -160,20 +160,23 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
                                    job->record.workers - seen->pods, job->record.workers));
     if (runner && job->driver->has_replaced_pod(DRIVER_JOB(job), runner))
         return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
-    if (!state.has_ended)
+    /* Workers that were drained before anyone saw them ready may leave only a JobSet that has completed. */
+    if (!state.has_ended && !state.has_completed)
         return (struct ending){0};
     if (!job->runner_failed_ms)
         job->runner_failed_ms = workloads->step->now_ms;
     /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
     bool pods_may_be_lost =
         job->runner_failed_ms <= workloads->cache->pods_listed_ms && seen->pods < job->record.workers;
+    if (!state.has_ended && !pods_may_be_lost)
+        return (struct ending){0};
     int64_t wait_ms = pods_may_be_lost ? EVIDENCE_WAIT_MS
                                        : MAX(workloads->step->options.fence_timeout_ms, EVIDENCE_WAIT_MS);
     if (due_or_requeue(workloads->step, MAX(job->runner_failed_ms, workloads->cache->synced_ms) + wait_ms))
         return because(CAUSE_EVICTED,
                        step_printf(workloads->step, "%s %s has %s, and none of its pods shows why",
                                    job->driver->kind_name, job->record.jobset_name,
-                                   job->source ? "ended" : "failed"));
+                                   job->source || state.has_completed ? "ended" : "failed"));
     return (struct ending){0};
 }
 
