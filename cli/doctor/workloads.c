@@ -73,8 +73,9 @@ static void count_pod(void *user, const cJSON *pod)
 void check_workloads(struct examination *exam)
 {
     struct cli *cli = exam->cli;
-    text_list namespaces =
-        cluster_names(cli, (struct query){.kind = KIND_NAMESPACE, .labels = LABEL_MANAGED "=true"});
+    /* A namespace that is being deleted takes no new work. */
+    text_list namespaces = cluster_names(
+        cli, (struct query){KIND_NAMESPACE, NULL, LABEL_MANAGED "=true", .fields = "status.phase=Active"});
     if (namespaces.len)
         check_policies(exam, namespaces);
     LIST_EACH(const char *, namespace, namespaces) {

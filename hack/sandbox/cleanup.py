@@ -45,6 +45,11 @@ class Baseline:
             for obj in self._added(kind):
                 if "deletionTimestamp" not in obj["metadata"]:
                     self._api.delete(kind, obj)
+        # A namespace outlives the reset by seconds, so it must not say anything to the next test.
+        for namespace in self._added("namespaces"):
+            with contextlib.suppress(ApiError):
+                bare = {"metadata": {"labels": None, "annotations": None}}
+                self._api.patch("namespaces", namespace, bare)
         wait_until(lambda: self._purge([*ours, *workloads, "nodes"]), "an empty cluster", _TIMEOUT)
         # The plugin would take one that is still held, in any namespace, for a live controller's.
         for lease in self._api.list("leases", fields="metadata.name=slicegate"):

@@ -281,6 +281,13 @@ def test_doctor_finds_what_is_wrong_and_says_how_to_mend_it(
     assert tpu("doctor").endswith("All is well.\n")
 
 
+def test_doctor_passes_over_a_managed_namespace_that_is_being_deleted(sandbox, tpu):
+    name = sandbox.create_namespace(labels={"slicegate.dev/managed": "true"}).namespace
+    assert name in findings(tpu, 1)["workloads"]["message"]
+    sandbox.api.delete("namespaces", name)
+    assert "workloads" not in findings(tpu, 1)
+
+
 def test_a_cluster_without_slicegate_or_jobset():
     with Sandbox(jobset=False, crds=False) as bare:
         tpu = plugin_for(bare, "default")
