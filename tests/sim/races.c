@@ -218,6 +218,14 @@ static enum delivery slow_statuses(const struct write *write)
     return write->type == WRITE_STATUS ? DELIVERY_SLOW : DELIVERY_USUAL;
 }
 
+static struct job *submit_gang(struct world *world, enum kind kind, const struct tpu_job *spec,
+                               struct job truth)
+{
+    gang_submit(world, kind, spec, truth);
+    let_pass(world, MOMENT_MS);
+    return ((struct gang *)vec_get(&world->gangs, world->gangs.len - 1))->job;
+}
+
 static void a_deleted_pod_preempts_nobody(struct world *world)
 {
     struct tpu_queue *queue = blank_queue(world, "v5e", 1);
@@ -230,8 +238,7 @@ static void a_deleted_pod_preempts_nobody(struct world *world)
         fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
     struct tpu_job *urgent = manifest_job(world, "ml", "urgent", &one_host);
     urgent->priority_class = "high";
-    gang_submit(world, KIND_POD, urgent, endless);
-    let_pass(world, MOMENT_MS);
+    submit_gang(world, KIND_POD, urgent, endless);
 
     /* The pod is seen to fail. Its deletion is confirmed before either the watch or the garbage collector
      * acts on it. */
@@ -244,14 +251,6 @@ static void a_deleted_pod_preempts_nobody(struct world *world)
     let_pass(world, 2 * MINUTE_MS);
     EXPECT(world, !server_find(world, KIND_POD, "ml", "urgent"));
     EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
-}
-
-static struct job *submit_gang(struct world *world, enum kind kind, const struct tpu_job *spec,
-                               struct job truth)
-{
-    gang_submit(world, kind, spec, truth);
-    let_pass(world, MOMENT_MS);
-    return ((struct gang *)vec_get(&world->gangs, world->gangs.len - 1))->job;
 }
 
 static void a_failed_pod_is_not_restarted(struct world *world)

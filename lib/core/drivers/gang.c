@@ -145,7 +145,7 @@ bool gang_needs_suspension(const struct driver_job *job)
     const struct source *source = gang_source_of(job);
     enum cause cause = stored->ending.cause;
     bool will_wait = stored->stage == STAGE_IDLE || (cause_is_deliberate(cause) && cause != CAUSE_REQUESTED);
-    return source && !source->has_ended && !job->source->object->deleted_ms && !is_suspended(job->source) &&
+    return source && !source->has_ended && !entry_is_leaving(job->source) && !is_suspended(job->source) &&
            will_wait && !record_is_finished(stored) && !record_is_live(job->record);
 }
 
@@ -153,7 +153,7 @@ void gang_update_source(struct drivers *drivers, const struct driver_job *job)
 {
     const struct record *stored = &job->spec->status;
     const struct source *source = gang_source_of(job);
-    if (!source || source->has_ended || job->source->object->deleted_ms)
+    if (!source || source->has_ended || entry_is_leaving(job->source))
         return;
 
     const struct condition *failed = condition_find(stored->conditions, FAILED);

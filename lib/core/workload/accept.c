@@ -6,7 +6,6 @@
 #include "core/ledger/tree.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
-#include "core/types/source.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/record.h"
 #include "util/str.h"
@@ -219,7 +218,7 @@ static void describe_request(const struct cache *cache, struct job *job)
 static struct problem source_problem(struct step *step, const struct job *job)
 {
     const struct workload_ref *workload = job->spec->workload;
-    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    const struct source *source = job_source(job);
     if (workload && !job->source)
         return (struct problem){"WorkloadNotFound",
                                 step_printf(step,

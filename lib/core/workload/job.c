@@ -4,7 +4,6 @@
 
 #include "core/cache/gangs.h"
 #include "core/cache/member.h"
-#include "core/types/source.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
@@ -30,7 +29,7 @@ bool job_is_handed_back(const struct job *job)
 
 bool job_source_has_ended(const struct job *job)
 {
-    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    const struct source *source = job_source(job);
     return source && source->has_ended;
 }
 

@@ -7,6 +7,7 @@
 #include "core/ledger/ledger.h"
 #include "core/types/rank.h"
 #include "core/types/record.h"
+#include "core/types/source.h"
 #include "core/writes/workqueue.h"
 #include "util/index.h"
 
@@ -163,6 +164,12 @@ const char *job_pin(struct arena *arena, const struct job *job, const char *runn
 
 /* Whether it is a gang whose namespace is no longer managed. Its pods run on without us. */
 bool job_is_handed_back(const struct job *job);
+
+/* What a gang's source says. NULL for any other job, and for a pod whose gate has been lifted. */
+static inline const struct source *job_source(const struct job *job)
+{
+    return job->source ? object_source(job->source->object) : NULL;
+}
 
 /* Whether it is a gang whose source has succeeded or failed. */
 bool job_source_has_ended(const struct job *job);

@@ -3,7 +3,6 @@
 #include "core/fleet/summary.h"
 #include "core/types/keys.h"
 #include "core/types/names.h"
-#include "core/types/source.h"
 #include "util/str.h"
 
 /* One that it holds, else one that it might get, else NULL. */
@@ -40,7 +39,7 @@ static struct launch *describe(struct step *step, const struct job *job)
         .claim = names_claim(step->scratch, &job->spec->object, attempt),
         .accelerator_label = str_or(shape_label(shape), shape->generation),
         .topology = shape->topology,
-        .source = job->source ? object_source(job->source->object) : NULL,
+        .source = job_source(job),
         .previous_cause = previous_cause(record),
         .resume_from = arena_strdup(step->scratch, record_resume_checkpoint(job->spec, record)),
     };

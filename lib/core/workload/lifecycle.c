@@ -4,7 +4,6 @@
 
 #include "core/cache/pods.h"
 #include "core/fleet/health.h"
-#include "core/types/source.h"
 #include "core/workload/attempt.h"
 #include "core/workload/blame.h"
 #include "core/workload/dry_run.h"
@@ -355,7 +354,7 @@ static void watch_idle(struct step *step, struct job *job)
         return;
     }
     if (restart_is_requested(job)) {
-        bool is_started_pod = job->source && !object_source(job->source->object); /* it cannot run again */
+        bool is_started_pod = job->source && !job_source(job); /* it cannot run again */
         if (record->phase == PHASE_FAILED && !is_started_pod)
             attempt_revive(step, job);
         record->restart_request = spec->restart_request;

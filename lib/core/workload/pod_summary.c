@@ -1,7 +1,6 @@
 #include "core/workload/pod_summary.h"
 
 #include "core/cache/pods.h"
-#include "core/types/source.h"
 #include "util/str.h"
 
 #define FINISHED_NOTE_MS (3 * SECOND_MS)
@@ -64,7 +63,7 @@ struct pod_summary pod_summary_of(const struct job *job)
     struct finished on_record = {0};
     int64_t succeeded = 0, helped = 0;
     struct moment last_success = {0};
-    const struct source *source = job->source ? object_source(job->source->object) : NULL;
+    const struct source *source = job_source(job);
     bool any_job_decides = source && source->any_job_decides;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
         const struct pod *pod = worker->pod;
@@ -113,7 +112,7 @@ struct pod_summary pod_summary_of(const struct job *job)
     seen.decided_ms = succeeded >= deciders ? last_success.time_ms : 0;
     /* A JobSet that has completed deletes its other pods within the second, which is all that a list tells.
      */
-    bool has_completed = source && source->has_ended && seen.finished.deciders >= deciders;
+    bool has_completed = job_source_has_ended(job) && seen.finished.deciders >= deciders;
     bool deleted_first =
         seen.deleted && (has_completed ? moment_precedes(seen.deleted->deleted, last_success)
                                        : !moment_precedes(last_success, seen.deleted->deleted));
