@@ -213,8 +213,7 @@ static struct api_request render(struct arena *arena, const struct api_settings 
 struct api_request api_render(struct arena *arena, const struct api_settings *settings,
                               const struct write *write, int64_t now_ms)
 {
-    struct arena *trees = arena_new();
-    arena_expect(trees, USUAL_TREE_BYTES);
+    struct arena *trees = arena_with_room(USUAL_TREE_BYTES);
     struct arena *before = json_allocate_in(trees);
     struct api_request made = render(arena, settings, write, now_ms);
     json_allocate_in(before);

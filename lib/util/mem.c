@@ -1,11 +1,12 @@
 #include "util/mem.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Blocks start small, because every cached object has an arena of its own, and grow with the arena. */
+/* Further blocks start small, since every cached object has an arena of its own, and grow with the arena. */
 enum { FIRST_BLOCK_BYTES = 256, LARGEST_BLOCK_BYTES = 32 * 1024, GROWTH_DIVISOR = 8 };
 
 /* Up to this size glibc's malloc() has a fast cache, which its calloc() passes by. */
@@ -13,7 +14,7 @@ enum { CACHED_BYTES = 1024 };
 
 struct block {
     struct block *next;
-    max_align_t data[];
+    int64_t data[];
 };
 
 struct chore {
@@ -27,6 +28,7 @@ struct arena {
     struct chore *chores;
     char *spare;
     size_t spare_bytes, total_bytes;
+    int64_t first_block[];
 };
 
 void *must(void *allocation)
@@ -70,7 +72,16 @@ char *xasprintf(const char *format, ...)
 
 struct arena *arena_new(void)
 {
-    return xcalloc(1, sizeof(struct arena));
+    return arena_with_room(0);
+}
+
+struct arena *arena_with_room(size_t bytes)
+{
+    bytes = MIN(bytes, LARGEST_BLOCK_BYTES);
+    struct arena *arena = xcalloc(1, sizeof *arena + bytes);
+    arena->spare = (char *)arena->first_block;
+    arena->spare_bytes = bytes;
+    return arena;
 }
 
 void arena_free(struct arena *arena)
@@ -105,7 +116,7 @@ void arena_expect(struct arena *arena, size_t bytes)
 /* Cuts from the end of the spare room, so that alignment is a matter of rounding down. */
 static void *take(struct arena *arena, size_t bytes, size_t alignment)
 {
-    if (!arena->spare || bytes > arena->spare_bytes) {
+    if (bytes > arena->spare_bytes) {
         size_t block_bytes =
             MIN(MAX(arena->total_bytes / GROWTH_DIVISOR, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
         if (bytes > block_bytes / 4)
@@ -121,7 +132,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         return must(NULL);
-    return take(arena, bytes, alignof(max_align_t));
+    return take(arena, bytes, alignof(int64_t));
 }
 
 void arena_on_free(struct arena *arena, void (*run)(void *data), void *data)

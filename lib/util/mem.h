@@ -37,5 +37,8 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINT
 /* Saves many small allocations, when about this much is about to be taken. */
 void arena_expect(struct arena *arena, size_t bytes);
 
+/* An arena whose first bytes come in the same allocation. */
+struct arena *arena_with_room(size_t bytes) NEVER_NULL;
+
 /* arena_free() calls these first, latest first. */
 void arena_on_free(struct arena *arena, void (*run)(void *data), void *data);

@@ -20,7 +20,7 @@ START_TEST(arena_pieces_are_zeroed_aligned_and_apart)
     for (size_t size = 0; size < PIECES; size++) {
         texts[size] = TEXT("%zu", size);
         pieces[size] = arena_alloc(unit_arena, size, 1);
-        ck_assert_uint_eq((uintptr_t)pieces[size] % alignof(max_align_t), 0);
+        ck_assert_uint_eq((uintptr_t)pieces[size] % alignof(int64_t), 0);
         ck_assert_int_eq(memcmp(pieces[size], zeroes, size), 0);
         memset(pieces[size], (int)(size % 127), size);
     }

@@ -4,6 +4,8 @@
 
 #include "util/str.h"
 
+enum { USUAL_NAME_BYTES = 128 };
+
 static const size_t sizes[KIND_COUNT] = {
     [KIND_JOB] = sizeof(struct tpu_job),
     [KIND_QUEUE] = sizeof(struct tpu_queue),
@@ -31,7 +33,8 @@ size_t object_size(enum kind kind)
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
                  const char *version)
 {
-    struct arena *arena = arena_new();
+    /* One size for each kind, so that a new version fits where an old one was. */
+    struct arena *arena = arena_with_room(sizes[kind] + USUAL_NAME_BYTES);
     struct object *object = arena_alloc(arena, 1, sizes[kind]);
     object->arena = arena;
     object->kind = kind;
