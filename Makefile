@@ -10,7 +10,7 @@ JOBS := $(shell nproc)
 SANDBOXES ?= 3
 SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS)
 
-PACKAGES := libcurl libcjson libcrypto yaml-0.1 libmicrohttpd
+PACKAGES := libcurl libcjson openssl yaml-0.1 libmicrohttpd
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wundef -Werror

@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,9 +55,18 @@ static void set_pem(CURL *easy, CURLoption option, char *pem)
         curl_easy_setopt(easy, option, &((struct curl_blob){pem, strlen(pem), CURL_BLOB_COPY}));
 }
 
+/* Most connections are idle, and each would keep two buffers of the size of a TLS record. */
+static CURLcode release_idle_buffers(CURL *easy, void *context, void *user)
+{
+    (void)easy, (void)user;
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    return CURLE_OK;
+}
+
 static void set_tls(CURL *easy, const struct kube_config *config)
 {
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, release_idle_buffers);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);
     if (config->credential.authority || config->insecure) { /* or the system's roots would count too */
