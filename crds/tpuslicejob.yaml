@@ -46,14 +46,6 @@ spec:
         - rule: size(self.metadata.name) <= 63
           message: the name must have at most 63 characters, because pods carry it as a label
         - rule: >-
-            has(self.spec.workload) == has(oldSelf.spec.workload) && (!has(self.spec.workload) ||
-            (self.spec.workload.uid == oldSelf.spec.workload.uid &&
-            self.spec.workload.kind == oldSelf.spec.workload.kind &&
-            self.spec.workload.name == oldSelf.spec.workload.name))
-          fieldPath: .spec.workload
-          reason: FieldValueForbidden
-          message: the object that a job stands for cannot change
-        - rule: >-
             !has(oldSelf.status) || !has(oldSelf.status.flavor) ||
             (self.spec.accelerator == oldSelf.spec.accelerator &&
             self.spec.slices == oldSelf.spec.slices &&
@@ -85,6 +77,10 @@ spec:
             - rule: '!has(self.workload) || (!has(self.template) && !has(self.companions))'
               fieldPath: .workload
               message: a job that stands for a workload has no template or companions of its own
+            - rule: has(self.workload) == has(oldSelf.workload)
+              fieldPath: .workload
+              reason: FieldValueForbidden
+              message: the object that a job stands for cannot change
             - rule: '!self.allowSubslice || self.slices == 1'
               fieldPath: .allowSubslice
               message: only a job of one slice can take a sub-slice
@@ -251,6 +247,10 @@ spec:
                   In place of a template: the JobSet, Job or pod in a managed namespace that this job stands
                   for. The controller writes the spec of such a job; edit that object instead.
                 required: [apiVersion, kind, name, uid]
+                x-kubernetes-validations:
+                - rule: self.uid == oldSelf.uid && self.kind == oldSelf.kind && self.name == oldSelf.name
+                  reason: FieldValueForbidden
+                  message: the object that a job stands for cannot change
                 properties:
                   apiVersion: {type: string, maxLength: 253, description: Of the object.}
                   kind: {type: string, enum: [JobSet, Job, Pod], description: Of the object.}
@@ -328,6 +328,7 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 items:
                   type: object
+                  x-kubernetes-map-type: atomic
                   required: [type]
                   properties:
                     type: {type: string, description: What the condition is about.}
