@@ -158,11 +158,14 @@ static void end(struct arena *arena, cJSON *patch, const struct source_write *de
         json_set(status, "startTime", json_time(whole_seconds(now_ms)));
 }
 
-/* Only a strategic patch removes just that finalizer. */
+/* Only a strategic patch removes just that finalizer. A gated pod may yet start in a later attempt, and then
+ * needs it. */
 static struct source_request untrack_request(const char *path, const struct write *write)
 {
     cJSON *metadata = JSON_OBJECT({"uid", json_string(write->uid)}, {"$deleteFromPrimitiveList/finalizers",
                                                                      JSON_ARRAY(json_string(JOB_FINALIZER))});
+    if (object_source(write->source->object))
+        json_set(metadata, "resourceVersion", json_string(write->version));
     return (struct source_request){"PATCH", path, "application/strategic-merge-patch+json",
                                    JSON_OBJECT({"metadata", metadata})};
 }

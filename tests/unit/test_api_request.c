@@ -6,6 +6,7 @@
 #include "api/kinds.h"
 #include "api/request.h"
 #include "core/types/keys.h"
+#include "core/types/source.h"
 #include "test_api_objects.h"
 #include "util/file.h"
 
@@ -308,6 +309,19 @@ START_TEST(small_writes_carry_their_guards)
 }
 END_TEST
 
+START_TEST(only_a_gated_pod_is_untracked_under_its_version)
+{
+    struct pod pod = {.object.kind = KIND_POD};
+    struct write write = {.type = WRITE_UNTRACK,
+                          TARGET(KIND_POD),
+                          .namespace = "ml",
+                          .source = &(struct source_write){.object = &pod.object}};
+    ck_assert(!str_contains(render(write).body, "resourceVersion"));
+    pod.source = &(struct source){0};
+    ck_assert(str_contains(render(write).body, "resourceVersion"));
+}
+END_TEST
+
 START_TEST(events_and_usage_say_whom_they_are_about)
 {
     struct write write = {
@@ -341,5 +355,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, values_reach_the_worker_unexpanded);
     tcase_add_test(tests, node_patches_keep_what_is_not_ours);
     tcase_add_test(tests, small_writes_carry_their_guards);
+    tcase_add_test(tests, only_a_gated_pod_is_untracked_under_its_version);
     tcase_add_test(tests, events_and_usage_say_whom_they_are_about);
 }
