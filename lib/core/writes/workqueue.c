@@ -72,7 +72,7 @@ void workqueue_postpone(struct workqueue *queue, struct work_item *item, bool is
 size_t workqueue_part(const struct workqueue *queue)
 {
     size_t batch = step_batch(queue->step);
-    return MAX(batch * batch / 8, 1);
+    return MAX(batch * batch / 16, 1);
 }
 
 void workqueue_add_part(struct workqueue *queue)
