@@ -69,7 +69,7 @@ static bool is_changing_hands(const struct unit *parent)
 {
     VEC_EACH(struct unit, unit, &parent->overlapping)
         if (unit->use->previous_holder ||
-            (unit->use->holder && unit->use->holder->record.stage != STAGE_STARTED))
+            (unit->use->holder && unit->use->holder->record->stage != STAGE_STARTED))
             return true;
     return false;
 }

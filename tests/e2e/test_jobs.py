@@ -50,6 +50,14 @@ def test_each_slice_gets_its_own_pool_and_hosts_are_pinned_first(api, namespace)
     assert api.get("tpuslices", "a")["status"]["holders"] == [f"{namespace}/train"]
 
 
+def test_the_write_that_notes_the_jobset_also_says_how_far_the_start_is(api, fleet):
+    fleet.behave(never_ready=True)
+    seen = api.record("tsj")
+    api.create(job("train"))
+    first = seen.wait(lambda event: "history" in event.object.get("status", {}), "its JobSet")
+    assert "0 of 2 workers are ready" in condition(first.object, "Running")["message"]
+
+
 def test_success_gives_everything_back(api, fleet):
     before = api.get("nodes", "a-0")
     start(api, job("train"))

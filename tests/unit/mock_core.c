@@ -116,6 +116,8 @@ size_t mock_core_step(int64_t delay_ms, enum write_type type)
     size_t count = 0;
     due_ms = core_step(core, now_ms += delay_ms);
     for (struct write write; core_next_write(core, &write);) {
+        if (write.type == WRITE_NODE_LABELS)
+            continue;
         bool is_record = write.type == WRITE_STATUS && write.kind == KIND_JOB;
         bool is_served = is_record || write.type == WRITE_DRY_RUN || write.type == WRITE_EVENT;
         struct reply reply = {write.id,

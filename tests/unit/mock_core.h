@@ -26,7 +26,7 @@ void mock_pool(const char *pool);
 struct tpu_job *mock_job(const char *queue, const char *name) NEVER_NULL;
 
 /* Steps that much later, and returns how many writes of that type it sent. Dry runs, Events and the statuses
- * of jobs succeed, and only they count. */
+ * of jobs succeed, and only they count. Patches of hosts get no answer, and the rest is refused. */
 size_t mock_core_step(int64_t delay_ms, enum write_type type);
 
 /* Steps until nothing is due within that time, and returns the same count. */

@@ -10,7 +10,9 @@ static struct step step = {.requeue = &requeue};
 static struct workloads workloads;
 static struct owned_objects nothing;
 static struct job started[MOST_PENDING];
-static const struct job next = {.record = {.stage = STAGE_CLAIMED, .phase = PHASE_STARTING}};
+static const struct record has_jobset = {.stage = STAGE_STARTED, .jobset_ms = 100000};
+static const struct job next = {.record =
+                                    &(const struct record){.stage = STAGE_CLAIMED, .phase = PHASE_STARTING}};
 
 static void review_at(int64_t now_ms)
 {
@@ -25,9 +27,7 @@ static void fill(void)
 {
     workloads = (struct workloads){.step = &step, .pace.answered_ms = 100000};
     for (size_t i = 0; i < ARRAY_LEN(started); i++)
-        started[i] = (struct job){.driver = &jobset_driver,
-                                  .entry.owned = &nothing,
-                                  .record = {.stage = STAGE_STARTED, .jobset_ms = 100000}};
+        started[i] = (struct job){.driver = &jobset_driver, .entry.owned = &nothing, .record = &has_jobset};
     review_at(100000);
 }
 
@@ -45,7 +45,7 @@ END_TEST
 
 START_TEST(a_restart_never_waits)
 {
-    ck_assert(pace_allows(&workloads, &(struct job){.record.phase = PHASE_RESTARTING}));
+    ck_assert(pace_allows(&workloads, &(struct job){.record = &(struct record){.phase = PHASE_RESTARTING}}));
 }
 END_TEST
 

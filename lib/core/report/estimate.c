@@ -151,7 +151,7 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
         }
         if (option.units.len < needed || option.start_ms >= best.start_ms)
             continue;
-        int64_t quota_ms = quota_time_ms(schedule, option.account, job->record.chips);
+        int64_t quota_ms = quota_time_ms(schedule, option.account, job->record->chips);
         option.start_ms = MAX(option.start_ms, quota_ms);
         if (option.start_ms < best.start_ms)
             best = option;
@@ -200,7 +200,7 @@ static int64_t schedule_job(struct schedule *schedule, const struct job *job)
     int64_t left_ms = job_time_left_ms(job);
     struct release release = {
         option.account, left_ms == NEVER_MS ? NEVER_MS : option.start_ms + left_ms + job->request.grace_ms,
-        job->record.chips};
+        job->record->chips};
     VEC_EACH(struct unit, unit, &option.units)
         occupy(schedule, unit, release.time_ms);
     ledger_charge(reporter->ledger, option.account, release.chips);

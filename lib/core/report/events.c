@@ -3,6 +3,8 @@
 #include "core/report/metrics.h"
 #include "util/str.h"
 
+enum { LAST_POSITION_WITH_EVENTS = 100 };
+
 /* These repeat what another condition says. */
 static bool is_redundant(const struct record *record, const struct condition *condition,
                          const struct condition *old)
@@ -77,7 +79,10 @@ void events_note_change(struct reporter *reporter, struct job *changed, const st
         if (!readmitted && (!(differs || ended) || is_redundant(&job->status, condition, before)))
             continue;
         struct event event = {is_warning(condition), condition->reason, condition->message};
-        outbox_add_event(reporter->outbox, &job->object, event);
+        /* Far back in line the condition has to do, but a source has nothing else to say why it waits. */
+        bool only_waits = !event.warning && job->status.phase == PHASE_QUEUED && old->phase <= PHASE_QUEUED;
+        if (!only_waits || job->status.queue_position <= LAST_POSITION_WITH_EVENTS)
+            outbox_add_event(reporter->outbox, &job->object, event);
         if (changed->source)
             outbox_add_event(reporter->outbox, changed->source->object, event);
     }

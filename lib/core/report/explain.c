@@ -113,13 +113,13 @@ static const char *quota(struct workloads *workloads, const struct job *job)
 {
     const struct account *account = quota_account(job->queue, job->pending->obstacle.flavor);
     const char *need = step_printf(workloads->step, "needs %" PRId64 " chips of flavor %s; queue %s",
-                                   job->record.chips, account->flavor, job->queue->name);
+                                   job->record->chips, account->flavor, job->queue->name);
     if (job->pending->obstacle.wait == WAIT_CEILING && !account->is_listed)
         return step_printf(workloads->step, "%s has no quota in that flavor", need);
     int64_t limit = account->borrowing_limit;
     bool passes_limit =
         limit != UNSET &&
-        (job->pending->obstacle.wait == WAIT_QUOTA ? account->used[VIEW_DECIDED] : 0) + job->record.chips >
+        (job->pending->obstacle.wait == WAIT_QUOTA ? account->used[VIEW_DECIDED] : 0) + job->record->chips >
             account->total + limit;
     const char *why =
         passes_limit ? step_printf(workloads->step, "; its borrowingLimit is %" PRId64, limit) : "";
@@ -127,7 +127,7 @@ static const char *quota(struct workloads *workloads, const struct job *job)
         return step_printf(workloads->step, "%s can never have more than %" PRId64 "%s", need,
                            quota_ceiling(account), why);
     int64_t available = quota_available(account, VIEW_DECIDED);
-    if (available >= job->record.chips)
+    if (available >= job->record->chips)
         why = ", but a job that is ahead of it keeps part of that";
     const char *cohort = account->parent ? step_printf(workloads->step, ", counting what cohort %s can lend",
                                                        account->parent->node->name)
@@ -140,7 +140,7 @@ static const char *quota(struct workloads *workloads, const struct job *job)
 
 static const char *slices(struct scheduler *scheduler, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     const char *shape = shape_text(scheduler->step->scratch, &job->request.shape),
                *tally = tally_slices(scheduler, job, job->pending->obstacle.flavor);
     int64_t missing = job_slices_missing(job);
@@ -176,8 +176,8 @@ static const char *turn(struct scheduler *scheduler, const struct job *job)
 
 static const char *provisioning(struct fleet *fleet, const struct job *job)
 {
-    const struct reservation *reservation = &job->record.reservation;
-    const struct provisioning *notes = &job->record.provisioning;
+    const struct reservation *reservation = &job->record->reservation;
+    const struct provisioning *notes = &job->record->provisioning;
     if (!reservation->method)
         return step_printf(fleet->step, "%s; it asks again at %s", notes->message,
                            time_text(whole_seconds(notes->retry_ms)).text);
@@ -195,7 +195,7 @@ static const char *provisioning(struct fleet *fleet, const struct job *job)
 
 static const char *message_of(struct scheduler *scheduler, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     switch (job->pending->obstacle.wait) {
     case WAIT_NOT_ACCEPTED:
         return step_printf(scheduler->step, "%s: %s", job->problem.reason, job->problem.message);
@@ -242,7 +242,7 @@ static const char *provider_trouble(struct workloads *workloads, const struct jo
     enum wait wait = job->pending->obstacle.wait;
     if (wait < WAIT_NO_HARDWARE || wait == WAIT_PROVIDER || !job->queue)
         return "";
-    if (job->record.provisioning.retry_ms)
+    if (job->record->provisioning.retry_ms)
         return step_printf(workloads->step, "; %s", provisioning(workloads->fleet, job));
     struct vec accounts = flavors_accounts(workloads, job);
     VEC_EACH(struct account, account, &accounts) {
@@ -258,7 +258,7 @@ static bool may_refresh(struct reporter *reporter, struct job *job)
 {
     if (!job->work.is_queued || job->explained_changes == reporter->step->changes)
         return false;
-    int64_t crowd = job->record.stage == STAGE_IDLE ? (int64_t)reporter->scheduler->waiting_jobs : 0;
+    int64_t crowd = job->record->stage == STAGE_IDLE ? (int64_t)reporter->scheduler->waiting_jobs : 0;
     int64_t interval_ms = MAX(SECOND_MS, crowd * REFRESH_MS_PER_WAITING_JOB);
     if (job->pending->entry.job ? !sweep_allows_message(reporter, job->explained_ms, interval_ms)
                                 : !refresh_due_or_requeue(reporter->step, job->explained_ms + interval_ms))
@@ -269,7 +269,7 @@ static bool may_refresh(struct reporter *reporter, struct job *job)
 
 static void explain(struct reporter *reporter, struct job *job, int64_t position)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     const struct obstacle *obstacle = &job->pending->obstacle;
     if (obstacle->wait == WAIT_NONE || job->deferred || record_can_wait(job) || record_is_open(record))
         return;
@@ -322,7 +322,7 @@ void explain_job(struct reporter *reporter, struct job *job)
     if (is_asked)
         explain(reporter, job, pending_position(job));
     else if (!is_pending &&
-             (job->record.stage == STAGE_HOLDING || job->pending->obstacle.wait < WAIT_VICTIMS))
+             (job->record->stage == STAGE_HOLDING || job->pending->obstacle.wait < WAIT_VICTIMS))
         explain(reporter, job, 0);
     if (!job->deferred)
         pending_status_done(reporter->scheduler, job);

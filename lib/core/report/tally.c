@@ -97,8 +97,8 @@ static struct row vacant_row(struct scheduler *scheduler, const struct job *read
  */
 static void count_lost(struct fleet *fleet, struct tally *tally, const struct job *reader)
 {
-    const struct attempt *last = record_last_attempt(&reader->record);
-    for (size_t i = 0; last && reader->record.stage == STAGE_HOLDING && i < last->slices.len; i++) {
+    const struct attempt *last = record_last_attempt(reader->record);
+    for (size_t i = 0; last && reader->record->stage == STAGE_HOLDING && i < last->slices.len; i++) {
         const struct unit *unit = map_get(&fleet->units, last->slices.at[i]);
         if (!unit || !unit->hosts.len)
             count(tally, "gone", last->slices.at[i]);
@@ -166,8 +166,8 @@ const char *tally_slices(struct scheduler *scheduler, const struct job *reader, 
     }
     if (tally.others)
         buf_printf(&text, ", %zu otherwise taken", tally.others);
-    if (zones > 1 && reader->record.slices.len)
-        buf_printf(&text, "; it can add only slices in %s", str_or(reader->record.zone, "its zone"));
+    if (zones > 1 && reader->record->slices.len)
+        buf_printf(&text, "; it can add only slices in %s", str_or(reader->record->zone, "its zone"));
     return buf_move_to(&text, scheduler->step->scratch);
 }
 
@@ -179,7 +179,7 @@ const char *tally_quota_users(struct workloads *workloads, const struct job *rea
         if (job->allocation.account == account && shares_namespace(job, reader))
             step_push(workloads->step, &users, job);
     VEC_EACH(struct job, job, &workloads->active)
-        if (job->allocation.account == account && !record_is_admitted(&job->record) &&
+        if (job->allocation.account == account && !record_is_admitted(job->record) &&
             shares_namespace(job, reader))
             step_push(workloads->step, &users, job);
     sort_first(users.at, users.len, sizeof *users.at, MOST_USERS, job_serial_order);
@@ -188,9 +188,9 @@ const char *tally_quota_users(struct workloads *workloads, const struct job *rea
     int64_t unnamed = account->used[VIEW_DECIDED];
     for (size_t i = 0; i < MIN(users.len, MOST_USERS); i++) {
         const struct job *job = users.at[i];
-        unnamed -= job->record.chips;
-        buf_printf(&text, "%s%" PRId64 " %s %s", text.len ? ", " : " (", job->record.chips,
-                   job->record.flavor ? "held by" : "reserved for", job->spec->object.key);
+        unnamed -= job->record->chips;
+        buf_printf(&text, "%s%" PRId64 " %s %s", text.len ? ", " : " (", job->record->chips,
+                   job->record->flavor ? "held by" : "reserved for", job->spec->object.key);
     }
     if (unnamed)
         buf_printf(&text, "%s%" PRId64 " held by %s", text.len ? ", " : " (", unnamed,

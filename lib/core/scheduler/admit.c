@@ -74,7 +74,7 @@ static void advance(struct pass *pass, struct quota_node *queue)
                            (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
         if (!is_feasible && !strict && !entry->needs_status)
             continue;
-        if (strict && job->record.reservation.victims.len) {
+        if (strict && job->record->reservation.victims.len) {
             block_queue(queue, job);
         } else if (!job->allocation.account && is_writable(scheduler->step, job)) {
             const struct job *twin = head_inadmissible_twin(scheduler, head, job);
@@ -119,10 +119,10 @@ static void hold_quota(struct ledger *ledger, const struct job *job, const struc
     int64_t limit = account->borrowing_limit;
     int64_t unused = account->total - account->used[VIEW_DECIDED];
     if (plan->level > 0)
-        unused = limit == UNSET ? job->record.chips : unused + limit;
+        unused = limit == UNSET ? job->record->chips : unused + limit;
     /* One that waits for its turn must not hold up the job whose turn it is. */
     if (job->queue->spec->reclaim != PREEMPT_ANY && plan->obstacle.wait != WAIT_TURN)
-        ledger_charge(ledger, plan->account, MAX(MIN(job->record.chips, unused), 0));
+        ledger_charge(ledger, plan->account, MAX(MIN(job->record->chips, unused), 0));
 }
 
 static void serve_head(struct pass *pass, struct head *head)
@@ -153,12 +153,12 @@ static void serve_entitled(struct pass *pass)
 {
     struct scheduler *scheduler = pass->scheduler;
     VEC_EACH(struct job, job, &scheduler->workloads->active) {
-        const struct reservation *reservation = &job->record.reservation;
-        pass->has_touched_ledger |= reservation->flavor || job->record.stage == STAGE_HOLDING;
+        const struct reservation *reservation = &job->record->reservation;
+        pass->has_touched_ledger |= reservation->flavor || job->record->stage == STAGE_HOLDING;
         if (reservation->flavor && !reservation->method)
             grant_reserved(scheduler, job);
         bool is_entitled =
-            reservation->method || (job->record.stage == STAGE_HOLDING && !reservation->flavor);
+            reservation->method || (job->record->stage == STAGE_HOLDING && !reservation->flavor);
         if (!is_entitled || job->is_victim)
             continue;
         if (job_slices_missing(job)) {
@@ -189,10 +189,10 @@ static void serve_all(struct pass *pass)
         if (scheduler->cut_short) {
             return;
         }
-        if (holder && (!head || holder->record.priority >= head->job->record.priority)) {
+        if (holder && (!head || holder->record->priority >= head->job->record->priority)) {
             pass->served_holders++;
             if (!holder->is_victim)
-                (holder->record.stage == STAGE_HOLDING ? holders_serve : serve_provisioner)(pass, holder);
+                (holder->record->stage == STAGE_HOLDING ? holders_serve : serve_provisioner)(pass, holder);
         } else {
             serve_head(pass, head);
         }
@@ -236,7 +236,7 @@ static void run_pass(struct pass *pass)
     scheduler->cut_short = false;
     serve_entitled(pass);
     VEC_EACH(struct job, job, &scheduler->workloads->active)
-        if (record_is_admitted(&job->record))
+        if (record_is_admitted(job->record))
             preempt_note_leaving(scheduler, job);
     if (!workqueue_is_behind(scheduler->workqueue))
         backfill_begin_pass(scheduler);

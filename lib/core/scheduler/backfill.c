@@ -22,7 +22,7 @@ static int end_order(const void *left, const void *right)
 
 static bool has_quota(const struct backfill *backfill)
 {
-    return backfill->job->record.chips <= quota_available(backfill->account, VIEW_DECIDED);
+    return backfill->job->record->chips <= quota_available(backfill->account, VIEW_DECIDED);
 }
 
 /* The jobs that end soonest and together free enough quota. */
@@ -32,7 +32,7 @@ static bool await_quota(struct ledger *ledger, struct backfill *backfill)
     if (has_quota(backfill))
         return true;
     VEC_EACH(struct job, holder, &backfill->account->node->root->admitted)
-        if (str_eq(record_flavor(&holder->record), backfill->account->flavor))
+        if (str_eq(record_flavor(holder->record), backfill->account->flavor))
             step_push(ledger->step, &admitted, holder);
     vec_sort(&admitted, end_order);
     size_t mark = ledger_begin(ledger);
@@ -178,7 +178,7 @@ static uint64_t digest_of(const struct backfill *backfill)
     uint64_t digest = hash_fold(hash_fold(backfill->job->work.serial, backfill->account->flavor_id),
                                 (uint64_t)backfill->start_ms);
     digest = hash_fold(hash_fold(digest, backfill->borrows), (uint64_t)backfill->rank.priority);
-    digest = hash_fold(digest, (uint64_t)backfill->job->record.chips);
+    digest = hash_fold(digest, (uint64_t)backfill->job->record->chips);
     VEC_EACH(struct unit, unit, &backfill->units)
         digest = hash_fold(digest, unit->serial);
     VEC_EACH(struct job, awaited, &backfill->awaited)
@@ -220,7 +220,7 @@ static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_b
     struct backfill best = {0};
     struct vec accounts = flavors_accounts(scheduler->workloads, job);
     VEC_EACH(struct account, account, &accounts) {
-        int64_t chips = job->record.chips;
+        int64_t chips = job->record->chips;
         if (shape_has_backfill(scheduler, job, account->flavor) || chips > quota_ceiling(account) ||
             (!may_borrow && quota_borrow_level(account, chips)))
             continue;
@@ -409,10 +409,10 @@ static bool binds_newcomer(const struct backfill *backfill, struct quota_node *q
 
 static bool binds(const struct backfill *backfill, const struct job *job)
 {
-    if (job == backfill->job || job->record.reservation.method ||
-        (job->record.stage == STAGE_HOLDING && job->record.priority >= backfill->job->record.priority))
+    if (job == backfill->job || job->record->reservation.method ||
+        (job->record->stage == STAGE_HOLDING && job->record->priority >= backfill->job->record->priority))
         return false;
-    return binds_newcomer(backfill, job->queue, job_rank_of(job), job->record.chips);
+    return binds_newcomer(backfill, job->queue, job_rank_of(job), job->record->chips);
 }
 
 static bool ends_in_time(const struct step *step, const struct backfill *backfill, const struct job *job)
@@ -464,7 +464,7 @@ static bool needs_reserved_quota(struct ledger *ledger, const struct backfill *b
         return false;
     size_t mark = ledger_begin(ledger);
     jobs_release(ledger, &backfill->awaited);
-    ledger_charge(ledger, account, job->record.chips);
+    ledger_charge(ledger, account, job->record->chips);
     bool short_of_quota = !has_quota(backfill);
     ledger_rollback(ledger, mark);
     return short_of_quota;
@@ -497,7 +497,7 @@ int64_t backfill_deadline_ms(struct scheduler *scheduler, const struct job *job,
 
 bool backfill_has_outstayed(struct scheduler *scheduler, const struct job *holder, const struct job *job)
 {
-    int64_t until_ms = holder->record.borrowed_until_ms;
+    int64_t until_ms = holder->record->borrowed_until_ms;
     return until_ms && backfill_of(scheduler, job) && job_rank(job, holder) < 0 &&
            due_or_requeue(scheduler->step, until_ms);
 }

@@ -49,7 +49,7 @@ static bool renew(struct ledger *ledger, struct memo *memo, size_t size)
 static void add_victim(struct fleet *fleet, struct preemptible *sum, const struct job *victim,
                        const char *flavor, const struct group *group)
 {
-    const struct record *record = &victim->record;
+    const struct record *record = victim->record;
     if (!str_eq(record_flavor(record), flavor))
         return;
     sum->chips += record->chips;
@@ -148,7 +148,7 @@ static struct preemptible preemptible_at_home(struct scheduler *scheduler, const
     int64_t limit = priority_limit(entry);
     for (size_t i = 0; queue->pending->lowest_priority < limit && i < queue->stored_count; i++) {
         const struct job *victim = queue->admitted.at[i];
-        if (victim->record.priority < limit)
+        if (victim->record->priority < limit)
             add_victim(scheduler->fleet, &sum, victim, account->flavor, group);
     }
     return sum;
@@ -223,7 +223,7 @@ static void measure_queue(struct ledger *ledger, const struct quota_node *queue)
     pending->lowest_priority = INT64_MAX;
     for (size_t i = 0; queue->spec->within_queue != PREEMPT_NEVER && i < queue->stored_count; i++)
         pending->lowest_priority =
-            MIN(pending->lowest_priority, ((struct job *)queue->admitted.at[i])->record.priority);
+            MIN(pending->lowest_priority, ((struct job *)queue->admitted.at[i])->record->priority);
     pending->most_reclaimable = 0;
     if (queue->spec->reclaim == PREEMPT_NEVER || !queue->parent)
         return;

@@ -15,7 +15,7 @@
 
 static void move_charge(struct ledger *ledger, struct job *job, struct account *account)
 {
-    ledger_allocate(ledger, &job->allocation, account, job->record.chips);
+    ledger_allocate(ledger, &job->allocation, account, job->record->chips);
 }
 
 /* Keeps what the job will get from being given to those behind it in this pass. */
@@ -32,13 +32,13 @@ static void defer(struct ledger *ledger, struct job *job, const struct plan *pla
  */
 static bool has_confirmed_quota(struct ledger *ledger, const struct job *job, const struct plan *plan)
 {
-    if (job->record.stage == STAGE_HOLDING && job->allocation.account == plan->account)
+    if (job->record->stage == STAGE_HOLDING && job->allocation.account == plan->account)
         return true;
-    int64_t own = job->allocation.account == plan->account ? job->record.chips : 0;
+    int64_t own = job->allocation.account == plan->account ? job->record->chips : 0;
     size_t mark = ledger_begin(ledger);
     ledger_charge(ledger, plan->account, -own);
     jobs_release(ledger, &plan->victims);
-    bool confirmed = job->record.chips <= quota_available(plan->account, VIEW_CONFIRMED);
+    bool confirmed = job->record->chips <= quota_available(plan->account, VIEW_CONFIRMED);
     ledger_rollback(ledger, mark);
     return confirmed;
 }
@@ -54,13 +54,13 @@ static bool can_claim_now(struct ledger *ledger, const struct job *job, const st
 void grant_claim(struct scheduler *scheduler, struct job *job, const struct plan *plan)
 {
     retry_rivals(scheduler, job);
-    bool is_checked = job->record.stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
+    bool is_checked = job->record->stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
     if (!is_checked || !can_claim_now(scheduler->ledger, job, plan) ||
         !new_units_are_confirmed(scheduler->step, job, &plan->units)) {
         defer(scheduler->ledger, job, plan);
         return;
     }
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (!job->allocation.account)
         attempt_set_backfill_deadline(job, backfill_deadline_ms(scheduler, job, plan));
     if (!record_is_admitted(record))
@@ -78,9 +78,9 @@ static bool has_unconfirmed_victim(const struct plan *plan)
 {
     VEC_EACH(struct job, victim, &plan->victims) {
         const struct record *stored = record_stored(victim);
-        if (!record_is_admitted(stored) || stored->attempt != victim->record.attempt ||
-            stored->provisioning.serial != victim->record.provisioning.serial ||
-            (record_is_live(stored) && !record_is_live(&victim->record)) ||
+        if (!record_is_admitted(stored) || stored->attempt != victim->record->attempt ||
+            stored->provisioning.serial != victim->record->provisioning.serial ||
+            (record_is_live(stored) && !record_is_live(victim->record)) ||
             (job_is_leaving(victim) && !job_is_departing(victim) && stored->stage != STAGE_ENDING))
             return true;
     }
@@ -109,12 +109,12 @@ void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outl
            plan->grade == GRADE_FIT); /* a holder whose queue has gone can only stay in place */
 
     bool touches_backfills = backfill_is_touched(scheduler, job, plan);
-    bool is_routine = plan->grade == GRADE_PROVISION && job->record.reservation.method;
+    bool is_routine = plan->grade == GRADE_PROVISION && job->record->reservation.method;
     if (plan->grade == GRADE_FIT) {
         grant_claim(scheduler, job, plan);
     } else if (plan->grade == GRADE_PROVISION &&
-               (job->record.reservation.method || (dry_run_is_fresh(scheduler->fleet, job) &&
-                                                   has_confirmed_quota(scheduler->ledger, job, plan)))) {
+               (job->record->reservation.method || (dry_run_is_fresh(scheduler->fleet, job) &&
+                                                    has_confirmed_quota(scheduler->ledger, job, plan)))) {
         provisioning_ask(scheduler->workloads, job, plan->account->flavor, &plan->units);
         move_charge(scheduler->ledger, job, plan->account);
         job->pending->obstacle.wait = WAIT_PROVIDER;
@@ -135,7 +135,7 @@ void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outl
     pass->grants += !is_routine;
     pass->claims += !is_routine && !job->deferred;
     bool is_same_as_last =
-        is_routine && !plan->units.len && layout_equal(&record_layout, &job->record, record_latest(job));
+        is_routine && !plan->units.len && layout_equal(&record_layout, job->record, record_latest(job));
     if (!is_same_as_last)
         retry_rivals(scheduler, job);
     if (scheduler->step->options.skip_nothing || pass->has_held_quota ||
@@ -154,11 +154,11 @@ void grant_reserved(struct scheduler *scheduler, struct job *job)
             grant_claim(scheduler, job, &plan);
         return;
     }
-    LIST_EACH(const char *, name, job->record.reservation.slices)
+    LIST_EACH(const char *, name, job->record->reservation.slices)
         if (fleet_unit(scheduler->fleet, *name)->use->reserver == job)
             ledger_set_reserver(scheduler->ledger, fleet_unit(scheduler->fleet, *name), NULL);
     attempt_drop_reservation(job);
     retry_rivals(scheduler, job);
-    if (job->record.stage == STAGE_IDLE)
+    if (job->record->stage == STAGE_IDLE)
         move_charge(scheduler->ledger, job, NULL);
 }

@@ -55,7 +55,7 @@ struct head *heads_next(struct ledger *ledger, const struct vec *queues)
 /* Whether nothing in its past, and no backfill reservation, sets it apart. */
 static bool is_ordinary(const struct scheduler *scheduler, const struct job *job)
 {
-    return !job->record.attempt && !job->record.provisioning.serial && !job->request.flavors.len &&
+    return !job->record->attempt && !job->record->provisioning.serial && !job->request.flavors.len &&
            !backfill_of(scheduler, job);
 }
 
@@ -70,7 +70,7 @@ const struct job *head_inadmissible_twin(const struct scheduler *scheduler, cons
 {
     VEC_EACH(struct job, twin, &head->inadmissible)
         if (twin->request.wanted.least == job->request.wanted.least &&
-            twin->record.priority == job->record.priority &&
+            twin->record->priority == job->record->priority &&
             twin->request.max_run_ms == job->request.max_run_ms &&
             twin->request.grace_ms == job->request.grace_ms &&
             twin->acceptance.demand == job->acceptance.demand &&

@@ -10,14 +10,14 @@
 static struct plan plan_as_held(struct scheduler *scheduler, const struct job *job)
 {
     struct plan plan = {.account = job->allocation.account};
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, holding->name));
     return plan;
 }
 
 struct plan holders_plan_in_place(struct scheduler *scheduler, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     const struct group *group = demand_group(job_demand(scheduler->fleet, job), record->flavor, record->zone);
     struct plan plan = plan_as_held(scheduler, job);
     for (size_t i = 0; group && job_slices_missing(job) && i < group->units.len; i++) {
@@ -35,7 +35,7 @@ static bool take_from_behind(struct pass *pass, struct job *job, struct plan *pl
 {
     struct scheduler *scheduler = pass->scheduler;
     const struct group *group =
-        demand_group(job_demand(scheduler->fleet, job), job->record.flavor, job->record.zone);
+        demand_group(job_demand(scheduler->fleet, job), job->record->flavor, job->record->zone);
     size_t missing = (size_t)wanted_missing(job->request.wanted, (int64_t)plan->units.len);
     struct vec taken = {0};
     for (size_t i = pass->holders.len; group && pass->holders.at[i - 1] != job; i--) {
@@ -61,17 +61,17 @@ static void keep_waiting(struct pass *pass, struct job *job, const struct plan *
 {
     struct scheduler *scheduler = pass->scheduler;
     struct vec ready = {0};
-    if (plan->units.len > job->record.slices.len)
+    if (plan->units.len > job->record->slices.len)
         retry_rivals(scheduler, job);
     VEC_EACH(struct unit, unit, &plan->units) {
         ledger_set_next_holder(scheduler->ledger, unit, job);
         if (place_is_ready(job, unit))
             step_push(scheduler->step, &ready, unit);
     }
-    if (ready.len > job->record.slices.len)
-        attempt_assign(scheduler->ledger, job, job->record.flavor, &ready);
+    if (ready.len > job->record->slices.len)
+        attempt_assign(scheduler->ledger, job, job->record->flavor, &ready);
     job->pending->obstacle =
-        (struct obstacle){WAIT_SLICES, job->record.flavor, NULL, job->pending->protected_until_ms};
+        (struct obstacle){WAIT_SLICES, job->record->flavor, NULL, job->pending->protected_until_ms};
     pass_note_decision(pass);
 }
 

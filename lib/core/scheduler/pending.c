@@ -19,7 +19,7 @@ enum wait pending_obstacle(struct step *step, const struct job *job)
         return WAIT_QUEUE_STOPPED;
     if (!job->namespace || !requirements_hold(job->queue->spec->namespace_selector, job->namespace->labels))
         return WAIT_NAMESPACE;
-    return due_or_requeue(step, job->record.not_before_ms) ? WAIT_NONE : WAIT_BACK_OFF;
+    return due_or_requeue(step, job->record->not_before_ms) ? WAIT_NONE : WAIT_BACK_OFF;
 }
 
 static void recount(struct quota_node *queue, int change)
@@ -98,7 +98,7 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
 
 bool pending_is_special(const struct job *job)
 {
-    return job->record.reservation.flavor || job->entry.owned->workers.len || job->entry.owned->capacity.len;
+    return job->record->reservation.flavor || job->entry.owned->workers.len || job->entry.owned->capacity.len;
 }
 
 static struct queue_entry entry_for(struct step *step, struct job *job, bool awaits_check)
@@ -115,7 +115,7 @@ static struct queue_entry entry_for(struct step *step, struct job *job, bool awa
         .slices = job->request.wanted.least,
         .stay_ms = backfill_stay_ms(job),
         .overdue = queue->strategy == STRATEGY_BACKFILL &&
-                   due_or_requeue(step, job->record.since_ms + queue->reserve_after_ms),
+                   due_or_requeue(step, job->record->since_ms + queue->reserve_after_ms),
         .awaits_check = awaits_check,
         .needs_status = job->pending->needs_status || is_special,
         .is_due = job->pending->is_due || is_special,
@@ -138,7 +138,7 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
      */
     const struct record *latest = record_latest(job);
     if (stands && (latest->phase == PHASE_NONE ? job->work.backlog != NULL
-                                               : !layout_equal(&record_layout, &job->record, latest)))
+                                               : !layout_equal(&record_layout, job->record, latest)))
         pending_request_try(job);
     return replace_entry(scheduler, job,
                          stands ? entry_for(scheduler->step, job, awaits_check) : (struct queue_entry){0});

@@ -42,7 +42,7 @@ struct vec place_vacancies(struct scheduler *scheduler, const struct job *job, s
 {
     struct vec vacancies = {0};
     const struct vec *units =
-        job->record.slices.len ? &group->units : ledger_unheld(scheduler->ledger, group);
+        job->record->slices.len ? &group->units : ledger_unheld(scheduler->ledger, group);
     for (size_t i = 0; i < units->len && vacancies.len < most; i++)
         if (!unit_holder(units->at[i], job) && place_is_open(scheduler, job, units->at[i]))
             step_push(scheduler->step, &vacancies, units->at[i]);
@@ -51,7 +51,7 @@ struct vec place_vacancies(struct scheduler *scheduler, const struct job *job, s
 
 bool place_is_familiar(const struct job *job, const struct unit *unit)
 {
-    const struct attempt *last = record_last_attempt(&job->record);
+    const struct attempt *last = record_last_attempt(job->record);
     return unit->use->holder == job ||
            (last && str_index(unit->name, last->slices.at, last->slices.len) >= 0);
 }

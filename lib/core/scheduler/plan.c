@@ -27,7 +27,7 @@ static struct pick pick_from(struct scheduler *scheduler, const struct job *job,
 {
     struct pick pick = {.units = place_vacancies(scheduler, job, group, most)};
     pick.vacancies = pick.units.len;
-    for (size_t i = 0; job->record.unplaced.slices.len && i < group->units.len; i++)
+    for (size_t i = 0; job->record->unplaced.slices.len && i < group->units.len; i++)
         pick.refusals += unplaced_avoids(job, group->units.at[i]);
     place_choose(scheduler->step, job, &pick.units, (size_t)job->request.wanted.most);
     VEC_EACH(struct unit, unit, &pick.units) {
@@ -51,7 +51,7 @@ static bool is_better_pick(const struct pick *a, const struct pick *b)
 /* A job that holds slices preempts or provisions only to complete the set that it has. */
 static bool may_complete_in(const struct job *job, const char *flavor, const struct group *group)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     bool in_zone = !group || !record->slices.len || str_eq(group->zone, record->zone);
     return record->stage == STAGE_IDLE || (str_eq(flavor, record->flavor) && in_zone);
 }
@@ -121,7 +121,7 @@ static void try_displacing(struct scheduler *scheduler, struct job *job, const s
 static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, struct account *account,
                                 bool may_preempt)
 {
-    int64_t chips = job->record.chips;
+    int64_t chips = job->record->chips;
     struct offer offer = find_offer(scheduler, job, account->flavor, (size_t)job->request.wanted.most);
     struct plan plan = {.account = account,
                         .obstacle = {.wait = WAIT_NO_HARDWARE, .flavor = account->flavor}};
@@ -131,7 +131,7 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
         return plan;
 
     /* Once it has asked for slices, its quota is its own, and it asks nowhere else. */
-    bool has_asked = job->record.reservation.method,
+    bool has_asked = job->record->reservation.method,
          has_asked_here = has_asked && account == job->allocation.account;
     bool may_ask = has_asked ? has_asked_here
                              : offer.can_provision && !provisioning_is_passed_over(job, account->flavor);
@@ -150,7 +150,7 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
         plan.units = is_full ? (struct vec){0} : offer.best.units;
         return plan;
     }
-    if (job->record.unplaced.may_not_evict)
+    if (job->record->unplaced.may_not_evict)
         return plan;
     if (!has_asked)
         try_preempting(scheduler, job, &offer, &plan, may_preempt);
@@ -179,7 +179,7 @@ struct plan plan_for(struct scheduler *scheduler, struct job *job, bool may_pree
     struct obstacle nearest = {.wait = WAIT_NO_HARDWARE};
     struct vec accounts = flavors_accounts(scheduler->workloads, job);
     size_t mark = ledger_begin(scheduler->ledger);
-    ledger_charge(scheduler->ledger, job->allocation.account, -job->record.chips);
+    ledger_charge(scheduler->ledger, job->allocation.account, -job->record->chips);
     VEC_EACH(struct account, account, &accounts) {
         struct plan plan = grade_flavor(scheduler, job, account, may_preempt);
         if (plan.obstacle.wait > nearest.wait ||
@@ -206,7 +206,7 @@ struct plan plan_with_units(struct scheduler *scheduler, const struct job *job, 
     if (plan.grade != GRADE_FIT || plan.units.len)
         return plan;
     size_t mark = ledger_begin(scheduler->ledger);
-    ledger_charge(scheduler->ledger, job->allocation.account, -job->record.chips);
+    ledger_charge(scheduler->ledger, job->allocation.account, -job->record->chips);
     plan.units = find_offer(scheduler, job, plan.account->flavor, SIZE_MAX).best.units;
     ledger_rollback(scheduler->ledger, mark);
     return plan;

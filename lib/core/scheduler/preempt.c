@@ -12,7 +12,7 @@ enum { BRIEF_ATTEMPTS_FOR_LOOP = 3 };
 bool preempt_is_allowed(struct step *step, const struct job *job, const struct account *account)
 {
     const struct tpu_queue *queue = job->queue->spec;
-    int64_t chips = job->record.chips;
+    int64_t chips = job->record->chips;
     const struct account *lender = quota_lender(account, chips);
     bool only_slices_are_short = chips <= quota_available(account, VIEW_DECIDED);
     return chips <= account->total || (lender && lender->parent) || only_slices_are_short ||
@@ -22,13 +22,13 @@ bool preempt_is_allowed(struct step *step, const struct job *job, const struct a
 
 void preempt_note_leaving(struct scheduler *scheduler, struct job *job)
 {
-    int64_t until_ms = job->record.borrowed_until_ms;
+    int64_t until_ms = job->record->borrowed_until_ms;
     if (!job_is_leaving(job) && !(until_ms && until_ms <= scheduler->step->now_ms))
         return;
     if (job->queue)
         job->queue->root->pending->leaving_revision = scheduler->ledger->reset_revision;
     bool has_spare = false;
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         has_spare |= !fleet_unit(scheduler->fleet, holding->name)->use->reserver;
     if (has_spare)
         step_push(scheduler->step, &scheduler->leaving_jobs, job);
@@ -36,7 +36,7 @@ void preempt_note_leaving(struct scheduler *scheduler, struct job *job)
 
 static bool policy_allows(enum preempt_policy policy, const struct job *preemptor, const struct job *victim)
 {
-    int order = COMPARE(victim->record.priority, preemptor->record.priority);
+    int order = COMPARE(victim->record->priority, preemptor->record->priority);
     if (policy == PREEMPT_LOWER_OR_NEWER && order == 0)
         return job_age_rank(preemptor, victim) < 0;
     return policy == PREEMPT_ANY || (policy != PREEMPT_NEVER && order < 0);
@@ -59,7 +59,7 @@ static bool borrows_from(const struct job *victim, const struct quota_node *pree
  * evicts them all. A borrower that keeps being preempted at once therefore leaves other queues alone. */
 static bool is_in_a_loop(const struct search *search)
 {
-    const struct record *record = &search->job->record;
+    const struct record *record = search->job->record;
     size_t count = record->history.len;
     /* Those that never had a JobSet were brief too. */
     int64_t brief =
@@ -77,7 +77,7 @@ static bool may_evict(const struct search *search, const struct job *victim)
 {
     const struct job *job = search->job;
     /* One that has evicted others must get to start, or they stopped in vain. */
-    if (!quota_node_is_active(victim->queue) || victim->record.reservation.victims.len)
+    if (!quota_node_is_active(victim->queue) || victim->record->reservation.victims.len)
         return false;
     if (victim->queue == job->queue)
         return policy_allows(job->queue->spec->within_queue, job, victim);
@@ -96,7 +96,7 @@ static enum victim_class class_of(const struct search *search, const struct job 
 
 static int64_t unsaved_ms(const struct step *step, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     if (step->options.newest_first)
         return step->now_ms - record->since_ms;
     if (record->stage != STAGE_STARTED)
@@ -107,8 +107,8 @@ static int64_t unsaved_ms(const struct step *step, const struct job *job)
 
 static int64_t protected_until_ms(const struct job *job)
 {
-    return record_is_live(&job->record) && job->queue && !job_is_leaving(job)
-               ? job->record.since_ms + job->queue->spec->min_run_ms
+    return record_is_live(job->record) && job->queue && !job_is_leaving(job)
+               ? job->record->since_ms + job->queue->spec->min_run_ms
                : 0;
 }
 
@@ -118,7 +118,7 @@ static int candidate_order(const void *left, const void *right)
     int order = COMPARE(job_is_leaving(b->job), job_is_leaving(a->job));
     order = order ? order : COMPARE(b->is_unprotected, a->is_unprotected);
     order = order ? order : COMPARE(a->class, b->class);
-    order = order ? order : COMPARE(a->job->record.priority, b->job->record.priority);
+    order = order ? order : COMPARE(a->job->record->priority, b->job->record->priority);
     order = order ? order : COMPARE(a->unsaved_ms, b->unsaved_ms);
     return order ? order : job_age_rank(b->job, a->job);
 }
@@ -130,8 +130,8 @@ static void consider(struct search *search, struct job *victim, const struct gro
     bool is_unprotected =
         (by_policy && job_is_leaving(victim)) || backfill_has_outstayed(scheduler, victim, search->job);
     if (victim == search->job || victim->pending->candidate ||
-        !str_eq(record_flavor(&victim->record), search->account->flavor) ||
-        (!group && victim->record.stage != STAGE_IDLE) ||
+        !str_eq(record_flavor(victim->record), search->account->flavor) ||
+        (!group && victim->record->stage != STAGE_IDLE) ||
         !(is_unprotected || (by_policy && in_tree && may_evict(search, victim))))
         return;
     struct candidate *candidate = arena_alloc(scheduler->step->scratch, 1, sizeof *candidate);
@@ -164,8 +164,8 @@ static void add_held_unit(struct search *search, struct unit *unit)
 bool preempt_may_hold_any(const struct fleet *fleet, const struct job *job, const struct group *group)
 {
     const struct unit *sample = group->units.at[0];
-    return str_eq(job->record.zone, group->zone) &&
-           (fleet->has_subslices || str_eq(job->record.topology, sample->summary.shape.topology));
+    return str_eq(job->record->zone, group->zone) &&
+           (fleet->has_subslices || str_eq(job->record->topology, sample->summary.shape.topology));
 }
 
 static void add_held_units(struct search *search, const struct group *group)
@@ -174,7 +174,7 @@ static void add_held_units(struct search *search, const struct group *group)
     VEC_EACH(struct candidate, candidate, &search->candidates) {
         if (!preempt_may_hold_any(search->scheduler->fleet, candidate->job, group))
             continue;
-        LIST_EACH(struct holding, holding, candidate->job->record.slices) {
+        LIST_EACH(struct holding, holding, candidate->job->record->slices) {
             const struct unit *unit = fleet_unit(search->scheduler->fleet, holding->name);
             VEC_EACH(struct unit, other, &unit->overlapping)
                 if (group_has(group, other))
@@ -218,8 +218,8 @@ static void find_candidates(struct search *search, const struct group *group)
 static bool is_barred_to_borrowers(const struct search *search, const struct candidate *candidate)
 {
     const struct tpu_queue *queue = search->job->queue->spec;
-    int64_t priority = candidate->job->record.priority;
-    bool allowed = queue->borrow_policy != PREEMPT_NEVER && priority < search->job->record.priority &&
+    int64_t priority = candidate->job->record->priority;
+    bool allowed = queue->borrow_policy != PREEMPT_NEVER && priority < search->job->record->priority &&
                    priority <= queue->borrow_threshold;
     return candidate->class == CLASS_BORROWER && !allowed;
 }
@@ -312,7 +312,7 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
     struct search search = {.scheduler = scheduler,
                             .job = job,
                             .account = account,
-                            .chips = job->record.chips,
+                            .chips = job->record->chips,
                             .units_needed = group ? (size_t)job->request.wanted.least : 0};
     struct plan plan = {0};
     find_candidates(&search, group);

@@ -22,7 +22,7 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
         if (!vec_has(&scheduler->leaving_jobs, victim))
             preempt_note_leaving(scheduler, victim);
         *(struct victim *)LIST_GROW(scheduler->step->scratch, reservation.victims) =
-            (struct victim){victim->entry.object->uid, victim->record.attempt, request_of(&victim->record)};
+            (struct victim){victim->entry.object->uid, victim->record->attempt, request_of(victim->record)};
     }
     attempt_reserve(scheduler->ledger, job, reservation, &plan->units);
 }
@@ -30,8 +30,8 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
 static bool names(const struct reservation *reservation, const struct job *job)
 {
     LIST_EACH(struct victim, victim, reservation->victims)
-        if (record_is_admitted(&job->record) && victim->attempt == job->record.attempt &&
-            victim->request == request_of(&job->record) && str_eq(victim->uid, job->entry.object->uid))
+        if (record_is_admitted(job->record) && victim->attempt == job->record->attempt &&
+            victim->request == request_of(job->record) && str_eq(victim->uid, job->entry.object->uid))
             return true;
     return false;
 }
@@ -40,9 +40,9 @@ static bool names(const struct reservation *reservation, const struct job *job)
 static struct vec victims_of(struct scheduler *scheduler, const struct job *job)
 {
     struct vec victims = {0};
-    LIST_EACH(struct victim, victim, job->record.reservation.victims) {
+    LIST_EACH(struct victim, victim, job->record->reservation.victims) {
         struct job *holder = map_get(&scheduler->cache->jobs_by_uid, victim->uid);
-        if (holder && names(&job->record.reservation, holder))
+        if (holder && names(&job->record->reservation, holder))
             step_push(scheduler->step, &victims, holder);
     }
     return victims;
@@ -59,10 +59,10 @@ size_t reservation_victims_left(struct scheduler *scheduler, const struct job *j
 
 bool reservation_evicts_nobody(struct scheduler *scheduler, const struct job *job)
 {
-    const struct condition *admitted = condition_find(job->record.conditions, ADMITTED);
+    const struct condition *admitted = condition_find(job->record->conditions, ADMITTED);
     struct vec victims = victims_of(scheduler, job);
     VEC_EACH(struct job, holder, &victims) {
-        enum cause cause = holder->record.ending.cause;
+        enum cause cause = holder->record->ending.cause;
         bool is_willing =
             job_is_departing(holder) || holder->request.suspend || cause == CAUSE_RUN_TIME_EXCEEDED;
         if (!is_willing || cause == CAUSE_PREEMPTED)
@@ -74,7 +74,7 @@ bool reservation_evicts_nobody(struct scheduler *scheduler, const struct job *jo
 
 static bool units_can_be_had(struct fleet *fleet, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     if (!wanted_allows(job->request.wanted, record_granted(record) + (int64_t)record->reservation.slices.len))
         return false;
     LIST_EACH(const char *, name, record->reservation.slices) {
@@ -99,8 +99,8 @@ static bool has_quota(struct ledger *ledger, const struct job *job, bool in_the_
             step_push(ledger->step, &leaving, root->admitted.at[i]);
     size_t mark = ledger_begin(ledger);
     jobs_release(ledger, &leaving);
-    ledger_charge(ledger, job->allocation.account, -job->record.chips);
-    bool fits = job->record.chips <= quota_available(job->allocation.account, VIEW_DECIDED);
+    ledger_charge(ledger, job->allocation.account, -job->record->chips);
+    bool fits = job->record->chips <= quota_available(job->allocation.account, VIEW_DECIDED);
     ledger_rollback(ledger, mark);
     return fits;
 }
@@ -112,19 +112,19 @@ bool reservation_will_have_quota(struct ledger *ledger, const struct job *job)
 
 static bool is_still_wanted(struct workloads *workloads, const struct job *job)
 {
-    if (record_is_open(&job->record) || !job->queue || job_is_departing(job) ||
+    if (record_is_open(job->record) || !job->queue || job_is_departing(job) ||
         pending_obstacle(workloads->step, job) != WAIT_NONE)
         return false;
     struct vec accounts = flavors_accounts(workloads, job);
     if (!vec_has(&accounts, job->allocation.account))
         return false;
-    return job->record.reservation.method || units_can_be_had(workloads->fleet, job);
+    return job->record->reservation.method || units_can_be_had(workloads->fleet, job);
 }
 
 /* Otherwise the stored records would hold more quota than there is, and none would say who must give way. */
 static bool victims_are_stored_as_gone(const struct scheduler *scheduler, const struct job *job)
 {
-    LIST_EACH(struct victim, victim, job->record.reservation.victims) {
+    LIST_EACH(struct victim, victim, job->record->reservation.victims) {
         const struct job *holder = map_get(&scheduler->cache->jobs_by_uid, victim->uid);
         const struct record *stored = holder ? record_stored(holder) : NULL;
         if (stored && record_is_admitted(stored) && stored->attempt == victim->attempt &&
@@ -136,7 +136,7 @@ static bool victims_are_stored_as_gone(const struct scheduler *scheduler, const 
 
 void reservation_review(struct scheduler *scheduler, struct job *job)
 {
-    const struct reservation *reservation = &job->record.reservation;
+    const struct reservation *reservation = &job->record->reservation;
     if (!reservation->flavor)
         return;
     if (!is_still_wanted(scheduler->workloads, job)) {
@@ -156,7 +156,7 @@ void reservation_review(struct scheduler *scheduler, struct job *job)
 
 struct plan reservation_plan(struct scheduler *scheduler, struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     struct plan plan = {.account = job->allocation.account};
     if (!units_can_be_had(scheduler->fleet, job) || !has_quota(scheduler->ledger, job, true))
         return plan;

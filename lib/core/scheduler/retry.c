@@ -51,7 +51,7 @@ void retry_review_claim(struct scheduler *scheduler, struct job *job)
     struct pending_job *pending = job->pending;
     bool is_leaving = job->has_claim && job_is_leaving(job);
     bool has_changed = job->has_claim != pending->had_claim || is_leaving != pending->was_leaving ||
-                       (job->has_claim && !layout_equal(&record_layout, &job->record, record_latest(job)));
+                       (job->has_claim && !layout_equal(&record_layout, job->record, record_latest(job)));
     pending->had_claim = job->has_claim;
     pending->was_leaving = is_leaving;
     if (!has_changed)

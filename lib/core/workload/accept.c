@@ -90,8 +90,7 @@ static void resolve(struct workloads *workloads, struct job *job)
     const struct tpu_job *spec = job->spec;
     struct acceptance *acceptance = &job->acceptance;
     forget_acceptance(workloads, job);
-    acceptance->arena = arena_new();
-    arena_expect(acceptance->arena, USUAL_ACCEPTANCE_BYTES);
+    acceptance->arena = arena_with_room(USUAL_ACCEPTANCE_BYTES);
     acceptance->generation = spec->object.generation;
     const char *shape = shape_problem(workloads->fleet, job);
     const char *template = spec->template.problem ? spec->template.problem : spec->object.invalid;
@@ -174,9 +173,9 @@ static const char *resolve_priority(struct workloads *workloads, struct job *job
     const struct priority_class *class =
         cache_object(workloads->cache, KIND_PRIORITY_CLASS, own ? own : pods);
     if (class || (!own && !pods))
-        job->record.priority = class ? class->value : default_priority(workloads->cache);
+        record_edit(job)->priority = class ? class->value : default_priority(workloads->cache);
     bool own_is_missing = own && !class;
-    if (job->record.stage != STAGE_IDLE ||
+    if (job->record->stage != STAGE_IDLE ||
         !(own_is_missing || (pods && !cache_object(workloads->cache, KIND_PRIORITY_CLASS, pods))))
         return NULL;
     return step_printf(
@@ -202,7 +201,7 @@ static const char *queue_name(const struct cache *cache, const struct job *job)
 
 static void describe_request(const struct cache *cache, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     const struct shape *shape = &job->request.shape;
     const char *queue = queue_name(cache, job);
     int64_t chips = shape->topology ? shape->chips * job->request.wanted.most : 0;
@@ -240,7 +239,7 @@ static struct problem find_problem(struct workloads *workloads, struct job *job)
         return job->acceptance.problem;
     if (no_priority)
         return (struct problem){"PriorityClassNotFound", no_priority};
-    bool has_runner = job->record.stage == STAGE_STARTED || job->record.stage == STAGE_ENDING;
+    bool has_runner = job->record->stage == STAGE_STARTED || job->record->stage == STAGE_ENDING;
     if (!has_runner && name_conflict(workloads->drivers, job))
         return (struct problem){"NameConflict",
                                 arena_strdup(workloads->step->scratch, job->acceptance.conflict)};
@@ -255,17 +254,17 @@ void accept_job(struct workloads *workloads, struct job *job)
         acceptance->fleet_revision && acceptance->fleet_revision != workloads->fleet->revision + 1;
     if (!acceptance->arena || acceptance->generation != job->spec->object.generation || fleet_changed)
         resolve(workloads, job);
-    if (job->record.stage == STAGE_IDLE && !record_is_finished(&job->record))
+    if (job->record->stage == STAGE_IDLE && !record_is_finished(job->record))
         describe_request(workloads->cache, job);
     index_set(&workloads->by_namespace, &job->in_namespace, job->spec->object.namespace);
-    index_set(&workloads->by_queue, &job->in_queue, job->record.queue);
-    job->queue = tree_node(workloads->ledger, KIND_QUEUE, job->record.queue);
+    index_set(&workloads->by_queue, &job->in_queue, job->record->queue);
+    job->queue = tree_node(workloads->ledger, KIND_QUEUE, job->record->queue);
 
-    job->problem = record_is_finished(&job->record) ? (struct problem){0} : find_problem(workloads, job);
+    job->problem = record_is_finished(job->record) ? (struct problem){0} : find_problem(workloads, job);
     if (job->problem.reason)
         record_set_condition(workloads->step, job, ACCEPTED, false, job->problem.reason,
                              job->problem.message);
-    else if (!record_is_finished(&job->record))
+    else if (!record_is_finished(job->record))
         record_set_condition(workloads->step, job, ACCEPTED, true, ACCEPTED,
                              "nothing is known to be wrong with the spec");
 }

@@ -91,7 +91,7 @@ static void leave_queue(struct step *step, struct record *record, const char *qu
 
 void accounting_advance(struct workloads *workloads, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     run_meter(workloads->step, record);
     if (!str_eq(record->queue, record_latest(job)->queue))
         leave_queue(workloads->step, record, record_latest(job)->queue);
@@ -118,7 +118,7 @@ void accounting_advance(struct workloads *workloads, struct job *job)
 
 void accounting_close_attempt(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     run_meter(step, record);
     record->meter.unbilled_chip_ms = record->meter.unbilled_cost_micros = 0;
 

@@ -34,7 +34,7 @@ static struct unit **assign_indexes(struct step *step, const struct job *job, co
                 continue;
             while (turn == 2 && gap < count && by_index[gap])
                 gap++;
-            int64_t index = turn == 2 ? gap : former_index(&job->record, unit);
+            int64_t index = turn == 2 ? gap : former_index(job->record, unit);
             if (index >= 0 && index < count && !by_index[index]) {
                 by_index[index] = unit;
                 has_index[unit_index] = true;
@@ -46,7 +46,7 @@ static struct unit **assign_indexes(struct step *step, const struct job *job, co
 
 void attempt_assign(struct ledger *ledger, struct job *job, const char *flavor, const struct vec *units)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct unit **by_index = assign_indexes(ledger->step, job, units);
     struct holding *holdings = arena_alloc(ledger->step->scratch, units->len, sizeof *holdings);
     size_t count = 0;
@@ -67,7 +67,7 @@ void attempt_assign(struct ledger *ledger, struct job *job, const char *flavor, 
 
 static const char *describe_claim(struct step *step, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     struct buf text = {0};
     buf_printf(&text, "attempt %" PRId64 " has %zu %s slice%s of flavor %s: ", record->attempt,
                record->slices.len, shape_text(step->scratch, &job->request.shape), PLURAL(record->slices.len),
@@ -81,7 +81,7 @@ static const char *describe_claim(struct step *step, const struct job *job)
 
 bool attempt_is_outdated(struct step *step, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     struct pod_counts count = job->driver->count_pods(DRIVER_JOB(job), record_granted(record));
     return !wanted_allows(job->request.wanted, record_granted(record)) || count.all != record->workers ||
            count.companions != record->companions || count.leaders != record->leaders ||
@@ -90,7 +90,7 @@ bool attempt_is_outdated(struct step *step, const struct job *job)
 
 void attempt_claim(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct pod_counts count = job->driver->count_pods(DRIVER_JOB(job), record_granted(record));
     assert(!record_is_open(record) && wanted_allows(job->request.wanted, record_granted(record)) &&
            "all slices or none");
@@ -115,7 +115,7 @@ void attempt_claim(struct step *step, struct job *job)
 
 void attempt_withdraw(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     /* A reservation names its victims by attempt, so such a number must not come back. */
     record->attempt -= !job->is_victim;
     assert(record->stage == STAGE_CLAIMED);
@@ -146,7 +146,7 @@ static struct attempt *edit_entry(struct step *step, struct record *record)
 
 void attempt_note_runner(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (record->stage == STAGE_CLAIMED)
         record->stage = STAGE_STARTED;
     record->jobset_uid =
@@ -168,7 +168,7 @@ void attempt_note_runner(struct step *step, struct job *job)
 
 void attempt_note_ready(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct attempt *entry = edit_entry(step, record);
     if (entry)
         entry->ready_ms = whole_seconds(step->now_ms);
@@ -186,7 +186,7 @@ void attempt_note_ready(struct step *step, struct job *job)
 
 void attempt_note_first_step(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     const struct attempt *last = record_last_attempt(record);
     if (last && !last->first_step_ms && last->number == record->attempt &&
         record->progress.attempt == record->attempt)
@@ -195,7 +195,7 @@ void attempt_note_first_step(struct step *step, struct job *job)
 
 void attempt_end(struct step *step, struct job *job, struct ending ending)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     ending.since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : step->now_ms;
     record->ending = ending;
     record->stage = STAGE_ENDING;
@@ -208,7 +208,7 @@ void attempt_end(struct step *step, struct job *job, struct ending ending)
 
 void attempt_close(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     assert(record->stage == STAGE_ENDING);
     progress_merge(job);
     attempt_note_first_step(step, job);
@@ -236,7 +236,7 @@ void attempt_close(struct step *step, struct job *job)
 
 void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct holding *holdings = LIST_EDIT(step->scratch, record->slices);
     size_t kept = 0;
     for (size_t i = 0; i < record->slices.len; i++)
@@ -247,7 +247,7 @@ void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name
 
 void attempt_release(struct step *step, struct job *job, enum phase phase)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     assert(!record_is_open(record) && "pods may still run on its units");
     /* Time spent holding counts as time spent waiting. */
     if (phase != record->phase && record->stage == STAGE_IDLE)
@@ -264,7 +264,7 @@ void attempt_release(struct step *step, struct job *job, enum phase phase)
 void attempt_finish(struct step *step, struct job *job, const char *failure, const char *message)
 {
     attempt_release(step, job, failure ? PHASE_FAILED : PHASE_SUCCEEDED);
-    job->record.since_ms = step->now_ms;
+    record_edit(job)->since_ms = step->now_ms;
     const char *reason = failure ? failure : cause_names[CAUSE_COMPLETED];
     record_set_condition(step, job, ADMITTED, false, reason, message);
     record_set_condition(step, job, failure ? FAILED : SUCCEEDED, true, reason, message);
@@ -272,7 +272,7 @@ void attempt_finish(struct step *step, struct job *job, const char *failure, con
 
 void attempt_revive(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     attempt_release(step, job, PHASE_QUEUED);
     condition_remove(step->scratch, &record->conditions, FAILED);
     record->budget_spent = record->admitted_ms = record->streak = 0;
@@ -288,20 +288,20 @@ void attempt_reserve(struct ledger *ledger, struct job *job, struct reservation 
         ledger_set_reserver(ledger, unit, job);
         *(const char **)LIST_GROW(ledger->step->scratch, reservation.slices) = unit->name;
     }
-    job->record.reservation = reservation;
+    record_edit(job)->reservation = reservation;
 }
 
 void attempt_drop_reservation(struct job *job)
 {
-    job->record.reservation = (struct reservation){0};
+    record_edit(job)->reservation = (struct reservation){0};
 }
 
 void attempt_drop_victims(struct job *job)
 {
-    job->record.reservation.victims.len = 0;
+    record_edit(job)->reservation.victims.len = 0;
 }
 
 void attempt_set_backfill_deadline(struct job *job, int64_t time_ms)
 {
-    job->record.borrowed_until_ms = time_ms;
+    record_edit(job)->borrowed_until_ms = time_ms;
 }

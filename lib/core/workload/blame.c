@@ -1,5 +1,6 @@
 #include "core/workload/blame.h"
 
+#include "core/workload/record.h"
 #include <inttypes.h>
 
 #include "core/cache/pods.h"
@@ -20,7 +21,7 @@ static struct ending host_ending(struct step *step, const struct job *job, enum 
 {
     const char *pod = "";
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
-        if (worker->entry.member.attempt == job->record.attempt && str_eq(worker->pod->node, host))
+        if (worker->entry.member.attempt == job->record->attempt && str_eq(worker->pod->node, host))
             pod = step_printf(step, " (pod %s)", worker->pod->object.name);
     return (struct ending){
         .cause = cause,
@@ -77,11 +78,11 @@ static int rank(enum cause cause)
 struct ending blame_hosts(struct fleet *fleet, struct job *job, enum patience patience)
 {
     struct ending worst = {0};
-    for (size_t i = 0; i < job->record.slices.len; i++) {
-        const struct holding *holding = &job->record.slices.at[i];
+    for (size_t i = 0; i < job->record->slices.len; i++) {
+        const struct holding *holding = &job->record->slices.at[i];
         struct ending fault = unit_fault(fleet, job, holding, patience);
         if (fault.cause == CAUSE_SLICE_LOST && !holding->lost)
-            ((struct holding *)LIST_EDIT(fleet->step->scratch, job->record.slices))[i].lost = true;
+            ((struct holding *)LIST_EDIT(fleet->step->scratch, record_edit(job)->slices))[i].lost = true;
         if (rank(fault.cause) > rank(worst.cause))
             worst = fault;
     }
@@ -123,7 +124,7 @@ static int64_t more_tries(int64_t a, int64_t b)
 static struct ending earliest_crash(struct fleet *fleet, const struct job *job, struct ending earliest)
 {
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
-        if (worker->entry.member.attempt != job->record.attempt)
+        if (worker->entry.member.attempt != job->record->attempt)
             continue;
         LIST_EACH(struct failure, failure, worker->pod->failures) {
             bool seen_first = moment_precedes(worker->failed, worker->deleted) &&
@@ -188,7 +189,7 @@ struct ending blame_pods(struct workloads *workloads, const struct job *job, con
 
 struct ending blame_anew(struct workloads *workloads, struct job *job, const struct pod_summary *seen)
 {
-    struct ending ending = job->record.ending;
+    struct ending ending = job->record->ending;
     if (ending.cause == CAUSE_COMPLETED)
         return ending;
     struct ending fault = blame_hosts(
@@ -203,7 +204,7 @@ struct ending blame_anew(struct workloads *workloads, struct job *job, const str
         return ending;
     /* The leader's host may report later than those of the workers that it left behind. */
     ending = earliest_crash(workloads->fleet, job, ending);
-    bool leader_left_first = job->record.leaders && seen->decided_ms && seen->decided_ms < ending.failed_ms;
+    bool leader_left_first = job->record->leaders && seen->decided_ms && seen->decided_ms < ending.failed_ms;
     return leader_left_first ? (struct ending){.cause = CAUSE_COMPLETED,
                                                .message = "the leader succeeded before any worker failed"}
                              : ending;

@@ -6,7 +6,7 @@
 
 static int strength(const struct job *job, const struct unit *unit)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     bool has_runner =
         record_is_open(record) && (record->jobset_ms || job->entry.owned->jobset_attempt == record->attempt);
     return has_runner ? 2 : record_holding(record_stored(job), unit->name) != NULL;
@@ -45,7 +45,7 @@ static struct account *account_of(struct quota_node *queue, const struct record 
 static void enter_working(struct workloads *workloads, struct job *job)
 {
     struct ledger *ledger = workloads->ledger;
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     allocation_clear(&job->allocation);
     ledger_allocate(ledger, &job->allocation, account_of(job->queue, record), record->chips);
     if (record_is_admitted(record))
@@ -99,9 +99,9 @@ static bool holds_alone(const struct job *job, const struct unit *unit)
 /* Whether its claim would be entered the same each time until it is next visited, whatever others do. */
 static bool may_become_idle(struct workloads *workloads, const struct job *job)
 {
-    if (!stands_still(job) || !record_is_open(&job->record) || workloads->step->options.skip_nothing)
+    if (!stands_still(job) || !record_is_open(job->record) || workloads->step->options.skip_nothing)
         return false;
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         if (!holds_alone(job, fleet_unit(workloads->fleet, holding->name)))
             return false;
     return true;
@@ -110,7 +110,7 @@ static bool may_become_idle(struct workloads *workloads, const struct job *job)
 static void make_idle(struct workloads *workloads, struct job *job)
 {
     ledger_set_idle(workloads->ledger, job, &job->allocation, job->queue);
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         ledger_add_idle_unit(&job->allocation, fleet_unit(workloads->fleet, holding->name), job_end_ms(job));
 }
 
@@ -125,7 +125,7 @@ void claims_activate(struct workloads *workloads, struct job *job)
 static void review(struct workloads *workloads, struct job *job)
 {
     claims_activate(workloads, job);
-    bool has_claim = record_has_claim(&job->record) || record_has_claim(record_stored(job));
+    bool has_claim = record_has_claim(job->record) || record_has_claim(record_stored(job));
     VEC_EACH(struct saved_record, sent, &job->sent)
         has_claim |= record_has_claim(sent->record);
     if (has_claim && !job->has_claim)
@@ -180,7 +180,7 @@ void claims_enter(struct workloads *workloads)
     VEC_EACH(struct job, job, &workloads->active)
         enter_working(workloads, job);
     VEC_EACH(struct job, job, &workloads->active) {
-        job->claim_digest = claim_digest(&job->record);
+        job->claim_digest = claim_digest(job->record);
         if (stands_still(job))
             continue;
         struct account *charged = NULL;
@@ -196,7 +196,7 @@ void claims_update(struct workloads *workloads)
     VEC_EACH(struct work_item, item, &workloads->workqueue->queued)
         changed |= job_of_item(item)->allocation.is_idle;
     VEC_EACH(struct job, job, &workloads->active)
-        changed |= job->claim_digest != claim_digest(&job->record);
+        changed |= job->claim_digest != claim_digest(job->record);
     if (changed || workloads->step->options.skip_nothing)
         claims_enter(workloads);
 }

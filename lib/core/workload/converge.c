@@ -41,7 +41,7 @@ static void write_status(struct outbox *outbox, struct job *job)
 
 static bool has_foreign_pod(struct fleet *fleet, const struct job *job)
 {
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         if (occupancy_foreign_pod(fleet_unit(fleet, holding->name), job))
             return true;
     return false;
@@ -60,12 +60,12 @@ static bool may_launch(struct workloads *workloads, const struct job *job)
     return pace_allows(workloads, job) && !has_foreign_pod(workloads->fleet, job) &&
            !node_labels_have_stale_claim(
                workloads->fleet,
-               names_claim(workloads->step->scratch, &job->spec->object, job->record.attempt));
+               names_claim(workloads->step->scratch, &job->spec->object, job->record->attempt));
 }
 
 static void launch(struct workloads *workloads, struct job *job)
 {
-    enum urgency urgency = record_urgency(&job->record);
+    enum urgency urgency = record_urgency(job->record);
     pace_count(workloads, job, backoff_allows(workloads->step, &job->side_backoff));
     side_request_add(workloads->outbox, urgency, job,
                      launch_write(workloads->fleet, job, WRITE_CREATE_JOBSET, job->driver->kind, NULL));
@@ -74,7 +74,7 @@ static void launch(struct workloads *workloads, struct job *job)
 /* A gang's source starts as a JobSet would be created, and its Jobs and pods as they come. */
 static void converge_gang(struct workloads *workloads, struct job *job)
 {
-    const struct record *stored = record_stored(job), *record = &job->record;
+    const struct record *stored = record_stored(job), *record = job->record;
     if (job_is_handed_back(job) && !record_is_finished(stored) && !entry_is_leaving(&job->entry))
         outbox_add(workloads->outbox, URGENCY_LABELS, &job->entry, write_to(&job->entry, WRITE_DELETE));
     if (!job->source || job_is_handed_back(job))
@@ -102,7 +102,7 @@ static void clean_up(struct fleet *fleet, struct job *job)
         else
             set_finalizer(fleet->outbox, job, false);
     } else if (spec->ttl_ms != UNSET && !entry_is_leaving(&job->entry) &&
-               due_or_requeue(fleet->step, job->record.since_ms + spec->ttl_ms)) {
+               due_or_requeue(fleet->step, job->record->since_ms + spec->ttl_ms)) {
         outbox_add(fleet->outbox, URGENCY_DETAIL, &job->entry, write_to(&job->entry, WRITE_DELETE));
     }
 }
@@ -134,11 +134,11 @@ void converge_progress(struct outbox *outbox, struct job *job)
 {
     if (!job->inbox.heard.attempt && !job->inbox.checkpoint)
         return;
-    job->record = *record_stored(job);
+    *record_edit(job) = *record_stored(job);
     if (!backoff_allows(outbox->step, &job->entry.backoff) || !progress_flush(outbox->step, job))
         return;
     struct write write = write_to(&job->entry, WRITE_PROGRESS);
     write.layout = &progress_layout;
-    write.status = layout_clone(&record_layout, &job->record, outbox->step->scratch);
+    write.status = layout_clone(&record_layout, job->record, outbox->step->scratch);
     outbox_add(outbox, URGENCY_START, &job->entry, write);
 }

@@ -66,7 +66,7 @@ void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool 
 struct problem dry_run_verdict(struct step *step, struct job *job)
 {
     struct dry_run *dry_run = &job->dry_run;
-    struct check *check = &job->record.check;
+    struct check *check = &record_edit(job)->check;
     if (!dry_run->generation && check->generation) {
         const char *reason = str_eq(check->reason, INVALID) ? INVALID : REFUSED;
         set_verdict(dry_run, check->generation, check->reason ? reason : NULL, check->message);
@@ -166,7 +166,7 @@ void dry_run_for_waiting(struct step *step, struct job *job)
         backoff_reset(&job->side_backoff);
     }
     dry_run->checks_headroom |= has_verdict;
-    dry_run->is_due = !has_verdict || due_or_requeue(step, job->record.not_before_ms);
+    dry_run->is_due = !has_verdict || due_or_requeue(step, job->record->not_before_ms);
     job->status_waits = !has_verdict && !dry_run->backoff.failures && !dry_run->is_postponed;
 }
 
@@ -184,7 +184,7 @@ bool dry_run_is_fresh(struct fleet *fleet, struct job *job)
                                                    dry_run->passed_ms > fleet->step->now_ms - FRESH_MS))
         return true;
     dry_run->checks_headroom = true;
-    run(fleet, job, record_urgency(&job->record));
+    run(fleet, job, record_urgency(job->record));
     return false;
 }
 
@@ -208,8 +208,8 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
 {
     struct dry_run *dry_run = &job->dry_run;
     struct probe *probe = &dry_run->probe;
-    if (probe->attempt != job->record.attempt)
-        *probe = (struct probe){.attempt = job->record.attempt, .generation = job->spec->object.generation};
+    if (probe->attempt != job->record->attempt)
+        *probe = (struct probe){.attempt = job->record->attempt, .generation = job->spec->object.generation};
     /* While pods still arrive, a refusal may only mean that the namespace's quota is exactly used up. */
     if (probe->pods != pods)
         probe->refusals = 0;
@@ -221,7 +221,7 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
         return dry_run_verdict(drivers->step, job).message;
     }
     if (due_or_requeue(drivers->step,
-                       job->record.jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
+                       job->record->jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
         !job->acceptance.problem.reason && job->driver->dry_runs != DRY_RUNS_NONE) {
         struct dry_run_sample sample = job->driver->find_missing(drivers, DRIVER_JOB(job));
         if (sample.kind != KIND_COUNT)

@@ -63,14 +63,14 @@ bool job_is_departing(const struct job *job)
 
 bool job_is_leaving(const struct job *job)
 {
-    enum cause cause = job->record.ending.cause;
+    enum cause cause = job->record->ending.cause;
     bool for_good = cause_is_deliberate(cause) && cause != CAUSE_REQUESTED;
     return job->is_victim || for_good || job_is_departing(job);
 }
 
 bool job_is_waiting(const struct job *job)
 {
-    return job->record.stage == STAGE_IDLE && !record_is_finished(&job->record) && !job_is_departing(job);
+    return job->record->stage == STAGE_IDLE && !record_is_finished(job->record) && !job_is_departing(job);
 }
 
 int job_age_rank(const struct job *a, const struct job *b)
@@ -80,7 +80,7 @@ int job_age_rank(const struct job *a, const struct job *b)
 
 int job_rank(const struct job *a, const struct job *b)
 {
-    int order = COMPARE(b->record.priority, a->record.priority);
+    int order = COMPARE(b->record->priority, a->record->priority);
     return order ? order : job_age_rank(a, b);
 }
 
@@ -96,7 +96,7 @@ int job_serial_order(const void *a, const void *b)
 
 int64_t job_end_ms(const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     int64_t grace_ms = job->request.grace_ms, left_ms = job_time_left_ms(job);
     if (record->stage == STAGE_ENDING && job_is_leaving(job))
         return record->ending.since_ms + grace_ms;
@@ -109,7 +109,7 @@ const char *job_name_for(struct step *step, const struct job *job, const struct 
 {
     if (str_eq(job->spec->object.namespace, reader->spec->object.namespace))
         return job->spec->object.key;
-    if (str_eq(job->record.queue, reader->record.queue))
+    if (str_eq(job->record->queue, reader->record->queue))
         return "a job of another namespace";
-    return step_printf(step, "a job of queue %s", job->record.queue);
+    return step_printf(step, "a job of queue %s", job->record->queue);
 }

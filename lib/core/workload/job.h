@@ -81,10 +81,10 @@ struct job {
     struct rank age;     /* its rank apart from its priority */
     char *first_version; /* if it had no status then; a finalizer may give it another before it has one */
 
-    /* Decisions edit `record`, with pointers to anything that lasts the step. If it then differs from the
-     * stored one it is copied into `draft`, which is written next. It stays readable while the job is idle.
-     */
-    struct record record;
+    /* Decisions change `record` through record_edit(), with pointers to anything that lasts the step. If it
+     * then differs from the stored one it is copied into `draft`, which is written next. */
+    const struct record *record;
+    struct record *working; /* what `record` points to, except that most idle jobs need no copy */
     struct saved_record draft;
     struct vec sent; /* of struct saved_record: writes under the current version that may yet land */
 
@@ -153,7 +153,7 @@ static inline struct job *job_owning(const struct entry *entry)
 }
 
 #define DRIVER_JOB(job)                                                                                      \
-    (&(const struct driver_job){(job), (job)->spec, (job)->entry.owned, &(job)->request, &(job)->record,     \
+    (&(const struct driver_job){(job), (job)->spec, (job)->entry.owned, &(job)->request, (job)->record,      \
                                 (job)->source})
 
 /* For each new version of the job or of its source, before anything else reads the job. */
@@ -193,7 +193,7 @@ bool job_is_waiting(const struct job *job);
 static inline struct rank job_rank_of(const struct job *job)
 {
     struct rank rank = job->age;
-    rank.priority = job->record.priority;
+    rank.priority = job->record->priority;
     return rank;
 }
 
@@ -204,13 +204,13 @@ vec_order_fn job_order, job_serial_order;
 
 static inline int64_t job_time_left_ms(const struct job *job)
 {
-    return request_time_left_ms(&job->request, &job->record);
+    return request_time_left_ms(&job->request, job->record);
 }
 
 /* How many more slices it needs before it can run. */
 static inline int64_t job_slices_missing(const struct job *job)
 {
-    return wanted_missing(job->request.wanted, record_granted(&job->record));
+    return wanted_missing(job->request.wanted, record_granted(job->record));
 }
 
 /* When a job that holds units will have given them back at the latest, or NEVER_MS. */

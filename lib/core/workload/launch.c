@@ -8,8 +8,8 @@
 /* One that it holds, else one that it might get, else NULL. */
 static const struct unit *sample_unit(struct fleet *fleet, const struct job *job)
 {
-    if (job->record.slices.len)
-        return fleet_unit(fleet, job->record.slices.at[0].name);
+    if (job->record->slices.len)
+        return fleet_unit(fleet, job->record->slices.at[0].name);
     const struct group *group = vec_get(&job_demand(fleet, job)->groups, 0);
     return group ? vec_get(&group->units, 0) : NULL;
 }
@@ -24,7 +24,7 @@ static enum cause previous_cause(const struct record *record)
 
 static struct launch *describe(struct step *step, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     const struct shape *shape = &job->request.shape;
     const char *jobset_name = record_is_open(record) ? record->jobset_name : job->acceptance.runner_name;
     int64_t attempt = record->attempt + !record_is_open(record);
@@ -62,7 +62,7 @@ struct write launch_write(struct fleet *fleet, const struct job *job, enum write
 {
     struct launch *launch = describe(fleet->step, job);
     launch->sample = sample;
-    launch->consumes = arena_strdup(fleet->step->scratch, job->record.provisioning.consumes);
+    launch->consumes = arena_strdup(fleet->step->scratch, job->record->provisioning.consumes);
     const struct unit *unit = sample_unit(fleet, job);
     if (unit && unit->hosts.len) {
         struct candidate_pod candidate = candidate_on(unit, job->request.template);

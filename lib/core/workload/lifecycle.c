@@ -28,12 +28,12 @@ static struct ending because(enum cause cause, const char *message)
 static bool restart_is_requested(const struct job *job)
 {
     const char *request = str_or(job->spec->restart_request, NULL);
-    return request && !str_eq(request, job->record.restart_request);
+    return request && !str_eq(request, job->record->restart_request);
 }
 
 static struct ending planned_move(struct fleet *fleet, const struct job *job)
 {
-    LIST_EACH(struct holding, holding, job->record.slices) {
+    LIST_EACH(struct holding, holding, job->record->slices) {
         const struct unit *unit = fleet_unit(fleet, holding->name);
         if (health_hold(unit) == STOP_HOLD_AND_DRAIN)
             return because(CAUSE_MAINTENANCE,
@@ -52,18 +52,19 @@ static const char *describe_preemption(struct step *step, const struct job *job)
 {
     const struct job *evictor = job->evictor;
     const char *who = step_printf(step, "preempted by %s, of priority %" PRId64,
-                                  job_name_for(step, evictor, job), evictor->record.priority);
-    if (job->record.borrowed_until_ms && job->record.borrowed_until_ms <= step->now_ms)
+                                  job_name_for(step, evictor, job), evictor->record->priority);
+    if (job->record->borrowed_until_ms && job->record->borrowed_until_ms <= step->now_ms)
         return step_printf(step, "%s, because it outstayed the gap into which it was backfilled", who);
     if (evictor->queue != job->queue)
-        return step_printf(step, "%s, to take back quota that queue %s had borrowed", who, job->record.queue);
+        return step_printf(step, "%s, to take back quota that queue %s had borrowed", who,
+                           job->record->queue);
     return who;
 }
 
 /* Reasons to stop that owe nothing to how the attempt is doing. */
 static struct ending outside_reason_to_stop(struct fleet *fleet, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     if (job_is_departing(job))
         return because(CAUSE_REQUESTED, "the job is being deleted");
     if (job->request.suspend)
@@ -86,7 +87,7 @@ static struct ending outside_reason_to_stop(struct fleet *fleet, const struct jo
 static const char *describe_start(struct step *step, const struct job *job, const struct pod_summary *seen)
 {
     const struct pod *unready = seen->unready ? seen->unready->pod : NULL;
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     const char *companions =
         record->companions
             ? step_printf(step, " and %" PRId64 " of %" PRId64 " companion pods",
@@ -103,7 +104,7 @@ static const char *describe_start(struct step *step, const struct job *job, cons
 /* A slice that is no longer fit, and where pods are still missing, or NULL. */
 static const struct unit *unreachable_unit(struct fleet *fleet, const struct job *job)
 {
-    LIST_EACH(struct holding, holding, job->record.slices) {
+    LIST_EACH(struct holding, holding, job->record->slices) {
         const struct unit *unit = fleet_unit(fleet, holding->name);
         if (unplaced_lacks_workers(job, unit) && !unit->summary.silent && !restart_can_keep(fleet, job, unit))
             return unit;
@@ -114,7 +115,7 @@ static const struct unit *unreachable_unit(struct fleet *fleet, const struct job
 static struct ending failure_to_start(struct drivers *drivers, struct job *job,
                                       const struct pod_summary *seen)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     /* Workers are not even created until a companion that starts first is ready. */
     const struct pod *unready = seen->unready ? seen->unready->pod : NULL;
     bool placed =
@@ -152,11 +153,11 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
     const struct object *runner = state.object;
     if (runner ? runner->deleted_ms != 0 : verify_runner_is_known(workloads->outbox, job))
         return because(CAUSE_EVICTED, step_printf(workloads->step, "%s %s was deleted",
-                                                  job->driver->kind_name, job->record.jobset_name));
-    if (job->record.ready_ms && seen->pods < job->record.workers)
+                                                  job->driver->kind_name, job->record->jobset_name));
+    if (job->record->ready_ms && seen->pods < job->record->workers)
         return because(CAUSE_EVICTED,
                        step_printf(workloads->step, "%" PRId64 " of its %" PRId64 " pods were deleted",
-                                   job->record.workers - seen->pods, job->record.workers));
+                                   job->record->workers - seen->pods, job->record->workers));
     if (runner && job->driver->has_replaced_pod(DRIVER_JOB(job), runner))
         return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
     /* Workers that were drained before anyone saw them ready may leave only a JobSet that has completed. */
@@ -166,7 +167,7 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
         job->runner_failed_ms = workloads->step->now_ms;
     /* A JobSet fails through a pod. Unless that pod may have gone unseen, the watch of pods is behind. */
     bool pods_may_be_lost =
-        job->runner_failed_ms <= workloads->cache->pods_listed_ms && seen->pods < job->record.workers;
+        job->runner_failed_ms <= workloads->cache->pods_listed_ms && seen->pods < job->record->workers;
     if (!state.has_ended && !pods_may_be_lost)
         return (struct ending){0};
     int64_t wait_ms = pods_may_be_lost ? EVIDENCE_WAIT_MS
@@ -174,7 +175,7 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
     if (due_or_requeue(workloads->step, MAX(job->runner_failed_ms, workloads->cache->synced_ms) + wait_ms))
         return because(CAUSE_EVICTED,
                        step_printf(workloads->step, "%s %s has %s, and none of its pods shows why",
-                                   job->driver->kind_name, job->record.jobset_name,
+                                   job->driver->kind_name, job->record->jobset_name,
                                    job->source || state.has_completed ? "ended" : "failed"));
     return (struct ending){0};
 }
@@ -195,7 +196,7 @@ static struct ending reason_to_end(struct workloads *workloads, struct job *job,
     ending = ending.cause ? ending : pods;
     ending = ending.cause ? ending : outside_reason_to_stop(workloads->fleet, job);
     ending = ending.cause ? ending : runner_loss(workloads, job, seen);
-    if (ending.cause || !job->record.ready_ms)
+    if (ending.cause || !job->record->ready_ms)
         return ending.cause ? ending : failure_to_start(workloads->drivers, job, seen);
     const char *stall = seen->helped ? NULL : progress_stall(workloads, job);
     return stall ? because(CAUSE_STALLED, stall) : ending;
@@ -208,16 +209,16 @@ static void confirm_success(struct workloads *workloads, struct job *job, const 
     if (fault.cause) {
         attempt_end(workloads->step, job, fault);
     } else if (verify_hosts(workloads, job)) {
-        const char *who = job->record.leaders ? "the leader" : "every worker";
+        const char *who = job->record->leaders ? "the leader" : "every worker";
         attempt_end(
             workloads->step, job,
             because(CAUSE_COMPLETED, step_printf(workloads->step, "%s of attempt %" PRId64 " succeeded%s",
-                                                 who, job->record.attempt, remark)));
+                                                 who, job->record->attempt, remark)));
         /* Usually there is nothing left to stop, and the JobSet stays. */
-        if (!job->record.companions && !verify_sees_live_pod(job)) {
-            const char *jobset_uid = job->record.jobset_uid;
+        if (!job->record->companions && !verify_sees_live_pod(job)) {
+            const char *jobset_uid = job->record->jobset_uid;
             restart_judge(workloads, job);
-            job->record.jobset_uid = jobset_uid;
+            record_edit(job)->jobset_uid = jobset_uid;
         }
     }
 }
@@ -243,7 +244,7 @@ static void await_helpers(struct workloads *workloads, struct job *job, const st
 
 static void watch_started(struct workloads *workloads, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct pod_summary seen = pod_summary_of(job);
     if (!record->ready_ms && seen.ready >= record->workers && (seen.succeeded || !seen.deleted))
         attempt_note_ready(workloads->step, job);
@@ -264,7 +265,7 @@ static void watch_started(struct workloads *workloads, struct job *job)
         await_helpers(workloads, job, &seen);
     else if (record->ready_ms)
         restart_review_suspect(workloads->fleet, job);
-    else if (record_may_refresh(workloads->step, job))
+    else if (record_latest(job)->stage != STAGE_STARTED || record_may_refresh(workloads->step, job))
         record_set_condition(workloads->step, job, RUNNING, false, "Starting",
                              describe_start(workloads->step, job, &seen));
 }
@@ -280,7 +281,7 @@ static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
     /* A create that is under way was made from the spec as it was. */
     if (!job->side_backoff.in_flight && attempt_is_outdated(fleet->step, job))
         return because(CAUSE_UNPLACED, "the spec was edited before its JobSet was created");
-    LIST_EACH(struct holding, holding, job->record.slices)
+    LIST_EACH(struct holding, holding, job->record->slices)
         if (!restart_can_keep(fleet, job, fleet_unit(fleet, holding->name)))
             return because(CAUSE_UNPLACED,
                            step_printf(fleet->step, "slice %s is no longer fit", holding->name));
@@ -289,7 +290,7 @@ static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
 
 static void watch_claimed(struct fleet *fleet, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     /* Pods without a JobSet mean that it came and went while nobody led. */
     if (job->entry.owned->jobset_attempt == record->attempt ||
         (verify_sees_objects(job) && verify_runner_is_known(fleet->outbox, job))) {
@@ -317,7 +318,7 @@ static void watch_claimed(struct fleet *fleet, struct job *job)
 
 static void watch_ending(struct workloads *workloads, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (!record->jobset_ms && job->entry.owned->jobset_attempt == record->attempt)
         attempt_note_runner(workloads->step, job);
     struct pod_summary seen = pod_summary_of(job);
@@ -333,7 +334,7 @@ static void watch_ending(struct workloads *workloads, struct job *job)
 
 static const char *describe_early_end(struct step *step, const struct job *job)
 {
-    const struct attempt *last = record_last_attempt(&job->record);
+    const struct attempt *last = record_last_attempt(job->record);
     const char *ended =
         step_printf(step, "%s %s has ended, whatever its status says, without having finished",
                     job->driver->kind_name, job->spec->workload->name);
@@ -344,7 +345,7 @@ static const char *describe_early_end(struct step *step, const struct job *job)
 
 static void watch_idle(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     const struct tpu_job *spec = job->spec;
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
         return;
@@ -387,7 +388,7 @@ static void watch_idle(struct step *step, struct job *job)
  */
 void lifecycle_hold_back_others(struct outbox *outbox, const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     if (record->phase != PHASE_RESTARTING || !record_is_open(record) ||
         record->ending.cause == CAUSE_PREEMPTED)
         return;
@@ -402,7 +403,7 @@ void lifecycle_hold_back_others(struct outbox *outbox, const struct job *job)
  * their numbers are on record as used, they are stopped like any that are over. */
 static void catch_up(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (job->entry.owned->latest_request > record->provisioning.serial) {
         record->provisioning.serial = job->entry.owned->latest_request;
         record->reservation = (struct reservation){0};
@@ -419,7 +420,7 @@ static void catch_up(struct step *step, struct job *job)
 /* A job may pass through several stages in one step, and so in one write. */
 void lifecycle_advance(struct workloads *workloads, struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     catch_up(workloads->step, job);
     resume_complete_record(workloads->step, job);
     unplaced_review(workloads->step, job);

@@ -92,7 +92,7 @@ void node_labels_converge(struct workloads *workloads, struct unit *parent)
 
 bool node_labels_are_ready(struct fleet *fleet, const struct job *job)
 {
-    slice_list slices = slices_of(fleet, &job->record);
+    slice_list slices = slices_of(fleet, job->record);
     LIST_EACH(struct slice, slice, slices) {
         VEC_EACH(struct unit, unit, &slice->units)
             if (unit->use->holder != job || !unit->labels->carried)

@@ -11,7 +11,7 @@ struct verdict occupancy_unclaimed_state(struct step *step, const struct unit *u
     if (foreign && !foreign->entry.member.request)
         return (struct verdict){STATE_OCCUPIED, step_printf(step, "pod %s is on %s", foreign->pod->object.key,
                                                             foreign->pod->node)};
-    if (foreign || (unit->use->reserver && unit->use->reserver->record.reservation.method))
+    if (foreign || (unit->use->reserver && unit->use->reserver->record->reservation.method))
         return (struct verdict){STATE_CLAIMED,
                                 "it is kept for a job whose other slices have yet to be provisioned"};
     return verdict;

@@ -14,7 +14,7 @@ void pace_count(struct workloads *workloads, struct job *job, bool is_starting)
 
 void pace_review(struct workloads *workloads, struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     bool is_on_its_way = record->stage == STAGE_CLAIMED && job->side_backoff.in_flight;
     bool awaits_controller = record->stage == STAGE_STARTED &&
                              !job->driver->observe(DRIVER_JOB(job)).has_begun &&
@@ -24,7 +24,7 @@ void pace_review(struct workloads *workloads, struct job *job)
 
 bool pace_allows(struct workloads *workloads, const struct job *job)
 {
-    return record_urgency(&job->record) == URGENCY_RECOVERY ||
+    return record_urgency(job->record) == URGENCY_RECOVERY ||
            workloads->pace.starting < MAX(step_batch(workloads->step) / BATCH_PER_START, 1) ||
            refresh_due_or_requeue(workloads->step, workloads->pace.answered_ms + SILENCE_MS);
 }

@@ -1,6 +1,7 @@
 #include "core/workload/pod_summary.h"
 
 #include "core/cache/pods.h"
+#include "core/workload/record.h"
 #include "util/str.h"
 
 #define FINISHED_NOTE_MS (3 * SECOND_MS)
@@ -58,7 +59,7 @@ static int64_t succeeded_in_job_of(const struct job *job, const struct worker *p
 
 struct pod_summary pod_summary_of(const struct job *job)
 {
-    const struct record *record = &job->record;
+    const struct record *record = job->record;
     struct pod_summary seen = {.finished.through_ms = record->finished.through_ms};
     struct finished on_record = {0};
     int64_t succeeded = 0, helped = 0;
@@ -123,7 +124,7 @@ struct pod_summary pod_summary_of(const struct job *job)
 
 void pod_summary_note_finished(struct step *step, struct job *job, const struct pod_summary *seen)
 {
-    if (seen->finished.pods > job->record.finished.pods &&
+    if (seen->finished.pods > job->record->finished.pods &&
         due_or_requeue(step, seen->finished.through_ms + FINISHED_NOTE_MS))
-        job->record.finished = seen->finished;
+        record_edit(job)->finished = seen->finished;
 }

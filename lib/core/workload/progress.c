@@ -116,14 +116,14 @@ void progress_stored(struct job *job)
 
 void progress_merge(struct job *job)
 {
-    merge(&job->record.progress, &job->inbox.heard);
+    merge(&record_edit(job)->progress, &job->inbox.heard);
     if (job->inbox.awaited)
         str_set(&job->inbox.awaited, job->inbox.checkpoint);
 }
 
 static bool is_step_due(struct step *step, const struct job *job)
 {
-    const struct progress *heard = &job->inbox.heard, *known = &job->record.progress;
+    const struct progress *heard = &job->inbox.heard, *known = &job->record->progress;
     if (!has_higher_step(heard, known))
         return false;
     /* The leader learns of a standby's reports only through the status, and must do so in time. */
@@ -136,7 +136,7 @@ static bool is_step_due(struct step *step, const struct job *job)
 static bool is_checkpoint_due(struct step *step, const struct job *job)
 {
     const struct inbox *inbox = &job->inbox;
-    const struct progress *known = &job->record.progress;
+    const struct progress *known = &job->record->progress;
     if (!has_later_checkpoint(&inbox->heard, known))
         return false;
     bool awaited = inbox->awaited && !str_eq(inbox->awaited, known->checkpoint);
@@ -154,14 +154,14 @@ bool progress_flush(struct step *step, struct job *job)
 const char *progress_stall(struct workloads *workloads, const struct job *job)
 {
     const struct tpu_job *spec = job->spec;
-    struct progress progress = job->record.progress;
+    struct progress progress = job->record->progress;
     merge(&progress, &job->inbox.heard);
-    bool has_stepped = progress.attempt == job->record.attempt;
+    bool has_stepped = progress.attempt == job->record->attempt;
     int64_t timeout_ms = !has_stepped && spec->first_progress_timeout_ms ? spec->first_progress_timeout_ms
                                                                          : spec->progress_timeout_ms;
     /* Reports may have been lost while nobody led. */
     int64_t since_ms =
-        MAX(MAX(job->record.ready_ms, workloads->cache->synced_ms), has_stepped ? progress.step_ms : 0);
+        MAX(MAX(job->record->ready_ms, workloads->cache->synced_ms), has_stepped ? progress.step_ms : 0);
     if (!timeout_ms || !due_or_requeue(workloads->step, since_ms + timeout_ms))
         return NULL;
     if (has_stepped)

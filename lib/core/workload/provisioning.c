@@ -22,7 +22,7 @@
 
 const struct capacity_driver *provisioning_driver(const struct job *job)
 {
-    return capacity_driver_for(job->record.reservation.method);
+    return capacity_driver_for(job->record->reservation.method);
 }
 
 struct capacity_progress provisioning_progress(struct step *step, const struct job *job)
@@ -35,13 +35,13 @@ struct capacity_progress provisioning_progress(struct step *step, const struct j
 
 int64_t provisioning_missing(const struct job *job)
 {
-    return job->request.wanted.least - record_granted(&job->record) -
-           (int64_t)job->record.reservation.slices.len;
+    return job->request.wanted.least - record_granted(job->record) -
+           (int64_t)job->record->reservation.slices.len;
 }
 
 bool provisioning_is_passed_over(const struct job *job, const char *flavor)
 {
-    text_list passed_over = job->record.provisioning.passed_over;
+    text_list passed_over = job->record->provisioning.passed_over;
     return str_index(flavor, passed_over.at, passed_over.len) >= 0;
 }
 
@@ -63,8 +63,8 @@ static const char *asked_for_digest(struct step *step, const struct job *job, co
 void provisioning_ask(struct workloads *workloads, struct job *job, const char *flavor_name,
                       const struct vec *units)
 {
-    struct reservation *reservation = &job->record.reservation;
-    struct provisioning *notes = &job->record.provisioning;
+    struct reservation *reservation = &record_edit(job)->reservation;
+    struct provisioning *notes = &record_edit(job)->provisioning;
     attempt_reserve(workloads->ledger, job, *reservation, units);
     if (reservation->method)
         return;
@@ -82,7 +82,7 @@ void provisioning_ask(struct workloads *workloads, struct job *job, const char *
 
 static void give_up(struct step *step, struct job *job, int64_t pause_ms, const char *why)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct provisioning *notes = &record->provisioning;
     *(const char **)LIST_GROW(step->scratch, notes->passed_over) = record->reservation.flavor;
     notes->message = step_printf(step, "flavor %s %s", record->reservation.flavor, why);
@@ -104,7 +104,7 @@ static bool has_next_flavor(struct workloads *workloads, const struct job *job)
         VEC_EACH(struct group, group, &job_demand(workloads->fleet, job)->groups)
             has_hardware |= str_eq(group->flavor, account->flavor) &&
                             (int64_t)group->units.len >= job->request.wanted.least;
-        if (is_later && has_hardware && job->record.chips <= quota_ceiling(account))
+        if (is_later && has_hardware && job->record->chips <= quota_ceiling(account))
             return true;
         is_later |= account == job->allocation.account;
     }
@@ -113,7 +113,7 @@ static bool has_next_flavor(struct workloads *workloads, const struct job *job)
 
 static void drop_unfit_units(struct fleet *fleet, struct job *job)
 {
-    struct reservation *reservation = &job->record.reservation;
+    struct reservation *reservation = &record_edit(job)->reservation;
     text_list fit = {0};
     LIST_EACH(const char *, name, reservation->slices) {
         const struct unit *unit = fleet_unit(fleet, *name);
@@ -137,7 +137,7 @@ static bool is_arriving(struct fleet *fleet, const struct job *job)
 static bool has_fallen_short(struct fleet *fleet, struct job *job, const struct capacity_progress *progress)
 {
     bool awaits_nodes = provisioning_driver(job)->awaits_nodes(fleet, DRIVER_JOB(job));
-    if (provisioning_missing(job) <= job->record.reservation.requests - progress->fulfilled) {
+    if (provisioning_missing(job) <= job->record->reservation.requests - progress->fulfilled) {
         job->short_since_ms = 0;
         return false;
     }
@@ -150,7 +150,7 @@ static bool has_fallen_short(struct fleet *fleet, struct job *job, const struct 
 
 void provisioning_review(struct workloads *workloads, struct job *job, bool has_quota)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     const struct tpu_flavor *flavor = flavor_if_provisions(workloads, job, record->reservation.flavor);
     if (flavor && !record->provisioning.asked_for) /* an earlier release asked */
         record->provisioning.asked_for = asked_for_digest(workloads->step, job, flavor);
@@ -190,8 +190,8 @@ void provisioning_review(struct workloads *workloads, struct job *job, bool has_
 
 void provisioning_retry_flavors(struct step *step, struct job *job)
 {
-    struct provisioning *notes = &job->record.provisioning;
-    if (notes->retry_ms && !job->record.reservation.method && due_or_requeue(step, notes->retry_ms)) {
+    struct provisioning *notes = &record_edit(job)->provisioning;
+    if (notes->retry_ms && !job->record->reservation.method && due_or_requeue(step, notes->retry_ms)) {
         notes->retry_ms = 0;
         notes->passed_over = (text_list){0};
     }
@@ -199,7 +199,7 @@ void provisioning_retry_flavors(struct step *step, struct job *job)
 
 bool provisioning_is_fresh_for(struct step *step, const struct job *job, const struct unit *unit)
 {
-    const struct reservation *reservation = &job->record.reservation;
+    const struct reservation *reservation = &job->record->reservation;
     return reservation->method && str_eq(reservation->flavor, unit->summary.flavor) &&
            shape_equal(&job->request.shape, &unit->summary.shape) && provisioning_came_for(job, unit) &&
            !due_or_requeue(step, unit->summary.ready_ms + STATUS_LAG_MS);
@@ -207,8 +207,8 @@ bool provisioning_is_fresh_for(struct step *step, const struct job *job, const s
 
 void provisioning_note_claim(struct step *step, struct job *job, const struct vec *units)
 {
-    const struct reservation *reservation = &job->record.reservation;
-    struct provisioning *notes = &job->record.provisioning;
+    const struct reservation *reservation = &job->record->reservation;
+    struct provisioning *notes = &record_edit(job)->provisioning;
     struct provisioning next = {.serial = notes->serial};
     VEC_EACH(struct unit, unit, units)
         if (unit->use->holder == job)
@@ -245,7 +245,7 @@ static const char *zone_to_ask_in(struct fleet *fleet, const struct record *reco
 
 void provisioning_converge(struct drivers *drivers, struct job *job)
 {
-    const struct record *stored = record_stored(job), *record = &job->record;
+    const struct record *stored = record_stored(job), *record = job->record;
     capacity_delete_unneeded(drivers, DRIVER_JOB(job), &job->capacity);
     if (!record->reservation.method || !stored->reservation.method ||
         stored->provisioning.serial != record->provisioning.serial ||

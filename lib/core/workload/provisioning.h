@@ -20,7 +20,7 @@ bool provisioning_is_passed_over(const struct job *job, const char *flavor);
 /* Whether the unit came after the job asked, and so lasts as long as the provider would grant. */
 static inline bool provisioning_came_for(const struct job *job, const struct unit *unit)
 {
-    return record_asked_before(&job->record, unit->summary.born_ms);
+    return record_asked_before(job->record, unit->summary.born_ms);
 }
 
 /* Whether it came so lately that the provider may have yet to say whose it is. */

@@ -1,5 +1,6 @@
 #include "core/workload/record.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/cache/member.h"
@@ -9,18 +10,35 @@
 
 #define SHORTEST_REFRESH_MS SECOND_MS
 
+struct record *record_edit(struct job *job)
+{
+    if (!job->working) {
+        job->working = must(malloc(sizeof *job->working));
+        *job->working = *job->record;
+        job->record = job->working;
+    }
+    return job->working;
+}
+
+static void drop_working(struct job *job)
+{
+    free(job->working);
+    job->working = NULL;
+    job->record = record_latest(job);
+}
+
 void record_set_condition(struct step *step, struct job *job, const char *type, bool holds,
                           const char *reason, const char *message)
 {
-    condition_set(step->scratch, &job->record.conditions,
+    condition_set(step->scratch, &record_edit(job)->conditions,
                   (struct condition){type, holds ? "True" : "False", reason, message, step->now_ms,
                                      job->spec->object.generation});
 }
 
 void record_set_position(struct job *job, int64_t position, int64_t estimated_start_ms)
 {
-    job->record.queue_position = position;
-    job->record.estimated_start_ms = estimated_start_ms;
+    record_edit(job)->queue_position = position;
+    record_edit(job)->estimated_start_ms = estimated_start_ms;
 }
 
 void record_note_message(const struct step *step, struct job *job, bool is_final)
@@ -52,7 +70,7 @@ static struct saved_record save(const struct record *record)
 
 void record_begin(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     *record = *record_latest(job);
     job->first_seen_ms = job->first_seen_ms ? job->first_seen_ms : step->now_ms;
     if (record->phase == PHASE_NONE) {
@@ -76,7 +94,7 @@ void record_begin(struct step *step, struct job *job)
 
 static void observe_generation(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (record->generation == job->spec->object.generation)
         return;
     record->generation = job->spec->object.generation;
@@ -106,19 +124,18 @@ void record_finish(struct workloads *workloads, struct job *job)
     observe_generation(workloads->step, job);
     /* Only a newer version stops a write of unknown outcome from landing later. */
     bool must_overtake = job->sent.len && !job->draft.record;
-    if (!must_overtake && layout_equal(&record_layout, &job->record, record_latest(job)))
+    if (!must_overtake && layout_equal(&record_layout, job->record, record_latest(job)))
         return;
     accounting_advance(workloads, job);
-    struct saved_record draft = save(&job->record);
+    struct saved_record draft = save(job->record);
     record_drop_draft(job);
     job->draft = draft;
-    job->record = *draft.record;
+    *record_edit(job) = *draft.record;
 }
 
 void record_end(struct step *step, struct job *job)
 {
-    struct record *record = &job->record;
-    const struct record *latest = record_latest(job);
+    const struct record *record = job->record, *latest = record_latest(job);
     bool is_busy =
         record->stage == STAGE_ENDING || record->stage == STAGE_HOLDING || record->reservation.flavor;
     bool may_be_taken = record_is_admitted(record) &&
@@ -127,17 +144,19 @@ void record_end(struct step *step, struct job *job)
     if (is_busy || may_be_taken || job->is_victim || job->overlapped || job->deferred)
         requeue_next_step(step);
     if (record_can_wait(job)) {
-        record->conditions = latest->conditions;
-        record->check = latest->check;
+        record_edit(job)->conditions = latest->conditions;
+        record_edit(job)->check = latest->check;
     } else {
-        *record = *latest;
+        drop_working(job);
     }
-    if (!record_is_open(record) && !record_is_open(record_stored(job)))
+    if (!record_is_open(job->record) && !record_is_open(record_stored(job)))
         member_drop_evidence(&job->entry);
 }
 
 void record_drop_draft(struct job *job)
 {
+    if (job->record == job->draft.record)
+        record_edit(job);
     arena_free(job->draft.arena);
     job->draft = (struct saved_record){0};
 }
@@ -174,11 +193,15 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
     const struct tpu_job *spec = job->spec;
     job->age.arrival = 0;
     if (!old) {
+        static const struct record before_first_visit;
+        job->record = &before_first_visit;
         job->age.tie_breaker = str_hash(0, spec->object.uid);
         if (spec->status.phase == PHASE_NONE)
             str_set(&job->first_version, spec->object.version);
         return false;
     }
+    if (job->record == &old->status) /* until its next visit, others see it as it was */
+        record_edit(job);
     bool ours = was_sent(job, &spec->status);
 
     /* After a status was wiped, the same numbers stand for other attempts. */
@@ -200,6 +223,7 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
 void record_fini(struct job *job)
 {
     record_drop_draft(job);
+    drop_working(job);
     forget_sent(job);
     str_set(&job->first_version, NULL);
 }

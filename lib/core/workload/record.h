@@ -14,6 +14,9 @@ static inline const struct record *record_latest(const struct job *job)
     return job->draft.record ? job->draft.record : record_stored(job);
 }
 
+/* The working record, which `job->record` points to from then on. */
+struct record *record_edit(struct job *job) NEVER_NULL;
+
 void record_set_condition(struct step *step, struct job *job, const char *type, bool holds,
                           const char *reason, const char *message);
 

@@ -1,5 +1,6 @@
 #include "core/workload/restart.h"
 
+#include "core/workload/record.h"
 #include <inttypes.h>
 
 #include "core/fleet/health.h"
@@ -40,7 +41,7 @@ bool restart_queue_drains(const struct job *job)
 
 static void settle_suspect(struct fleet *fleet, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct unit *unit = map_get(&fleet->units, record->suspect);
     LIST_EACH(struct holding, holding, record->slices)
         unit = fleet_unit(fleet, holding->name)->parent == unit ? NULL : unit;
@@ -51,23 +52,23 @@ static void settle_suspect(struct fleet *fleet, struct job *job)
 
 void restart_review_suspect(struct fleet *fleet, struct job *job)
 {
-    if (job->record.suspect && due_or_requeue(fleet->step, job->record.ready_ms + STEADY_MS))
+    if (job->record->suspect && due_or_requeue(fleet->step, job->record->ready_ms + STEADY_MS))
         settle_suspect(fleet, job);
 }
 
 /* Returns whether there was any. */
 static bool drop_unfit_units(struct fleet *fleet, struct job *job)
 {
-    const struct record before = job->record;
+    const struct record before = *job->record;
     LIST_EACH(struct holding, holding, before.slices)
         if (!restart_can_keep(fleet, job, fleet_unit(fleet, holding->name)))
             attempt_drop_unit(fleet->step, job, holding->name);
-    return job->record.slices.len < before.slices.len;
+    return job->record->slices.len < before.slices.len;
 }
 
 static void note_faults(struct fleet *fleet, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     LIST_EACH(struct holding, holding, record->slices)
         if (holding->lost)
             health_note_loss(fleet, fleet_unit(fleet, holding->name)->parent, record->ending.since_ms);
@@ -79,14 +80,14 @@ static void note_faults(struct fleet *fleet, struct job *job)
 
 static void back_off(struct step *step, struct job *job, int64_t times, int64_t longest_ms)
 {
-    job->record.not_before_ms = step->now_ms + MIN(FIRST_BACK_OFF_MS << MIN(times - 1, 10), longest_ms);
+    record_edit(job)->not_before_ms = step->now_ms + MIN(FIRST_BACK_OFF_MS << MIN(times - 1, 10), longest_ms);
     /* Others may use the slices meanwhile. */
     attempt_release(step, job, job->problem.reason ? PHASE_QUEUED : PHASE_RESTARTING);
 }
 
 static void restart_or_back_off(struct fleet *fleet, struct job *job, enum cause cause, bool ran_well)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     bool moves = drop_unfit_units(fleet, job);
     if (ran_well)
         record->streak = 0;
@@ -101,7 +102,7 @@ static void restart_or_back_off(struct fleet *fleet, struct job *job, enum cause
 
 static void try_elsewhere(struct workloads *workloads, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     if (!unplaced_has_alternative(workloads, job)) {
         record->unplaced.slices.len = 0;
         back_off(workloads->step, job, ++record->streak, LONGEST_REFUSED_BACK_OFF_MS);
@@ -115,7 +116,7 @@ static void try_elsewhere(struct workloads *workloads, struct job *job)
 
 void restart_judge(struct workloads *workloads, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     struct ending ending = record->ending;
     bool last = restart_is_last(job->spec, record);
     bool ran_well = record->ready_ms && ending.since_ms - record->ready_ms >= STEADY_MS;
@@ -150,7 +151,7 @@ void restart_judge(struct workloads *workloads, struct job *job)
 
 void restart_review_holdings(struct fleet *fleet, struct job *job)
 {
-    struct record *record = &job->record;
+    struct record *record = record_edit(job);
     drop_unfit_units(fleet, job);
     /* Even without a holding time, it gets one chance to complete its set. */
     int64_t hold_ms = job->queue ? MAX(job->queue->spec->hold_ms, 1) : HOLD_WITHOUT_QUEUE_MS;

@@ -15,7 +15,7 @@ static struct backoff *backoff_for(struct job *job, enum write_type type)
 struct pending_write side_request_for(struct job *job)
 {
     return (struct pending_write){
-        .entry = &job->entry, .backoff = &job->side_backoff, .token = (uint64_t)job->record.attempt};
+        .entry = &job->entry, .backoff = &job->side_backoff, .token = (uint64_t)job->record->attempt};
 }
 
 void side_request_add(struct outbox *outbox, enum urgency urgency, struct job *job, struct write write)

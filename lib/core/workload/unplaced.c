@@ -1,6 +1,7 @@
 #include "core/workload/unplaced.h"
 
 #include "core/workload/flavors.h"
+#include "core/workload/record.h"
 #include "core/workload/restart.h"
 #include "util/str.h"
 
@@ -20,7 +21,7 @@ static const struct pod *refused_pod(const struct job *job)
 {
     const struct pod *refused = NULL;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
-        if (worker->entry.member.attempt == job->record.attempt && !worker->pod->node &&
+        if (worker->entry.member.attempt == job->record->attempt && !worker->pod->node &&
             worker->pod->obstacle && (!refused || refused->wants_chips))
             refused = worker->pod;
     return refused;
@@ -28,13 +29,13 @@ static const struct pod *refused_pod(const struct job *job)
 
 void unplaced_note(struct fleet *fleet, struct job *job)
 {
-    struct unplaced *unplaced = &job->record.unplaced;
+    struct unplaced *unplaced = &record_edit(job)->unplaced;
     const struct pod *pod = refused_pod(job);
     if (!pod)
         return;
     text_list names = pod->wants_chips ? unplaced->slices : (text_list){0};
     bool is_foreseen = pod->wants_chips;
-    LIST_EACH(struct holding, holding, job->record.slices) {
+    LIST_EACH(struct holding, holding, job->record->slices) {
         const struct unit *unit = fleet_unit(fleet, holding->name);
         if (!pod->wants_chips || !unplaced_lacks_workers(job, unit) || !restart_can_keep(fleet, job, unit))
             continue;
@@ -56,14 +57,14 @@ void unplaced_note(struct fleet *fleet, struct job *job)
 
 bool unplaced_avoids(const struct job *job, const struct unit *unit)
 {
-    const struct unplaced *unplaced = &job->record.unplaced;
+    const struct unplaced *unplaced = &job->record->unplaced;
     return unplaced->slices.len && unit->summary.born_ms <= unplaced->since_ms &&
            str_index(unit->name, unplaced->slices.at, unplaced->slices.len) >= 0;
 }
 
 bool unplaced_has_alternative(struct workloads *workloads, const struct job *job)
 {
-    if (!job->queue || !job->record.unplaced.slices.len)
+    if (!job->queue || !job->record->unplaced.slices.len)
         return false;
     struct vec accounts = flavors_accounts(workloads, job);
     VEC_EACH(struct group, group, &job_demand(workloads->fleet, job)->groups) {
@@ -72,7 +73,7 @@ bool unplaced_has_alternative(struct workloads *workloads, const struct job *job
             others += !unplaced_avoids(job, unit);
         VEC_EACH(struct account, account, &accounts)
             if (others >= job->request.wanted.least && str_eq(account->flavor, group->flavor) &&
-                job->record.chips <= quota_ceiling(account))
+                job->record->chips <= quota_ceiling(account))
                 return true;
     }
     return false;
@@ -80,10 +81,10 @@ bool unplaced_has_alternative(struct workloads *workloads, const struct job *job
 
 void unplaced_review(struct step *step, struct job *job)
 {
-    struct unplaced *unplaced = &job->record.unplaced;
+    struct unplaced *unplaced = &record_edit(job)->unplaced;
     if (!unplaced->message)
         return;
-    if (job->record.generation != job->spec->object.generation)
+    if (job->record->generation != job->spec->object.generation)
         *unplaced = (struct unplaced){0};
     else if (unplaced->slices.len && due_or_requeue(step, unplaced->since_ms + MEMORY_MS))
         unplaced->slices.len = 0;
@@ -91,7 +92,7 @@ void unplaced_review(struct step *step, struct job *job)
 
 const char *unplaced_explain(struct step *step, const struct job *job)
 {
-    const struct unplaced *unplaced = &job->record.unplaced;
+    const struct unplaced *unplaced = &job->record->unplaced;
     if (!unplaced->message)
         return "";
     return step_printf(step, "; %s%s",

@@ -7,10 +7,10 @@
 bool verify_sees_objects(const struct job *job)
 {
     VEC_EACH(struct entry, entry, &job->entry.owned->children)
-        if (entry->member.attempt == job->record.attempt)
+        if (entry->member.attempt == job->record->attempt)
             return true;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
-        if (worker->entry.member.attempt == job->record.attempt)
+        if (worker->entry.member.attempt == job->record->attempt)
             return true;
     return false;
 }
@@ -19,9 +19,9 @@ bool verify_runner_is_known(struct outbox *outbox, struct job *job)
 {
     if (job->spec->workload) /* its source is in the cache, and is started under its version */
         return !job->source || !job->source->backoff.in_flight;
-    if (job->entry.owned->jobset_attempt >= job->record.attempt || job->read_attempt == job->record.attempt)
+    if (job->entry.owned->jobset_attempt >= job->record->attempt || job->read_attempt == job->record->attempt)
         return true;
-    const char *name = arena_strdup(outbox->step->scratch, job->record.jobset_name);
+    const char *name = arena_strdup(outbox->step->scratch, job->record->jobset_name);
     side_request_add(outbox, URGENCY_RECOVERY, job,
                      (struct write){.type = WRITE_READ,
                                     .kind = job->driver->kind,
@@ -41,7 +41,7 @@ bool verify_sees_live_pod(const struct job *job)
 bool verify_all_seem_stopped(struct outbox *outbox, struct job *job)
 {
     const struct record *stored = record_stored(job);
-    if (stored->stage != STAGE_ENDING || stored->attempt != job->record.attempt ||
+    if (stored->stage != STAGE_ENDING || stored->attempt != job->record->attempt ||
         !verify_runner_is_known(outbox, job))
         return false;
     VEC_EACH(struct entry, entry, &job->entry.owned->children)
@@ -52,7 +52,7 @@ bool verify_all_seem_stopped(struct outbox *outbox, struct job *job)
 
 bool verify_pods_stopped(struct workloads *workloads, struct job *job)
 {
-    if (job->counted_attempt == job->record.attempt)
+    if (job->counted_attempt == job->record->attempt)
         return true;
     side_request_add(workloads->outbox, URGENCY_RECOVERY, job,
                      (struct write){.type = WRITE_COUNT_PODS,
@@ -70,7 +70,7 @@ bool verify_hosts(struct workloads *workloads, struct job *job)
     if (!job->verification)
         job->verification = ++workloads->verifications;
     bool all_read = true;
-    LIST_EACH(struct holding, holding, job->record.slices) {
+    LIST_EACH(struct holding, holding, job->record->slices) {
         VEC_EACH(struct host, host, &fleet_unit(workloads->fleet, holding->name)->hosts) {
             if (host->read_for >= job->verification)
                 continue;
