@@ -13,6 +13,8 @@ static const char *why_not_converted(const struct source *source)
 {
     if (source->role == ROLE_JOB || source->role == ROLE_JOBSET)
         return "it asks for no TPUs, or is a part of another object";
+    if (str_eq(source->kind, "Deployment") || str_eq(source->kind, "StatefulSet"))
+        return "it needs no converting: on a shape of one host, a managed namespace queues its pods";
     if (str_eq(source->kind, "RayJob") || str_eq(source->kind, "RayCluster"))
         return "its kind is not converted; examples/ray.yaml shows Ray as a TpuSliceJob";
     return "its kind is not converted, only JobSets, Jobs and Kueue's objects are";

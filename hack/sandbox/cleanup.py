@@ -21,7 +21,17 @@ _CLUSTER_KINDS = [
     "namespaces",
 ]
 # Owners come first, so that nothing is made again.
-_WORKLOAD_KINDS = ["cronjobs", "jobsets", "jobs", "pods", "provisioningrequests", "podtemplates"]
+_WORKLOAD_KINDS = [
+    "deployments",
+    "replicasets",
+    "statefulsets",
+    "cronjobs",
+    "jobsets",
+    "jobs",
+    "pods",
+    "provisioningrequests",
+    "podtemplates",
+]
 _TIMEOUT = 120.0
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 

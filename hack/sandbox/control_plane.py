@@ -16,13 +16,16 @@ _CONTROLLERS = [
     "clusterrole-aggregation-controller",
     "cronjob-controller",
     "daemonset-controller",  # also builds the index of pods by node that taint eviction reads
+    "deployment-controller",
     "disruption-controller",
     "garbage-collector-controller",
     "job-controller",
     "namespace-controller",
     "pod-garbage-collector-controller",
+    "replicaset-controller",
     "resourcequota-controller",
     "serviceaccount-controller",
+    "statefulset-controller",
     "taint-eviction-controller",
     "ttl-after-finished-controller",
 ]

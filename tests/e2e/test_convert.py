@@ -284,6 +284,7 @@ REFUSALS = {
     "no kind": ("a: b", "needs an apiVersion and a kind"),
     "no TPUs": (jobset(helper()), ": it asks for no TPUs"),
     "another kind": (other_kind("LeaderWorkerSet"), "LeaderWorkerSet x: its kind is not converted"),
+    "a server": (other_kind("Deployment"), "Deployment x: it needs no converting"),
     "Ray": (other_kind("RayJob"), "RayJob x: its kind is not converted; examples/ray.yaml"),
     "a miscased kind": (jobset() | {"kind": "Jobset"}, 'no kind Jobset; did you mean "JobSet"?'),
     "a misspelt kind of ours": (
