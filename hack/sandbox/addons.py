@@ -83,18 +83,19 @@ def start_jobset(plane: ControlPlane) -> None:
     for configuration in load(jobset_crd().with_name("webhooks.yaml")):
         configuration["metadata"]["name"] = "jobset"
         for webhook in configuration["webhooks"]:
-            redirect_webhook(webhook, port, plane.authority.certificate)
+            label = "jobset.sigs.k8s.io/jobset-name"
+            redirect_webhook(webhook, port, plane.authority.certificate, pods_with=label)
         plane.api.apply(configuration)
     process.wait_ready(lambda: _webhook_answers(plane.api), "the JobSet controller")
 
 
-def redirect_webhook(webhook: Object, port: int, authority: Path) -> None:
+def redirect_webhook(webhook: Object, port: int, authority: Path, pods_with: str = "") -> None:
     path = webhook["clientConfig"]["service"]["path"]
     url = f"https://{LOOPBACK}:{port}{path}"
     webhook["clientConfig"] = {"url": url, "caBundle": encoded(authority)}
-    if webhook["rules"][0]["resources"] == ["pods"]:
-        # As in JobSet's release manifests, other pods do not pass through it.
-        only_its_own = {"key": "jobset.sigs.k8s.io/jobset-name", "operator": "Exists"}
+    if webhook["rules"][0]["resources"] == ["pods"] and pods_with:
+        # As in the release manifests, pods without that label do not pass through it.
+        only_its_own = {"key": pods_with, "operator": "Exists"}
         webhook["objectSelector"] = {"matchExpressions": [only_its_own]}
 
 

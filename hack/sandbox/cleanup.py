@@ -22,6 +22,9 @@ _CLUSTER_KINDS = [
 ]
 # Owners come first, so that nothing is made again.
 _WORKLOAD_KINDS = [
+    "leaderworkersets",
+    "rayjobs",
+    "rayclusters",
     "deployments",
     "replicasets",
     "statefulsets",

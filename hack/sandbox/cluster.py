@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from . import addons, gke_admission, webhook
+from . import addons, gke_admission, operators, webhook
 from .autoscaler import Autoscaler
 from .cleanup import Baseline
 from .client import Client, load
@@ -32,6 +32,8 @@ class Sandbox:
         crds: bool = True,
         warden: bool = True,
         provisioning_api: bool = True,
+        lws: bool = False,
+        kuberay: bool = False,
         more_crds: Sequence[Object] = (),
     ) -> None:
         self._starts_with_provisioning_api = self._has_provisioning_api = provisioning_api
@@ -55,10 +57,16 @@ class Sandbox:
             files += [addons.jobset_crd()] if jobset else []
             files += [addons.PROVISIONING_CRD] if provisioning_api else []
             from_files = [crd for file in files for crd in load(file)]
+            from_files += operators.crds("lws") if lws else []
+            from_files += operators.crds("kuberay") if kuberay else []
             addons.install_crds(self.api, [*from_files, *more_crds])
             plane.start_controllers()
             if jobset:
                 addons.start_jobset(plane)
+            if lws:
+                operators.start_lws(plane)
+            if kuberay:
+                operators.start_kuberay(plane)
             self.fleet = Fleet(self.api, self.workspace, plane.authority)
             teardown.callback(self.fleet.close)
             self.faults = Faults(self.api, self.fleet)

@@ -16,6 +16,20 @@ _POD = {
 }
 _JOB = {"template": {"spec": _POD}}
 _JOBSET = {"replicatedJobs": [{"name": "r", "template": {"spec": _JOB}}]}
+_SERVER = {"spec": _POD | {"restartPolicy": "Always"}}
+_RAY = {
+    "headGroupSpec": {"template": _SERVER},
+    "workerGroupSpecs": [{"groupName": "g", "template": _SERVER}],
+}
+_OWNERS: dict[str, tuple[str, str, Object]] = {
+    "leaderworkersets": (
+        "leaderworkerset.x-k8s.io/v1",
+        "LeaderWorkerSet",
+        {"leaderWorkerTemplate": {"workerTemplate": _SERVER}},
+    ),
+    "rayclusters": ("ray.io/v1", "RayCluster", _RAY),
+    "rayjobs": ("ray.io/v1", "RayJob", {"rayClusterSpec": _RAY}),
+}
 
 
 def manage(api: Client) -> None:
@@ -41,4 +55,9 @@ def manage(api: Client) -> None:
             and not dry_run("v1", "Pod", _POD | {"nodeName": "any"})
         )
 
+    def takes_groups() -> bool:
+        served = {resource.plural for resource in api.transport.discover()}
+        return all(dry_run(*probe) for plural, probe in _OWNERS.items() if plural in served)
+
     wait_until(in_force, "the admission policies")
+    wait_until(takes_groups, "the admission policy for groups")

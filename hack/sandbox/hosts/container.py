@@ -24,6 +24,7 @@ class Container:
     run: Run | None = None
     previous: Run | None = None
     restarts: int = 0
+    is_listening: bool = False
     restart_at: float = math.inf
     waiting: Object = field(default_factory=lambda: {"reason": "ContainerCreating"})
 
@@ -54,6 +55,7 @@ class Container:
 
     def begin(self, run: Run) -> None:
         self.restarts += self.run is not None
+        self.is_listening = False
         self.previous, self.run, self.restart_at = self.run, run, math.inf
 
     def status(self, *, pod_ended: bool, may_be_ready: bool) -> Object:

@@ -1,23 +1,25 @@
 """One pod's life on its host."""
 
 import math
+import socket
 import threading
 import time
 from collections.abc import Callable
 
 from ..client import Client
 from ..errors import ApiError
-from ..objects import Object
+from ..objects import Object, dig
 from .behavior import Behavior
 from .container import Container, containers_of
 from .environment import ConfigError
 from .host import Host
-from .runs import Exit, Run, ScriptedRun
+from .runs import Exit, ProcessRun, Run, ScriptedRun
 from .runtime import Runtime
 from .status import SHUTDOWN, KubeletStop, StatusWriter
 
 _SHORTEST_GRACE = 2.0  # as in the kubelet
 _RETRY_SECONDS = 1.0
+_PROBE_SECONDS = 0.05
 _LONGEST_BACK_OFF = 30.0
 
 
@@ -101,7 +103,20 @@ class Pod:
         # A scripted run may end in this very call, which the next one must follow up.
         was_running = [c.running for c in self.containers]
         due = min(due, self._poll(now, behavior))
+        if not all(self._passes_probe(c) for c in self.containers):
+            due = min(due, now + _PROBE_SECONDS)
         return due if was_running == [c.running for c in self.containers] else now
+
+    def _passes_probe(self, container: Container) -> bool:
+        """Only a process's tcpSocket readiness probe is run, and only until it has passed."""
+        port = dig(container.spec, "readinessProbe", "tcpSocket", "port")
+        if isinstance(container.run, ProcessRun) and container.running and port:
+            if not container.is_listening:
+                with socket.socket() as probe:
+                    address = self._runtime.network.address_of(self.obj)
+                    container.is_listening = probe.connect_ex((address, port)) == 0
+            return container.is_listening
+        return True
 
     def _poll(self, now: float, behavior: Behavior) -> float:
         dues = [c.run.poll(now, behavior) for c in self.containers if c.run and c.running]
@@ -179,7 +194,8 @@ class Pod:
         status = self._status.render(
             self.containers,
             ended=ended,
-            may_be_ready=not behavior["never_ready"],
+            may_be_ready=not behavior["never_ready"]
+            and all(map(self._passes_probe, self.containers)),
             stopped_by=self._stopped_by,
         )
         if status != self._published:
