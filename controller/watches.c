@@ -49,7 +49,7 @@ static void on_interrupted(void *user, const struct kube_response *why)
     struct watch *watch = user;
     const struct api_kind *api = &api_kinds[watch->kind];
     if (kind_is_optional(watch->kind) && (why->code == 404 || why->code == 403)) {
-        tell(watch, (struct fact){.type = FACT_ABSENT}); /* the flavors that need it will say so */
+        tell(watch, (struct fact){.type = FACT_ABSENT}); /* whatever needs it will say so */
         return;
     }
     if (why->code != 410) { /* only a call to list again */
@@ -99,8 +99,8 @@ void watches_start(struct controller *controller)
 
 void watches_extend(struct controller *controller)
 {
-    for (enum kind kind = 0; kind < KIND_COUNT && core_needs_optional_kinds(controller->core); kind++)
-        if (!controller->watches[kind].reflector)
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (!controller->watches[kind].reflector && core_needs_kind(controller->core, kind))
             start(controller, kind);
 }
 

@@ -244,8 +244,8 @@ spec:
               workload:
                 type: object
                 description: >-
-                  In place of a template: the JobSet, Job or pod in a managed namespace that this job stands
-                  for. The controller writes the spec of such a job; edit that object instead.
+                  In place of a template: the workload in a managed namespace that this job stands for.
+                  The controller writes the spec of such a job; edit that object instead.
                 required: [apiVersion, kind, name, uid]
                 x-kubernetes-validations:
                 - rule: self.uid == oldSelf.uid && self.kind == oldSelf.kind && self.name == oldSelf.name
@@ -253,7 +253,16 @@ spec:
                   message: the object that a job stands for cannot change
                 properties:
                   apiVersion: {type: string, maxLength: 253, description: Of the object.}
-                  kind: {type: string, enum: [JobSet, Job, Pod], description: Of the object.}
+                  kind:
+                    type: string
+                    enum: [JobSet, Job, Pod, LeaderWorkerSet, RayCluster, RayJob]
+                    description: Of the object.
+                  group:
+                    type: string
+                    maxLength: 253
+                    description: >-
+                      Which of the object's gangs this is: the index of a LeaderWorkerSet's group, or the name
+                      of a RayCluster's worker group, a dash and the index of its replica.
                   name: {type: string, maxLength: 253, description: Of the object.}
                   uid: {type: string, maxLength: 64, description: Of the object.}
                   digest: {type: string, maxLength: 64, description: Of what this spec was made from.}

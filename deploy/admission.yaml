@@ -119,6 +119,50 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
+  name: slicegate-groups
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    namespaceSelector:
+      matchLabels: {slicegate.dev/managed: "true"}
+    resourceRules:
+    - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leaderworkersets]}
+    - {apiGroups: [ray.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [rayclusters, rayjobs]}
+  matchConditions:
+  - name: new-with-tpus-or-managed
+    expression: >-
+      oldObject != null ? oldObject.metadata.?labels[?'slicegate.dev/managed'].hasValue() :
+      (request.kind.kind == 'LeaderWorkerSet' ? [object.?spec.?leaderWorkerTemplate.?workerTemplate.orValue({})] :
+      (request.kind.kind == 'RayJob' ? object.?spec.?rayClusterSpec : object.?spec).?workerGroupSpecs.orValue([])
+      .map(g, g.?template.orValue({}))).exists(t,
+      [t.?spec.?containers.orValue([]), t.?spec.?initContainers.orValue([])].exists(list, list.exists(c,
+      [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].exists(amounts,
+      'google.com/tpu' in amounts && string(amounts['google.com/tpu']) != '0'))))
+  - name: not-ours
+    expression: >-
+      !(request.?options.?fieldManager.orValue('') == 'slicegate' &&
+      ['update', 'patch'].exists(verb, authorizer.group('slicegate.dev').resource('tpuslicejobs')
+      .subresource('status').namespace(request.namespace).check(verb).allowed()))
+  mutations:
+  # KubeRay fails any other RayJob that is suspended.
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
+        (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
+        from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
+        [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
+        (request.kind.kind == 'RayJob' && object.spec.?shutdownAfterJobFinishes.orValue(false) &&
+        size(object.spec.?clusterSelector.orValue({})) == 0 ?
+        (!object.spec.?suspend.orValue(false) && (oldObject == null || oldObject.spec.?suspend.orValue(false)) ?
+        [JSONPatch{op: 'add', path: '/spec/suspend', value: true},
+        JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1suspended', value: 'true'}] : []) : [])
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
   name: slicegate-pods
 spec:
   failurePolicy: Fail
@@ -169,6 +213,13 @@ metadata:
   name: slicegate-jobs
 spec:
   policyName: slicegate-jobs
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: slicegate-groups
+spec:
+  policyName: slicegate-groups
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cluster/owner.h"
 #include "core/types/keys.h"
 #include "core/types/names.h"
 #include "util/clock.h"
@@ -21,9 +22,17 @@ static const char *gang_named(struct cli *cli, const char *prefix, const char *n
     static const struct {
         const char *name;
         enum kind kind;
-    } kinds[] = {{"jobset", KIND_JOBSET}, {"jobsets", KIND_JOBSET}, {"jobset.jobset.x-k8s.io", KIND_JOBSET},
-                 {"job", KIND_BATCH_JOB}, {"jobs", KIND_BATCH_JOB}, {"job.batch", KIND_BATCH_JOB},
-                 {"pod", KIND_POD},       {"pods", KIND_POD}};
+    } kinds[] = {{"jobset", KIND_JOBSET},
+                 {"jobsets", KIND_JOBSET},
+                 {"jobset.jobset.x-k8s.io", KIND_JOBSET},
+                 {"job", KIND_BATCH_JOB},
+                 {"jobs", KIND_BATCH_JOB},
+                 {"job.batch", KIND_BATCH_JOB},
+                 {"pod", KIND_POD},
+                 {"pods", KIND_POD},
+                 {"rayjob", KIND_RAY_JOB},
+                 {"rayjobs", KIND_RAY_JOB},
+                 {"rayjob.ray.io", KIND_RAY_JOB}};
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
         if (str_eq(prefix, kinds[i].name) &&
             !reply_is_ok(cluster_get(cli, api_path(cli->arena, KIND_JOB, prefix, name))))
@@ -38,6 +47,10 @@ static int find(struct cli *cli, const char *written, struct subject *subject)
     const char *prefix = slash ? str_or(textf(cli, "%.*s", (int)(slash - written), written), NULL) : NULL;
     if (!*name || strpbrk(name, "/,=\\%"))
         return cli_misuse(cli, "\"%s\" is not the name of a job", written);
+    if (owner_parse(cli, written).kind)
+        return cli_fail(cli,
+                        "%s has a job for each group; name one of those that 'kubectl tpu status %s' lists",
+                        written, written);
     const char *gang = gang_named(cli, prefix, name);
     name = gang ? gang : name;
     bool names_kind = gang || str_index(prefix, kinds, ARRAY_LEN(kinds)) >= 0;

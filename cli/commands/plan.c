@@ -159,9 +159,9 @@ static void draw(struct cli *cli, struct plan *plan, struct page *page)
 
 static int apply(struct cli *cli, struct plan *plan, const cJSON *documents)
 {
-    static const enum kind kinds[] = {KIND_JOB,    KIND_QUEUE,     KIND_COHORT,
-                                      KIND_FLAVOR, KIND_SLICE,     KIND_PRIORITY_CLASS,
-                                      KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
+    static const enum kind kinds[] = {KIND_JOB,   KIND_QUEUE,          KIND_COHORT, KIND_FLAVOR,
+                                      KIND_SLICE, KIND_PRIORITY_CLASS, KIND_JOBSET, KIND_BATCH_JOB,
+                                      KIND_POD,   KIND_RAY_JOB};
     const cJSON *document;
     int failures = 0;
     cJSON_ArrayForEach(document, documents) {

@@ -73,6 +73,28 @@ static void prepare_job(struct cli *cli, cJSON *job)
     json_set(json_get(job, "spec"), "backoffLimit", json_int(INT32_MAX));
 }
 
+static void gate_if_needed(cJSON *owner, cJSON *template)
+{
+    if (template_wants_chips(template)) {
+        mark(owner);
+        add_gate(template);
+    }
+}
+
+static void prepare_set(cJSON *set)
+{
+    gate_if_needed(set, json_at(set, "spec.leaderWorkerTemplate.leaderTemplate"));
+    gate_if_needed(set, json_at(set, "spec.leaderWorkerTemplate.workerTemplate"));
+}
+
+static void prepare_ray(cJSON *owner, const char *path)
+{
+    cJSON *cluster = json_at(owner, path), *worker_group;
+    gate_if_needed(owner, json_at(cluster, "headGroupSpec.template"));
+    cJSON_ArrayForEach(worker_group, json_get(cluster, "workerGroupSpecs"))
+        gate_if_needed(owner, json_get(worker_group, "template"));
+}
+
 static void prepare(struct cli *cli, cJSON *object)
 {
     const char *kind = json_text_at(object, "kind");
@@ -81,6 +103,10 @@ static void prepare(struct cli *cli, cJSON *object)
         prepare_jobset(object);
     else if (str_eq(kind, "Job") || str_eq(kind, "CronJob"))
         prepare_job(cli, str_eq(kind, "Job") ? object : json_at(object, "spec.jobTemplate"));
+    else if (str_eq(kind, "LeaderWorkerSet"))
+        prepare_set(object);
+    else if (str_eq(kind, "RayCluster") || str_eq(kind, "RayJob"))
+        prepare_ray(object, str_eq(kind, "RayJob") ? "spec.rayClusterSpec" : "spec");
     else if (str_ends(kind, "List"))
         cJSON_ArrayForEach(item, json_get(object, "items"))
             prepare(cli, item);
@@ -102,7 +128,7 @@ static int run(struct cli *cli)
 
 const struct command prepare_command = {
     .name = "prepare",
-    .summary = "Make JobSets, Jobs and TPU pods wait for Slicegate",
+    .summary = "Make your own TPU workloads wait for Slicegate",
     .details =
         "Only a cluster without MutatingAdmissionPolicy needs this. It adds the scheduling gate, and what "
         "else those policies would. Other objects pass through.",

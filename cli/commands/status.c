@@ -1,9 +1,11 @@
 #include <inttypes.h>
 
+#include "cluster/owner.h"
 #include "commands/commands.h"
 #include "core/types/record.h"
 #include "util/clock.h"
 #include "views/bill.h"
+#include "views/gangs.h"
 #include "views/job.h"
 #include "views/members.h"
 #include "views/timeline.h"
@@ -78,8 +80,10 @@ static const char *restarts_text(struct cli *cli, const struct tpu_job *job)
         return NULL;
     return WORDS_JOIN(
         cli->arena,
-        textf(cli, "%" PRId64 " of %" PRId64 " used", MIN(status->budget_spent, job->max_restarts),
-              job->max_restarts),
+        job->max_restarts == INT32_MAX
+            ? textf(cli, "%" PRId64 ", without limit", status->restarts)
+            : textf(cli, "%" PRId64 " of %" PRId64 " used", MIN(status->budget_spent, job->max_restarts),
+                    job->max_restarts),
         disruptions > 0 ? textf(cli, "%s, free of charge", words_count(cli->arena, disruptions, "disruption"))
                         : NULL,
         stops ? textf(cli, "%s on request", words_count(cli->arena, stops, "stop")) : NULL);
@@ -98,7 +102,8 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
     bill_add(&bill, status, now_ms);
     if (job->workload)
         draw_fact(page, "Workload",
-                  textf(cli, "%s %s", api_kinds[job->workload->kind].name, job->workload->name));
+                  textf(cli, "%s %s%s%s", api_kinds[job->workload->kind].name, job->workload->name,
+                        job->workload->group ? ", group " : "", str_or(job->workload->group, "")));
     draw_fact(page, "Shape", hardware_text(cli, job));
     draw_fact(page, "Queue", queue_text(cli, status, now_ms));
     draw_fact(page, "Slices", words_slices(cli->arena, job_slices(cli->arena, job), 8));
@@ -243,8 +248,36 @@ static int list_jobs(struct cli *cli, struct store *store)
     return EXIT_OK;
 }
 
+static int list_gangs(struct cli *cli, struct store *store)
+{
+    struct owner owner = owner_parse(cli, cli->args.operand);
+    struct vec items = {0}, jobs = {0};
+    if (args_on(&cli->args, "watch"))
+        return cli_misuse(cli, "--watch needs one job; 'kubectl tpu top' watches them all");
+    if (owner_find_gangs(cli, owner, store, &items))
+        return EXIT_FAILED;
+    if (cli_format(cli)) {
+        cJSON *list = json_array();
+        VEC_EACH(struct item, item, &items)
+            json_push(list, json_copy(item->json));
+        return cli_print_data(cli, JSON_OBJECT({"apiVersion", json_string("v1")},
+                                               {"kind", json_string("List")}, {"items", list}));
+    }
+    VEC_EACH(struct item, item, &items)
+        vec_push_in(cli->arena, &jobs, item->object);
+    struct page page = page_for(cli->arena, stdout);
+    page_line(&page, BOLD "%s %s/%s" PLAIN "  %s", owner.kind, cluster_namespace(cli), owner.name,
+              gangs_summary(cli->arena, &jobs, owner.has_groups ? "group" : "pod"));
+    page_gap(&page);
+    jobs_draw(&page, &jobs, false, clock_now_ms());
+    page_print(&page, stdout);
+    return EXIT_OK;
+}
+
 static int run(struct cli *cli)
 {
+    if (cli->args.operand && owner_parse(cli, cli->args.operand).kind)
+        return store_run(cli, list_gangs);
     if (cli->args.operand)
         return subject_run(cli, cli->args.operand, show_job);
     if (args_on(&cli->args, "watch"))
@@ -260,7 +293,8 @@ const struct command status_command = {
         "That includes its attempts, each worker's host and what it has cost. Without JOB it lists the jobs.",
     .examples =
         EXAMPLES("# One job", "kubectl tpu status llama", "# Until it ends; the exit status is 1 if it fails",
-                 "kubectl tpu status llama --watch", "# The host of each worker",
+                 "kubectl tpu status llama --watch", "# All the groups of a LeaderWorkerSet",
+                 "kubectl tpu status lws/vllm", "# The host of each worker",
                  "kubectl tpu status llama -o json | jq '.workers[] | [.worker, .host]'"),
     .flags = FLAGS({"watch", 'w', NULL, "Keep it up to date until the job ends"}),
     .formats = "json|yaml",

@@ -152,6 +152,7 @@ static const struct chore {
     {KIND_NAMESPACE, NULL, DELETE_NEVER}, /* or the admission policies would go on holding new work */
     {KIND_JOBSET, LABEL_MANAGED, HAND_BACK},
     {KIND_BATCH_JOB, LABEL_MANAGED, HAND_BACK},
+    {KIND_RAY_JOB, LABEL_MANAGED, HAND_BACK},
     {KIND_POD, "!" LABEL_JOB_UID, HAND_BACK},
     {KIND_JOBSET, NULL, DELETE_UNLESS_ORPHANED},
     {KIND_BATCH_JOB, LABEL_JOB_UID, DELETE_UNLESS_ORPHANED},
@@ -159,10 +160,12 @@ static const struct chore {
     {KIND_POD, LABEL_REQUEST, DELETE_ALWAYS}, /* placeholders would keep their hosts for nobody */
     {KIND_REQUEST, LABEL_REQUEST, DELETE_ALWAYS},
     {KIND_POD_TEMPLATE, LABEL_REQUEST, DELETE_ALWAYS},
+    {KIND_LEADER_WORKER_SET, LABEL_MANAGED, DELETE_NEVER},
+    {KIND_RAY_CLUSTER, LABEL_MANAGED, DELETE_NEVER},
     {KIND_JOB, NULL, DELETE_NEVER},
     {KIND_NODE, NULL, DELETE_NEVER},
 };
-enum { OUR_JOBSETS = 4 }; /* among the chores */
+enum { OUR_JOBSETS = 5 }; /* among the chores */
 
 /* Finds what is left to do. A resource that has been removed needs nothing. */
 static int survey(struct cli *cli, struct map *ours, const struct chore *chore, struct sweep *sweep)
@@ -314,7 +317,7 @@ static int run(struct cli *cli)
 const struct command uninstall_command = {
     .name = "uninstall",
     .summary = "Remove Slicegate's labels, taints and finalizers",
-    .details = "It hands users' own JobSets, Jobs and pods back, resumed and ungated. It deletes the JobSets "
+    .details = "It hands users' own workloads back, resumed and ungated. It deletes the JobSets "
                "of TpuSliceJobs, and asks first on a terminal. It names each job that it "
                "stops, and prints its last usage record. Run it after removing the controller and before "
                "deleting the CRDs. Running it again does no harm.",

@@ -15,8 +15,9 @@ static const char *why_not_converted(const struct source *source)
         return "it asks for no TPUs, or is a part of another object";
     if (str_eq(source->kind, "Deployment") || str_eq(source->kind, "StatefulSet"))
         return "it needs no converting: on a shape of one host, a managed namespace queues its pods";
-    if (str_eq(source->kind, "RayJob") || str_eq(source->kind, "RayCluster"))
-        return "its kind is not converted; examples/ray.yaml shows Ray as a TpuSliceJob";
+    if (str_eq(source->kind, "RayJob") || str_eq(source->kind, "RayCluster") ||
+        str_eq(source->kind, "LeaderWorkerSet"))
+        return "it needs no converting: a managed namespace queues its groups";
     return "its kind is not converted, only JobSets, Jobs and Kueue's objects are";
 }
 

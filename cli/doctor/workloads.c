@@ -37,9 +37,9 @@ static void check_policies(struct examination *exam, text_list namespaces)
     struct cli *cli = exam->cli;
     const char *version = mutating_version(cli), *names = words_list(cli->arena, namespaces, 3);
     int validating = find_policies(cli, "v1", "validating", (const char *[]){"workloads", "gangs", NULL});
-    int mutating =
-        version ? find_policies(cli, version, "mutating", (const char *[]){"jobsets", "jobs", "pods", NULL})
-                : 200;
+    int mutating = version ? find_policies(cli, version, "mutating",
+                                           (const char *[]){"jobsets", "jobs", "groups", "pods", NULL})
+                           : 200;
     if (validating == 404)
         finding_add(
             exam, LEVEL_PROBLEM, TOPIC,

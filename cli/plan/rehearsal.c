@@ -286,7 +286,7 @@ static int apply_source(struct rehearsal *rehearsal, enum kind kind, const char 
         if (!source)
             cli_note(cli, "%s %s requests no TPU, so it does not wait for Slicegate.", api_kinds[kind].name,
                      name);
-        else if (!source->gang_name && !((const struct child *)object)->suspended)
+        else if (kind == KIND_BATCH_JOB && !source->gang_name && !((const struct child *)object)->suspended)
             add_pods(rehearsal, object, reply.body);
         object_free(object);
     }

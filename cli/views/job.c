@@ -43,7 +43,10 @@ const struct condition *job_situation(const struct tpu_job *job)
             return condition;
     }
     const struct condition *running = condition_find(job->status.conditions, "Running");
-    return running && str_eq(running->reason, "WaitingForHelper") ? running : NULL;
+    return running &&
+                   (str_eq(running->reason, "WaitingForHelper") || str_eq(running->reason, "MovePostponed"))
+               ? running
+               : NULL;
 }
 
 static const char *fill_in(struct arena *arena, const char *advice, const struct object *job)

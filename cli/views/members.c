@@ -38,8 +38,12 @@ static struct member *read_member(struct arena *arena, const struct tpu_job *job
     member->pod = pod;
     member->json = item->json;
     str_to_int(cJSON_GetStringValue(index), &member->index);
+    if (pod->group)
+        member->index = pod->group->position;
     if (pod->wants_chips) {
-        member->name = arena_printf(arena, "%" PRId64 "/%" PRId64, MAX(pod->slice_index, 0), member->index);
+        member->name =
+            arena_printf(arena, "%" PRId64 "/%" PRId64,
+                         job->workload && job->workload->group ? 0 : MAX(pod->slice_index, 0), member->index);
         member->slice = slice_of(
             job, pod, cJSON_GetStringValue(json_get(json_at(item->json, "spec.nodeSelector"), LABEL_POOL)));
     } else {

@@ -45,7 +45,7 @@ defaultQueue:
   enabled: false
   spec: {}
 
-# The admission policies that queue the JobSets, Jobs and TPU pods of each namespace with the label
+# The admission policies that queue all TPU workloads of each namespace with the label
 # slicegate.dev/managed=true: docs/workloads.md.
 workloads:
   enabled: false

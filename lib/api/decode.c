@@ -14,7 +14,6 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { MOST_PROBLEM_BYTES = 500 };
 #define MULTI_TIER_DRIVER "multitier-checkpoint.csi.storage.gke.io"
 #define LARGEST_AMOUNT 1e9 /* of chips, weight or money: keeps sums and products in range */
 
@@ -101,7 +100,8 @@ static void read_companions(struct json_reader *reader, const cJSON *json, struc
 
 static const struct workload_ref *read_workload(struct json_reader *reader, const cJSON *json)
 {
-    static const enum kind kinds[] = {KIND_JOBSET, KIND_BATCH_JOB, KIND_POD};
+    static const enum kind kinds[] = {KIND_JOBSET,      KIND_BATCH_JOB, KIND_POD, KIND_LEADER_WORKER_SET,
+                                      KIND_RAY_CLUSTER, KIND_RAY_JOB};
     if (!json)
         return NULL;
     struct workload_ref *workload = arena_alloc(reader->arena, 1, sizeof *workload);
@@ -114,9 +114,11 @@ static const struct workload_ref *read_workload(struct json_reader *reader, cons
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
         if (str_eq(json_text_at(json, "kind"), api_kinds[kinds[i]].name))
             workload->kind = kinds[i];
+    if (kind_has_groups(workload->kind) && !kind_has_sources(workload->kind))
+        workload->group = str_or(read_name(reader, json, "group"), "");
     if (workload->kind != KIND_COUNT)
         return workload;
-    json_complain(reader, "spec.workload.kind must be JobSet, Job or Pod");
+    json_complain(reader, "spec.workload.kind is none that this version knows");
     return NULL;
 }
 
@@ -195,23 +197,13 @@ static void read_cohort(struct json_reader *reader, const cJSON *json, struct ob
     read_quota_node(reader, json, (struct tpu_queue *)object, "spec.parentName");
 }
 
-static requirement_list read_namespace_selector(struct json_reader *reader, const cJSON *json)
-{
-    requirement_list selector = read_requirements(reader, json, "spec.namespaceSelector.matchExpressions");
-    label_list labels = read_labels(reader, json, "spec.namespaceSelector.matchLabels", NULL);
-    LIST_EACH(struct label, label, labels)
-        *(struct requirement *)LIST_GROW(reader->arena, selector) =
-            (struct requirement){label->key, OP_IN, {&label->value, 1}};
-    return selector;
-}
-
 static void read_queue(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     static const char *const strategies[] = {"Backfill", "StrictFIFO", "BestEffortFIFO"};
     static const char *const policies[] = {"Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"};
     struct tpu_queue *queue = (struct tpu_queue *)object;
     read_quota_node(reader, json, queue, "spec.cohortName");
-    queue->namespace_selector = read_namespace_selector(reader, json);
+    queue->namespace_selector = read_selector(reader, json, "spec.namespaceSelector");
     queue->unlimited = json_read_bool(reader, json, "spec.unlimited");
     queue->strategy = (enum strategy)READ_CHOICE(reader, json, "spec.queueingStrategy", strategies);
     queue->stop_policy = (enum stop_policy)READ_CHOICE(reader, json, "spec.stopPolicy", stop_policies);
@@ -314,8 +306,29 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
         object->kind == KIND_JOBSET && condition_says(find_condition(json, "Completed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
     child->suspended = json_read_bool(reader, json, "spec.suspend");
-    if (object->kind == KIND_JOBSET || object->kind == KIND_BATCH_JOB)
-        child->source = read_source(reader, json, object);
+    child->source = read_source(reader, json, object);
+}
+
+/* The Deployment controller notes on each ReplicaSet how many pods it may have in all. */
+static void read_replica_set(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct replica_set *set = (struct replica_set *)object;
+    int64_t desired = 0, most = 0;
+    str_to_int(find_annotation(json, "deployment.kubernetes.io/desired-replicas"), &desired);
+    str_to_int(find_annotation(json, "deployment.kubernetes.io/max-replicas"), &most);
+    set->replicas = json_read_int(reader, json, "spec.replicas", 1);
+    set->may_surge = most > desired;
+}
+
+static void read_budget(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    struct disruption_budget *budget = (struct disruption_budget *)object;
+    bool is_known = json_read_int(reader, json, "status.observedGeneration", 0) >= object->generation &&
+                    !str_eq(json_text_at(find_condition(json, "DisruptionAllowed"), "reason"), "SyncFailed");
+    budget->selector = read_selector(reader, json, "spec.selector");
+    budget->selects_nothing = !json_at(json, "spec.selector");
+    budget->desired_healthy =
+        is_known ? MAX(json_read_int(reader, json, "status.desiredHealthy", 0), 0) : INT64_MAX;
 }
 
 static void read_request(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -365,6 +378,12 @@ static void (*const decoders[KIND_COUNT])(struct json_reader *, const cJSON *, s
     [KIND_PRIORITY_CLASS] = read_priority_class,
     [KIND_REQUEST] = read_request,
     [KIND_POD_TEMPLATE] = read_child,
+    [KIND_LEADER_WORKER_SET] = read_child,
+    [KIND_STATEFUL_SET] = read_child,
+    [KIND_RAY_CLUSTER] = read_child,
+    [KIND_RAY_JOB] = read_child,
+    [KIND_REPLICA_SET] = read_replica_set,
+    [KIND_BUDGET] = read_budget,
 };
 
 struct object *api_decode(enum kind kind, const cJSON *json)

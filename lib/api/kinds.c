@@ -23,6 +23,15 @@ const struct api_kind api_kinds[KIND_COUNT] = {
                       .namespaced = true, .selector = LABEL_REQUEST},
     [KIND_POD_TEMPLATE] = {"v1", "PodTemplate", "podtemplates", .namespaced = true, .metadata_only = true,
                            .selector = LABEL_REQUEST},
+    [KIND_LEADER_WORKER_SET] = {"leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets",
+                                .namespaced = true},
+    [KIND_STATEFUL_SET] = {"apps/v1", "StatefulSet", "statefulsets", .namespaced = true,
+                           .metadata_only = true, .selector = LABEL_LWS_NAME},
+    [KIND_RAY_CLUSTER] = {"ray.io/v1", "RayCluster", "rayclusters", .namespaced = true},
+    [KIND_RAY_JOB] = {"ray.io/v1", "RayJob", "rayjobs", .namespaced = true},
+    [KIND_REPLICA_SET] = {"apps/v1", "ReplicaSet", "replicasets", .namespaced = true,
+                          .selector = LABEL_TEMPLATE_HASH},
+    [KIND_BUDGET] = {"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", .namespaced = true},
 };
 
 /* A name may come from a status, which nothing has validated. */

@@ -155,6 +155,17 @@ requirement_list read_requirements(struct json_reader *reader, const cJSON *json
     return requirements;
 }
 
+requirement_list read_selector(struct json_reader *reader, const cJSON *json, const char *path)
+{
+    requirement_list selector =
+        read_requirements(reader, json, arena_printf(reader->arena, "%s.matchExpressions", path));
+    label_list labels = read_labels(reader, json, arena_printf(reader->arena, "%s.matchLabels", path), NULL);
+    LIST_EACH(struct label, label, labels)
+        *(struct requirement *)LIST_GROW(reader->arena, selector) =
+            (struct requirement){label->key, OP_IN, {&label->value, 1}};
+    return selector;
+}
+
 toleration_list read_tolerations(struct json_reader *reader, const cJSON *json, const char *path)
 {
     toleration_list tolerations = {0};

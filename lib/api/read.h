@@ -5,7 +5,7 @@
 #include "util/json.h"
 
 #define MOST_SECONDS (INT64_C(100) * 365 * 24 * 3600)
-enum { MOST_POD_MESSAGE_BYTES = 1024 };
+enum { MOST_POD_MESSAGE_BYTES = 1024, MOST_PROBLEM_BYTES = 500 };
 
 extern const char *const effect_names[EFFECT_COUNT];
 
@@ -42,6 +42,7 @@ label_list read_shared_labels(struct json_reader *reader, const cJSON *json, con
                               bool (*skip)(const char *key));
 
 requirement_list read_requirements(struct json_reader *reader, const cJSON *json, const char *path);
+requirement_list read_selector(struct json_reader *reader, const cJSON *json, const char *path);
 toleration_list read_tolerations(struct json_reader *reader, const cJSON *json, const char *path);
 struct ownership read_ownership(struct json_reader *reader, const cJSON *json);
 

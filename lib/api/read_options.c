@@ -19,7 +19,19 @@ static const char *unknown_key(const cJSON *map, const char *const *known, size_
     return NULL;
 }
 
-static const char *check(struct arena *arena, const cJSON *documents)
+static const char *find_limit(struct arena *arena, const cJSON *options)
+{
+    static const char *const limits[] = {"queueTimeoutSeconds", "maxRunSeconds", "restart.maxRestarts",
+                                         "restart.fatalExitCodes"};
+    for (size_t i = 0; i < ARRAY_LEN(limits); i++)
+        if (json_at(options, limits[i]))
+            return arena_printf(
+                arena, PREFIX ": %s would make it fail, which only its own controller can; leave it out",
+                limits[i]);
+    return NULL;
+}
+
+static const char *check(struct arena *arena, const cJSON *documents, bool never_fails)
 {
     static const char *const top[] = {"flavors", "priorityClassName", "queueTimeoutSeconds", "maxRunSeconds",
                                       "restart"};
@@ -30,7 +42,7 @@ static const char *check(struct arena *arena, const cJSON *documents)
     const char *key = unknown_key(options, top, ARRAY_LEN(top));
     const char *inner_key = unknown_key(inner, restart, ARRAY_LEN(restart));
     if (!key && !inner_key)
-        return NULL;
+        return never_fails ? find_limit(arena, options) : NULL;
     return arena_printf(arena,
                         PREFIX
                         ": \"%s%s\" is no option; there are flavors, priorityClassName, queueTimeoutSeconds, "
@@ -39,22 +51,22 @@ static const char *check(struct arena *arena, const cJSON *documents)
                         key ? "" : "restart.", str_tidy(arena, key ? key : inner_key, 63));
 }
 
-bool read_options(struct arena *arena, const char *annotation, struct source *source)
+bool read_options(struct arena *arena, const char *annotation, bool never_fails, struct source *source)
 {
     if (!annotation)
         return false;
     if (strlen(annotation) > MOST_BYTES) {
-        source->bad_options = arena_printf(arena, PREFIX " is longer than %d bytes", MOST_BYTES);
+        source->problem = arena_printf(arena, PREFIX " is longer than %d bytes", MOST_BYTES);
         return false;
     }
     char *error = NULL;
     cJSON *documents = yaml_to_json(annotation, strlen(annotation), &error);
     if (!documents)
-        source->bad_options = arena_printf(arena, PREFIX " is not YAML: %s", str_tidy(arena, error, 300));
+        source->problem = arena_printf(arena, PREFIX " is not YAML: %s", str_tidy(arena, error, 300));
     else if (documents->child)
-        source->bad_options = check(arena, documents);
+        source->problem = check(arena, documents, never_fails);
 
-    const cJSON *options = documents && !source->bad_options ? documents->child : NULL;
+    const cJSON *options = documents && !source->problem ? documents->child : NULL;
     source->options = read_as_text(&(struct json_reader){.arena = arena}, options);
     bool sets_budget = json_at(options, "restart.maxRestarts") != NULL;
     cJSON_Delete(documents);

@@ -149,6 +149,13 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
     const cJSON *finalizer;
     cJSON_ArrayForEach(finalizer, json_at(json, "metadata.finalizers"))
         pod->is_tracked |= str_eq(cJSON_GetStringValue(finalizer), JOB_FINALIZER);
+    pod->group = pod->wants_chips ? read_pod_group(reader->arena, json, &pod->ownership) : NULL;
     pod->source = read_source(reader, json, object);
     read_worker(reader, json, pod);
+    if (pod->group && pod->group->worker_group) {
+        pod->replicated_job = pod->group->worker_group;
+        pod->slice_index = pod->group->index;
+    }
+    if (pod->ownership.attempt && (pod->group || str_eq(json_text_at(json, "spec.restartPolicy"), "Always")))
+        pod->labels = read_labels(reader, json, "metadata.labels", NULL);
 }

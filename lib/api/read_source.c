@@ -1,70 +1,18 @@
 #include "api/read_source.h"
 
-#include <inttypes.h>
-
-#include "api/decode.h"
+#include "api/gang_reader.h"
 #include "core/types/keys.h"
 #include "core/types/names.h"
 #include "util/str.h"
 
-enum { DEFAULT_BACKOFF_LIMIT = 6, MOST_PROBLEM_BYTES = 500 };
-
-/* What the roles read so far add up to. */
-struct gang {
-    struct arena *arena; /* the source's */
-    struct arena *scratch;
-    struct source *source;
-    struct slice_request slice;
-    const cJSON *template; /* the first with chips */
-    int64_t slices, tries, max_run_seconds;
-    const char *problem;
-};
-
-static void object_to(struct gang *gang, const char *role, const char *problem)
-{
-    if (problem && !gang->problem)
-        gang->problem = role ? arena_printf(gang->scratch, "replicatedJob %s: %s", role, problem) : problem;
-}
-
-static int64_t count_at(const cJSON *json, const char *path, int64_t fallback)
-{
-    const cJSON *number = json_at(json, path);
-    return cJSON_IsNumber(number) ? (int64_t)MIN(MAX(number->valuedouble, 0), INT32_MAX) : fallback;
-}
-
-static void add_slices(struct gang *gang, struct role *role, const cJSON *template)
-{
-    struct slice_request slice = read_slice_request(gang->scratch, template);
-    object_to(gang, role->name, slice.problem);
-    if (!gang->template) {
-        gang->template = template;
-        gang->slice = slice;
-    }
-    if (!str_eq(slice.accelerator, gang->slice.accelerator) ||
-        !str_eq(slice.topology, gang->slice.topology) || slice.hosts != gang->slice.hosts)
-        object_to(
-            gang, role->name,
-            arena_printf(gang->scratch,
-                         "it asks for %s %s and another for %s %s, but a JobSet can have only one shape",
-                         slice.accelerator, slice.topology, gang->slice.accelerator, gang->slice.topology));
-    if (slice.hosts > 1 && role->pods != slice.hosts)
-        object_to(
-            gang, role->name,
-            arena_printf(
-                gang->scratch,
-                "a slice of %s %s has %" PRId64 " hosts and runs one pod on each, but this asks for %" PRId64
-                "; use an Indexed Job, alone or in a JobSet, with parallelism and completions of %" PRId64,
-                slice.accelerator, slice.topology, slice.hosts, role->pods, slice.hosts));
-    role->first_slice = gang->slices;
-    gang->slices += role->jobs * (slice.hosts == 1 ? role->pods : 1);
-}
+enum { DEFAULT_BACKOFF_LIMIT = 6 };
 
 static struct role *add_role(struct gang *gang, const char *name, int64_t jobs, const cJSON *job_spec,
                              int64_t backoff_limit, const cJSON *jobset_policy)
 {
     const cJSON *template = json_get(job_spec, "template");
-    int64_t parallelism = count_at(job_spec, "parallelism", 1);
-    int64_t completions = count_at(job_spec, "completions", parallelism);
+    int64_t parallelism = gang_count_at(job_spec, "parallelism", 1);
+    int64_t completions = gang_count_at(job_spec, "completions", parallelism);
     struct role *role = LIST_GROW(gang->arena, gang->source->roles);
     *role = (struct role){.name = arena_strdup(gang->arena, name),
                           .jobs = jobs,
@@ -73,11 +21,11 @@ static struct role *add_role(struct gang *gang, const char *name, int64_t jobs, 
     const char *problem = read_failure_rules(gang->arena, job_spec, backoff_limit, jobset_policy, role);
     if (role->has_chips) {
         gang->tries = gang->template ? gang->tries : role->tries;
-        add_slices(gang, role, template);
+        gang_add_slices(gang, role, template);
     }
-    object_to(gang, name, problem);
+    gang_object_to(gang, name, problem);
     if (completions > parallelism)
-        object_to(gang, name, "completions is more than parallelism, but all pods must start together");
+        gang_object_to(gang, name, "completions is more than parallelism, but all pods must start together");
     return role;
 }
 
@@ -117,8 +65,9 @@ static void name_leaders(struct gang *gang, const cJSON *policy)
     }
     gang->source->any_job_decides = jobs > 1 && str_eq(json_text_at(policy, "operator"), "Any");
     if (gang->source->any_job_decides && !same_size)
-        object_to(gang, NULL,
-                  "spec.successPolicy: with the operator Any, the Jobs that it names must be of one size");
+        gang_object_to(
+            gang, NULL,
+            "spec.successPolicy: with the operator Any, the Jobs that it names must be of one size");
     for (size_t i = 0; i < gang->source->roles.len; i++)
         roles[i].leads &= !are_the_workers || gang->source->any_job_decides;
 }
@@ -130,20 +79,22 @@ static void read_jobset(struct gang *gang, const cJSON *json)
     cJSON_ArrayForEach(item, json_at(json, "spec.replicatedJobs")) {
         const cJSON *spec = json_at(item, "template.spec");
         const char *name = str_or(json_text_at(item, "name"), "");
-        int64_t jobs = count_at(item, "replicas", 1), deadline = count_at(spec, "activeDeadlineSeconds", 0);
+        int64_t jobs = gang_count_at(item, "replicas", 1),
+                deadline = gang_count_at(spec, "activeDeadlineSeconds", 0);
         if (!jobs)
             continue;
         if (follows_chips(gang, item))
-            object_to(gang, name,
-                      "it starts only once the TPU work is complete; run it as a workload of its own");
-        add_role(gang, name, jobs, spec, count_at(spec, "backoffLimit", DEFAULT_BACKOFF_LIMIT),
+            gang_object_to(gang, name,
+                           "it starts only once the TPU work is complete; run it as a workload of its own");
+        add_role(gang, name, jobs, spec, gang_count_at(spec, "backoffLimit", DEFAULT_BACKOFF_LIMIT),
                  json_at(json, "spec.failurePolicy"));
         if (deadline && (!gang->max_run_seconds || deadline < gang->max_run_seconds))
             gang->max_run_seconds = deadline;
         places_itself |= find_annotation(json_get(item, "template"), ANNOTATION_PINNED) != NULL;
     }
     if (places_itself)
-        object_to(gang, NULL, "the annotation " ANNOTATION_PINNED " chooses hosts by hand; leave it out");
+        gang_object_to(gang, NULL,
+                       "the annotation " ANNOTATION_PINNED " chooses hosts by hand; leave it out");
     if (gang->template)
         name_leaders(gang, json_at(json, "spec.successPolicy"));
 }
@@ -156,7 +107,7 @@ static bool read_job(struct gang *gang, const cJSON *json)
     if (!gang->source->backoff_limit)
         return false;
     if (str_to_int(gang->source->backoff_limit, &limit) < 0 || limit < 0 || limit > INT32_MAX)
-        object_to(gang, NULL, "annotation " ANNOTATION_BACKOFF_LIMIT " must be a whole number");
+        gang_object_to(gang, NULL, "annotation " ANNOTATION_BACKOFF_LIMIT " must be a whole number");
     add_role(gang, NULL, 1, json_get(json, "spec"), MIN(MAX(limit, 0), INT32_MAX), NULL);
     gang->source->has_started = json_text_at(json, "status.startTime") != NULL;
     gang->source->has_completed_indexes = str_or(json_text_at(json, "status.completedIndexes"), NULL) != NULL;
@@ -173,33 +124,6 @@ static bool read_gates(struct gang *gang, const cJSON *json)
             *(const char **)LIST_GROW(gang->arena, gang->source->other_gates) =
                 arena_strdup(gang->arena, json_text_at(gate, "name"));
     return true;
-}
-
-static void write_request(struct gang *gang)
-{
-    if (!gang->template)
-        object_to(gang, NULL, "none of its pods requests " RESOURCE_TPU);
-    else if (gang->slices < 1 || gang->slices > MOST_SLICES)
-        object_to(gang, NULL,
-                  arena_printf(gang->scratch, "it asks for %" PRId64 " slices, and a job can have 1 to %d",
-                               gang->slices, MOST_SLICES));
-    else if (gang->slice.is_subslice && gang->slices > 1)
-        object_to(gang, NULL, "only a workload of one slice can take a sub-slice");
-
-    const char *problem = gang->problem ? str_tidy(gang->scratch, gang->problem, MOST_PROBLEM_BYTES) : NULL;
-    int64_t restarts = gang->tries == UNCOUNTED ? INT32_MAX : MAX(gang->tries - 1, 0);
-    cJSON *spec = JSON_OBJECT(
-        {"accelerator", json_string(str_or(gang->slice.accelerator, "unknown"))},
-        {"topology", json_string(gang->slice.topology)}, {"slices", json_int(problem ? 1 : gang->slices)},
-        {"allowSubslice", json_bool(gang->slice.is_subslice)},
-        {"maxRunSeconds", gang->max_run_seconds ? json_int(gang->max_run_seconds) : NULL},
-        {"helperTimeoutSeconds", json_int(MOST_SECONDS)},
-        {"restart", JSON_OBJECT({"maxRestarts", json_int(restarts)})},
-        {"workload", JSON_OBJECT({"problem", json_string(problem)},
-                                 {"template", gang->template ? reduce_template(gang->template) : NULL})});
-    gang->source->request = read_as_text(&(struct json_reader){.arena = gang->arena}, spec);
-    gang->source->digest = arena_printf(gang->arena, "%016" PRIx64, str_hash(0, gang->source->request));
-    cJSON_Delete(spec);
 }
 
 /* JobSet adds the volumes of its volumeClaimPolicies, which a dry run of the template would miss. */
@@ -230,38 +154,81 @@ static void read_state(struct json_reader *reader, const cJSON *json, struct sou
     source->conditions = read_as_text(reader, json_at(json, "status.conditions"));
 }
 
-static bool read_gang(struct gang *gang, const cJSON *json, enum kind kind)
+static void read_lone_pod(struct gang *gang, const cJSON *json, const struct object *object)
 {
-    if (kind == KIND_BATCH_JOB)
+    if (str_eq(object_ownership(object)->owner_kind, "RayCluster") &&
+        str_eq(find_label(json, "ray.io/node-type"), "worker"))
+        gang_object_to(
+            gang, NULL,
+            "KubeRay has not said which replica it is of; that needs KubeRay 1.6 or later, with the "
+            "feature gate RayMultiHostIndexing");
+    gang_add_slices(gang, &(struct role){.jobs = 1, .pods = 1}, json);
+}
+
+/* Returns whether the object has a request. */
+static bool read_gang(struct gang *gang, const cJSON *json, const struct object *object)
+{
+    const struct pod_group *group = object->kind == KIND_POD ? ((const struct pod *)object)->group : NULL;
+    switch (object->kind) {
+    case KIND_BATCH_JOB:
         return read_job(gang, json);
-    if (kind == KIND_JOBSET)
+    case KIND_JOBSET:
         read_jobset(gang, json);
-    else if (template_wants_chips(json))
-        add_slices(gang, &(struct role){.jobs = 1, .pods = 1}, json);
-    return true;
+        return true;
+    case KIND_LEADER_WORKER_SET:
+        read_leader_worker_set(gang, json);
+        return false;
+    case KIND_RAY_CLUSTER:
+        read_ray_cluster(gang, json);
+        return false;
+    case KIND_RAY_JOB:
+        read_ray_job(gang, json);
+        return gang->template != NULL;
+    default:
+        if (group)
+            read_grouped_pod(gang, json, group);
+        else if (template_wants_chips(json))
+            read_lone_pod(gang, json, object);
+        return true;
+    }
+}
+
+static bool is_source(struct gang *gang, const cJSON *json, const struct object *object)
+{
+    if (object->kind == KIND_POD)
+        return read_gates(gang, json);
+    if (kind_has_sources(object->kind))
+        return find_label(json, LABEL_MANAGED) && !str_eq(object_ownership(object)->owner_kind, "JobSet");
+    return kind_has_groups(object->kind);
 }
 
 const struct source *read_source(struct json_reader *reader, const cJSON *json, const struct object *object)
 {
+    static const struct gang_words words = {
+        "JobSet", "replicatedJob",
+        "use an Indexed Job, alone or in a JobSet, with parallelism and completions of"};
     bool is_pod = object->kind == KIND_POD;
     struct source source = {0};
-    struct gang gang = {reader->arena, .source = &source};
-    if (is_pod ? !read_gates(&gang, json)
-               : !find_label(json, LABEL_MANAGED) || str_eq(object_ownership(object)->owner_kind, "JobSet"))
+    struct gang gang = {reader->arena, .source = &source, .words = &words};
+    if (!is_source(&gang, json, object))
         return NULL;
 
     gang.scratch = arena_new();
     source.queue = arena_strdup(gang.arena, find_label(json, LABEL_QUEUE));
     source.kueue_queue = arena_strdup(gang.arena, find_label(json, LABEL_KUEUE_QUEUE));
-    bool sets_budget = read_options(gang.arena, find_annotation(json, ANNOTATION_OPTIONS), &source);
-    if (read_gang(&gang, json, object->kind)) {
-        source.gang_name = names_gang(gang.arena, object->kind, object->name);
-        write_request(&gang);
+    bool sets_budget = read_options(gang.arena, find_annotation(json, ANNOTATION_OPTIONS),
+                                    kind_has_groups(object->kind), &source);
+    if (read_gang(&gang, json, object)) {
+        if (!is_pod || !((const struct pod *)object)->group)
+            source.gang_name = names_gang(gang.arena, object->kind, object->name);
+        gang_write_request(&gang);
         cJSON *template = is_pod ? reduce_template(json) : sample_template(json, gang.template);
         source.template = read_as_text(reader, template);
         cJSON_Delete(template);
+    } else if (kind_has_groups(object->kind) && gang.problem && !source.problem) {
+        source.problem = str_tidy(gang.arena, gang.problem, MOST_PROBLEM_BYTES);
     }
-    if (!is_pod)
+    if (kind_has_sources(object->kind) && !is_pod)
         read_state(reader, json, &source);
     for (size_t i = 0; sets_budget && i < source.roles.len; i++)
         ((struct role *)source.roles.at)[i].tries = 0;

@@ -9,7 +9,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { DEFAULT_GRACE_MS = 30 * SECOND_MS, MOST_PROBLEM_BYTES = 500, MOST_CHIPS = 1000000 };
+enum { DEFAULT_GRACE_MS = 30 * SECOND_MS, MOST_CHIPS = 1000000 };
 #define NODE_TERMS                                                                                           \
     "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 

@@ -188,6 +188,7 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_END:
     case WRITE_RESET_INDEXES:
     case WRITE_UNTRACK:
+    case WRITE_DETACH:
     case WRITE_HAND_BACK:
         return request_for_source(arena, write, now_ms);
     case WRITE_CREATE_SLICE:

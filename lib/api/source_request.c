@@ -22,7 +22,7 @@ static cJSON *gang_spec(struct arena *arena, const struct source_write *details)
 {
     const struct object *object = details->object;
     const struct source *settings = details->settings;
-    cJSON *spec = parse(object_source(object)->request), *workload = json_edit_map(spec, "workload");
+    cJSON *spec = parse(details->demand->request), *workload = json_edit_map(spec, "workload");
     cJSON *options = details->refusal ? NULL : parse(settings->options);
     json_merge(spec, options);
     cJSON_Delete(options);
@@ -35,11 +35,12 @@ static cJSON *gang_spec(struct arena *arena, const struct source_write *details)
             ? arena_printf(arena, "annotation " ANNOTATION_OPTIONS " has a wrong value: %s", details->refusal)
             : NULL;
     if (!json_get(workload, "problem"))
-        json_set(workload, "problem", json_string(refusal ? refusal : settings->bad_options));
+        json_set(workload, "problem", json_string(refusal ? refusal : settings->problem));
     json_set(workload, "apiVersion", json_string(api_kinds[object->kind].api_version));
     json_set(workload, "kind", json_string(api_kinds[object->kind].name));
     json_set(workload, "name", json_string(object->name));
     json_set(workload, "uid", json_string(object->uid));
+    json_set(workload, "group", json_string(details->group));
     json_set(workload, "digest", json_string(details->digest));
     json_set(workload, "kueueQueue", json_string(settings->kueue_queue));
     if (details->existing) {
@@ -107,8 +108,9 @@ static void place(cJSON *patch, const struct source_write *details)
 static void start(struct arena *arena, cJSON *patch, const struct source_write *details)
 {
     const struct object *object = details->object;
-    worker_add_lineage(&(struct rendering){arena, .launch = details->launch},
-                       json_edit_map(json_edit_map(patch, "metadata"), "labels"));
+    if (details->launch)
+        worker_add_lineage(&(struct rendering){arena, .launch = details->launch},
+                           json_edit_map(json_edit_map(patch, "metadata"), "labels"));
     if (details->leads)
         set_meta(patch, "labels", LABEL_LEADER, json_string("true"));
     if (object->kind == KIND_POD) {
@@ -191,6 +193,10 @@ struct source_request source_request(struct arena *arena, const struct write *wr
         json_set(json_edit_map(patch, "spec"), "suspend", json_bool(true));
     } else if (write->type == WRITE_END) {
         end(arena, patch, details, now_ms);
+    } else if (write->type == WRITE_DETACH) {
+        set_meta(patch, "labels", LABEL_TEMPLATE_HASH, json_null());
+        set_meta(patch, "labels", LABEL_LEFT_REPLICA_SET,
+                 json_string(object_ownership(details->object)->owner_uid));
     } else if (write->type == WRITE_RESET_INDEXES) {
         json_set(patch, "status", JSON_OBJECT({"completedIndexes", json_null()}, {"succeeded", json_int(0)}));
     } else {

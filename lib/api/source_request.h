@@ -1,4 +1,4 @@
-/* The writes that concern a user's own JobSet, Job or pod. Private to lib/api. */
+/* The writes that concern a user's own workload. Private to lib/api. */
 #pragma once
 
 #include "api/request.h"

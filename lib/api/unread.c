@@ -17,7 +17,7 @@ static const struct json_cut any[] = {{"metadata", metadata}, {0}};
 
 static const struct json_cut jobset[] = {{"metadata", metadata}, {.key = "spec"}, {0}};
 
-static const struct json_cut batch_job[] = {
+static const struct json_cut without_template[] = {
     {"metadata", metadata}, {"spec", JSON_CUTS({.key = "template"})}, {0}};
 static const struct json_cut node[] = {
     {"metadata", metadata},
@@ -38,6 +38,8 @@ static const struct json_cut gated_pod[] = {
 
 const struct json_cut *api_unread(enum kind kind)
 {
+    if (kind == KIND_REPLICA_SET)
+        return without_template;
     return kind == KIND_NODE ? node : kind == KIND_POD ? gated_pod : any;
 }
 
@@ -51,7 +53,7 @@ static bool may_have_key(const char *text, size_t length, const char *quoted_key
 const struct json_cut *api_unread_in(enum kind kind, const char *text, size_t length)
 {
     static const struct json_cut *const unless_source[KIND_COUNT] = {
-        [KIND_JOBSET] = jobset, [KIND_BATCH_JOB] = batch_job, [KIND_POD] = pod};
+        [KIND_JOBSET] = jobset, [KIND_BATCH_JOB] = without_template, [KIND_POD] = pod};
     const char *mark = kind == KIND_POD ? GATE "\"" : LABEL_MANAGED "\"";
     return unless_source[kind] && !may_have_key(text, length, mark) ? unless_source[kind] : api_unread(kind);
 }

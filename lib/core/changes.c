@@ -95,8 +95,8 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
         job->report = &parts->report;
         workqueue_register(&core->workqueue, &job->work);
     }
-    job_read_spec(&core->cache, job);
-    intake_note_job(&core->workloads, job->spec, false);
+    job_read_spec(&core->workloads, job);
+    intake_note_job(&core->workloads, job, false);
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
     requeue_job(core, job);
@@ -114,7 +114,8 @@ static void job_removed(struct core *core, struct job *job)
         changes_note_claim(core, job);
     if (pending_remove(&core->scheduler, job))
         changes_note_detail(core);
-    intake_note_job(&core->workloads, job->spec, true);
+    intake_note_job(&core->workloads, job, true);
+    index_set(&core->workloads.by_source, &job->of_source, NULL);
     pace_count(&core->workloads, job, false);
     claims_forget(&core->workloads, job);
     accept_forget(&core->workloads, job);
@@ -126,8 +127,22 @@ static void source_changed(struct core *core, const struct object *object)
 {
     struct job *job = object ? (struct job *)gang_of_source(&core->cache, object) : NULL;
     if (job) {
-        job_read_spec(&core->cache, job);
+        job_read_spec(&core->workloads, job);
         requeue_job(core, job);
+    }
+}
+
+/* For a LeaderWorkerSet or RayCluster, whose status changes often and says nothing to its gangs. `old` is
+ * NULL if it has come or gone. */
+static void owner_changed(struct core *core, const struct object *object, const struct object *old)
+{
+    if (old && old->generation == object->generation && old->deleted_ms == object->deleted_ms &&
+        source_settings_digest(object_source(old)) == source_settings_digest(object_source(object)))
+        return;
+    for (struct index_link *link = index_first(&core->workloads.by_source, object->uid); link;
+         link = link->next) {
+        job_read_spec(&core->workloads, CONTAINER_OF(link, struct job, of_source));
+        requeue_job(core, CONTAINER_OF(link, struct job, of_source));
     }
 }
 
@@ -244,6 +259,15 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     case KIND_SERVICE:
         accept_name_changed(&core->workloads, object->key);
         break;
+    case KIND_LEADER_WORKER_SET:
+    case KIND_RAY_CLUSTER:
+        owner_changed(core, object, old);
+        break;
+    case KIND_BUDGET:
+        if (is_respecified || ((const struct disruption_budget *)old)->desired_healthy !=
+                                  ((const struct disruption_budget *)object)->desired_healthy)
+            namespace_changed(core, object->namespace);
+        break;
     default:
         break;
     }
@@ -286,6 +310,13 @@ static void entry_removed(struct core *core, struct entry *entry)
     case KIND_BATCH_JOB:
     case KIND_SERVICE:
         accept_name_changed(&core->workloads, object->key);
+        break;
+    case KIND_LEADER_WORKER_SET:
+    case KIND_RAY_CLUSTER:
+        owner_changed(core, object, NULL);
+        break;
+    case KIND_BUDGET:
+        namespace_changed(core, object->namespace);
         break;
     default:
         break;

@@ -35,7 +35,7 @@ struct core *core_new(const struct core_options *options)
     *workqueue = (struct workqueue){step, .outbox = outbox};
     *fleet = (struct fleet){step, cache, .outbox = outbox};
     *ledger = (struct ledger){step, cache, .fleet = fleet};
-    core->drivers = (struct drivers){step, cache, outbox, fleet};
+    core->drivers = (struct drivers){step, cache, outbox, .fleet = fleet};
     core->workloads =
         (struct workloads){step, cache, outbox, workqueue, fleet, ledger, .drivers = &core->drivers};
     core->scheduler =
@@ -91,9 +91,9 @@ bool core_is_rewound(const struct core *core)
     return core->cache.is_rewound;
 }
 
-bool core_needs_optional_kinds(const struct core *core)
+bool core_needs_kind(const struct core *core, enum kind kind)
 {
-    return core->needs_optional_kinds;
+    return core->cache.is_leading && core->cache.tables[kind].is_wanted;
 }
 
 enum report_verdict core_report(struct core *core, const struct report *report, int64_t now_ms)

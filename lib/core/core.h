@@ -22,8 +22,8 @@ void core_lead(struct core *core);
 /* Facts of one kind must come in the server's order. Kinds may lag behind each other by any amount. */
 void core_observe(struct core *core, const struct fact *fact);
 
-/* Whether an optional kind has to be watched by now. Once it does, it always will. */
-bool core_needs_optional_kinds(const struct core *core);
+/* Whether that optional kind has to be watched by now. Once it does, it always will. */
+bool core_needs_kind(const struct core *core, enum kind kind);
 
 /* Whether its view is complete and live. While it is not, it decides and writes nothing. */
 bool core_is_synced(const struct core *core);

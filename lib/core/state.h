@@ -15,8 +15,7 @@ struct core {
     struct scheduler scheduler;
     struct reporter reporter;
 
-    struct requeue requeue;    /* of whatever belongs to no job or unit */
-    bool needs_optional_kinds; /* only once some job or flavor calls for them */
+    struct requeue requeue; /* of whatever belongs to no job or unit */
     bool has_everything_changed;
     struct map edited_queues, edited_cohorts; /* since the trees were last built */
     uint64_t fleet_revision;                  /* that has been marked */

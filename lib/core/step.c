@@ -33,6 +33,7 @@
 #include "core/workload/progress.h"
 #include "core/workload/provisioning.h"
 #include "core/workload/record.h"
+#include "core/workload/scale_down.h"
 #include "core/writes/outbox.h"
 #include "core/writes/workqueue.h"
 
@@ -65,16 +66,19 @@ static void visit_jobs_with_claims(struct core *core, visit_fn *visit)
 }
 
 /* A fleet pays for watching ProvisioningRequests only if it uses them. */
-static void enable_optional_kinds(struct core *core)
+static void want_provisioning_kinds(struct core *core)
 {
+    bool is_used = false;
     VEC_EACH(struct work_item, item, &core->workqueue.queued) {
         const struct record *stored = record_stored(job_of_item(item));
-        core->needs_optional_kinds |=
-            stored->reservation.method == PROVISION_BY_REQUEST || stored->provisioning.kept_from;
+        is_used |= stored->reservation.method == PROVISION_BY_REQUEST || stored->provisioning.kept_from;
     }
     MAP_EACH(struct entry, entry, &core->cache.tables[KIND_FLAVOR].entries)
-        core->needs_optional_kinds |=
-            ((const struct tpu_flavor *)entry->object)->provisioning.method == PROVISION_BY_REQUEST;
+        is_used |= ((const struct tpu_flavor *)entry->object)->provisioning.method == PROVISION_BY_REQUEST;
+    if (is_used) {
+        cache_want(&core->cache, KIND_REQUEST);
+        cache_want(&core->cache, KIND_POD_TEMPLATE);
+    }
 }
 
 static void take_in_changes(struct core *core)
@@ -82,7 +86,7 @@ static void take_in_changes(struct core *core)
     member_review_undecided(&core->cache);
     changes_requeue_everything(core);
     workqueue_add_due(&core->workqueue);
-    enable_optional_kinds(core);
+    want_provisioning_kinds(core);
     load_fleet_and_queues(core);
     accept_refresh(&core->workloads);
     sweep_begin(&core->reporter);
@@ -95,6 +99,7 @@ static void prepare_job(struct core *core, struct work_item *item)
     pending_begin(job);
     if (progress_flush(&core->step, job)) /* a checkpoint changes whom others would preempt */
         changes_note_claim(core, job);
+    scale_down_review(&core->workloads, job);
     accept_job(&core->workloads, job);
 }
 
@@ -207,6 +212,8 @@ static void tidy_up(struct core *core)
     sweep_end(&core->reporter);
     backfill_end_step(&core->scheduler);
     fleet_tidy(&core->fleet);
+    if (core->drivers.needs_replica_sets)
+        cache_want(&core->cache, KIND_REPLICA_SET);
 }
 
 static void write_progress(struct core *core, struct work_item *item)

@@ -283,9 +283,10 @@ REFUSALS = {
     "no name": (jobset(metadata={"name": None}), "metadata.name is missing"),
     "no kind": ("a: b", "needs an apiVersion and a kind"),
     "no TPUs": (jobset(helper()), ": it asks for no TPUs"),
-    "another kind": (other_kind("LeaderWorkerSet"), "LeaderWorkerSet x: its kind is not converted"),
+    "another kind": (other_kind("PyTorchJob"), "PyTorchJob x: its kind is not converted"),
+    "groups": (other_kind("LeaderWorkerSet"), "LeaderWorkerSet x: it needs no converting"),
     "a server": (other_kind("Deployment"), "Deployment x: it needs no converting"),
-    "Ray": (other_kind("RayJob"), "RayJob x: its kind is not converted; examples/ray.yaml"),
+    "Ray": (other_kind("RayJob"), "RayJob x: it needs no converting"),
     "a miscased kind": (jobset() | {"kind": "Jobset"}, 'no kind Jobset; did you mean "JobSet"?'),
     "a misspelt kind of ours": (
         other_kind("TpuSlicJob", "slicegate.dev/v1alpha1"),

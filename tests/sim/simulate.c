@@ -14,6 +14,7 @@
 #include "util/str.h"
 
 #include "chaos/chaos.h"
+#include "model/gangs.h"
 #include "model/request.h"
 #include "oracle/oracle.h"
 
@@ -23,7 +24,7 @@ enum { MOST_PROCESSES = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 struct score {
     _Atomic int64_t next_seed, passed, failed;
     _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
-    _Atomic int64_t divided, accompanied, scale_ups;
+    _Atomic int64_t divided, accompanied, grouped, scale_ups;
     int64_t playing[MOST_PROCESSES];
 };
 
@@ -86,6 +87,7 @@ static void play(struct score *score, int64_t seed, bool tracing)
             score->preemptions += attempt->cause == CAUSE_PREEMPTED;
     VEC_EACH(struct run, run, &world->runs) {
         score->divided += run->spec->allow_subslice;
+        score->grouped += run->job->gang && run->job->gang->owner;
         score->accompanied += run->spec->companions.len != 0;
     }
     score->scale_ups += world->scale_ups;
@@ -159,8 +161,8 @@ int main(int argc, char **argv)
            " faults of slices, %" PRId64 " crashes of the controller, %" PRId64 " requests\n",
            score->jobs, score->attempts, score->preemptions, score->faults, score->crashes, score->writes);
     printf("%" PRId64 " attempts that allowed a sub-slice, %" PRId64 " with a companion, %" PRId64
-           " slices provisioned\n",
-           score->divided, score->accompanied, score->scale_ups);
+           " of a group, %" PRId64 " slices provisioned\n",
+           score->divided, score->accompanied, score->grouped, score->scale_ups);
     printf("%" PRId64 " passed, %" PRId64 " failed\n", score->passed, score->failed);
     return score->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -93,10 +93,9 @@ START_TEST(options_are_read_or_refused_by_name)
     const struct source *source = jobset(SLICE, "", options[_i].text);
     ck_assert_pstr_eq(source->options, options[_i].json ? mock_json(options[_i].json) : NULL);
     if (options[_i].problem)
-        ck_assert_msg(str_contains(source->bad_options, mock_json(options[_i].problem)), "%s",
-                      source->bad_options);
+        ck_assert_msg(str_contains(source->problem, mock_json(options[_i].problem)), "%s", source->problem);
     else
-        ck_assert_ptr_null(source->bad_options);
+        ck_assert_ptr_null(source->problem);
 }
 END_TEST
 

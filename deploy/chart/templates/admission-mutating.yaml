@@ -102,6 +102,41 @@ spec:
 apiVersion: {{ $api }}
 kind: MutatingAdmissionPolicy
 metadata:
+  name: slicegate-groups
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    {{- include "slicegate.managedNamespaces" . | nindent 4 }}
+    resourceRules:
+    - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leaderworkersets]}
+    - {apiGroups: [ray.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [rayclusters, rayjobs]}
+  matchConditions:
+  - name: new-with-tpus-or-managed
+    expression: >-
+      oldObject != null ? oldObject.metadata.?labels[?'slicegate.dev/managed'].hasValue() :
+      (request.kind.kind == 'LeaderWorkerSet' ? [object.?spec.?leaderWorkerTemplate.?workerTemplate.orValue({})] :
+      (request.kind.kind == 'RayJob' ? object.?spec.?rayClusterSpec : object.?spec).?workerGroupSpecs.orValue([])
+      .map(g, g.?template.orValue({}))).exists(t,
+      {{- include "slicegate.wantsTpus" "t.?spec" | nindent 6 }})
+  - name: not-ours
+    expression: >-
+      !{{ include "slicegate.isUs" . | indent 6 | trim }}
+  mutations:
+  # KubeRay fails any other RayJob that is suspended.
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        {{- include "slicegate.prepareMetadata" . | nindent 8 }} +
+        [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
+        (request.kind.kind == 'RayJob' && object.spec.?shutdownAfterJobFinishes.orValue(false) &&
+        size(object.spec.?clusterSelector.orValue({})) == 0 ?
+        {{- include "slicegate.hold" . | nindent 8 }} : [])
+{{ include "slicegate.binding" (dict "apiVersion" $api "kind" "Mutating" "name" "slicegate-groups") }}
+---
+apiVersion: {{ $api }}
+kind: MutatingAdmissionPolicy
+metadata:
   name: slicegate-pods
 spec:
   failurePolicy: Fail

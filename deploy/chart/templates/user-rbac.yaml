@@ -58,10 +58,14 @@ rules:
 {{- range $group, $resources := dict
   "" "nodes, pods, services, namespaces, podtemplates, resourcequotas"
   "apiextensions.k8s.io" "customresourcedefinitions"
+  "apps" "statefulsets, replicasets"
   "autoscaling.x-k8s.io" "provisioningrequests"
   "batch" "jobs"
   "coordination.k8s.io" "leases"
   "jobset.x-k8s.io" "jobsets"
+  "leaderworkerset.x-k8s.io" "leaderworkersets"
+  "policy" "poddisruptionbudgets"
+  "ray.io" "rayclusters, rayjobs"
   "scheduling.k8s.io" "priorityclasses" }}
 - apiGroups: [{{ quote $group }}]
   resources: [{{ $resources }}]

@@ -6,6 +6,7 @@
 
 #include "core/cache/member.h"
 #include "core/cache/pods.h"
+#include "core/types/source.h"
 #include "util/str.h"
 
 void *cache_entry_named(const struct cache *cache, enum kind kind, const char *namespace, const char *name)
@@ -54,6 +55,31 @@ static struct entry *add_entry(struct cache *cache, const struct object *object)
     return entry;
 }
 
+void cache_want(struct cache *cache, enum kind kind)
+{
+    cache->tables[kind].is_wanted = true;
+}
+
+static void want_what_explains(struct cache *cache, const struct object *object)
+{
+    const struct pod *pod = object->kind == KIND_POD ? (const struct pod *)object : NULL;
+    const struct workload_ref *workload =
+        object->kind == KIND_JOB ? ((const struct tpu_job *)object)->workload : NULL;
+    enum kind owner = workload ? workload->kind : pod && pod->group ? pod->group->owner_kind : KIND_COUNT;
+    if (owner == KIND_LEADER_WORKER_SET) {
+        cache_want(cache, KIND_LEADER_WORKER_SET);
+        cache_want(cache, KIND_STATEFUL_SET);
+    } else if (kind_has_groups(owner)) {
+        cache_want(cache, KIND_RAY_CLUSTER);
+        cache_want(cache, KIND_RAY_JOB);
+    }
+    /* A RayJob that is held has no pod to tell of it. */
+    if (object->kind == KIND_NAMESPACE && ((const struct namespace *)object)->is_managed)
+        cache_want(cache, KIND_RAY_JOB);
+    if (pod && pod->labels.len)
+        cache_want(cache, KIND_BUDGET);
+}
+
 /* Returns its entry. */
 static struct entry *take_object(struct cache *cache, struct object *object)
 {
@@ -76,6 +102,7 @@ static struct entry *take_object(struct cache *cache, struct object *object)
         backoff_reset(&entry->backoff);
     if (object->kind == KIND_POD)
         pods_note_version(cache, (struct worker *)entry, (const struct pod *)old);
+    want_what_explains(cache, object);
     member_review(cache, entry);
     cache->listener.changed(cache->listener.core, entry, old);
     object_free(old);
@@ -169,6 +196,7 @@ void cache_observe(struct cache *cache, const struct fact *fact)
         table->interrupted = fact->type == FACT_INTERRUPTED;
         break;
     }
+    table->has_answered |= table->listed || table->absent || table->interrupted;
     if (!table->listed && fact->kind == KIND_POD)
         cache->pods_listed_ms = 0;
     if ((!table->listed || table->interrupted) && !kind_is_optional(fact->kind))
@@ -200,6 +228,9 @@ bool cache_is_synced(const struct cache *cache)
         const struct table *table = &cache->tables[kind];
         bool is_needed = cache->is_leading ? !kind_is_optional(kind) : kind == KIND_JOB;
         if (is_needed && (!table->listed || table->interrupted))
+            return false;
+        /* A new leader gives each one chance, so that it does not take what exists for gone. */
+        if (cache->is_leading && !cache->synced_ms && table->is_wanted && !table->has_answered)
             return false;
     }
     return !cache->is_rewound;

@@ -12,11 +12,13 @@ struct membership {
     struct entry *owner;      /* the job's */
     int64_t attempt, request; /* one of them */
     bool leads;
+    bool is_gated; /* a group's pod that is of no attempt yet */
 };
 
 /* The objects that belong to one job. */
 struct owned_objects {
     struct vec workers;     /* with those that are gone, while they are evidence */
+    struct vec gated;       /* of struct worker: a group's pods that wait for an attempt */
     struct vec children;    /* of struct entry: JobSets and Jobs */
     struct vec capacity;    /* of struct entry: placeholders, ProvisioningRequests and PodTemplates */
     int64_t jobset_attempt; /* of the last JobSet that was seen, even if it has gone since */
@@ -57,6 +59,7 @@ struct table {
     char *horizon; /* the watch has delivered everything up to this version */
     unsigned listing;
     bool listed, interrupted, absent;
+    bool is_wanted, has_answered; /* of an optional kind */
 };
 
 struct cache_listener {
@@ -64,7 +67,8 @@ struct cache_listener {
     size_t (*entry_size)(enum kind kind);
     void (*changed)(struct core *core, struct entry *entry, const struct object *old /* NULL if it is new */);
     void (*removed)(struct core *core, struct entry *entry);
-    void (*joined)(struct core *core, struct entry *entry);         /* it has been found to be some job's */
+    void (*joined)(struct core *core,
+                   struct entry *entry); /* it has been found to be some job's, or leaves its gate */
     void (*pods_changed)(struct core *core, const char *node_name); /* its TPU pods, or whose they are */
     void (*listed)(struct core *core);                              /* a kind is complete, or absent */
 };
@@ -89,6 +93,9 @@ void cache_take_reply(struct cache *cache, struct object *object);
 
 /* A write to the entry has been applied, which the watch may show only later, or never. */
 void cache_note_applied(struct entry *entry, enum write_type type, bool force);
+
+/* From now on that optional kind has to be watched. */
+void cache_want(struct cache *cache, enum kind kind);
 
 /* From now on it needs every kind, each listed afresh. */
 void cache_lead(struct cache *cache);

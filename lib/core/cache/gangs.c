@@ -26,6 +26,8 @@ struct entry *gang_source(const struct cache *cache, const struct tpu_job *job)
     const struct workload_ref *workload = job->workload;
     struct entry *source =
         workload ? cache_entry_named(cache, workload->kind, job->object.namespace, workload->name) : NULL;
+    if (source && workload->group)
+        return object_source(source->object) && str_eq(source->object->uid, workload->uid) ? source : NULL;
     const struct entry *gang = source ? gang_of_source(cache, source->object) : NULL;
     return gang && gang->object == &job->object ? source : NULL;
 }
@@ -51,6 +53,8 @@ bool gang_has_made(const struct workload_ref *source, const struct object *objec
     const struct ownership *ownership = object_ownership(object);
     if (source->kind == KIND_POD)
         return str_eq(object->uid, source->uid);
+    if (kind_has_groups(source->kind))
+        return object->kind == KIND_POD;
     if (!gang_names_controller(object))
         return false;
     if (source->kind == KIND_JOBSET && object->kind == KIND_POD)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/cache/gangs.h"
+#include "core/cache/groups.h"
 #include "core/types/names.h"
 #include "core/types/record.h"
 #include "core/types/source.h"
@@ -47,14 +48,14 @@ static struct membership as_labelled(struct entry *job, const struct object *obj
     const struct ownership *ownership = object_ownership(object);
     bool is_on_record = str_eq(object->uid, status_of(job)->jobset_uid);
     return (struct membership){job, is_on_record ? status_of(job)->attempt : checked(ownership->attempt),
-                               checked(ownership->request), ownership->leads};
+                               checked(ownership->request), .leads = ownership->leads};
 }
 
 static bool is_named_for(const struct entry *job, const struct object *object)
 {
     const struct ownership *ownership = object_ownership(object);
     const char *jobset = object->kind == KIND_JOBSET ? object->name : ownership->jobset;
-    if (kind_is_optional(object->kind) || !names_is_jobset_of(job->object, jobset))
+    if (kind_asks_for_capacity(object->kind) || !names_is_jobset_of(job->object, jobset))
         return false;
     if (object->kind != KIND_POD)
         return object->kind == KIND_JOBSET || names_is_batch_job_of(jobset, object->name);
@@ -110,7 +111,7 @@ static struct membership as_started(const struct cache *cache, const struct obje
     const struct ownership *labels = object_ownership(object);
     struct entry *job = cache_entry_named(cache, KIND_JOB, object->namespace, labels->job_name);
     const struct workload_ref *source = job ? ((const struct tpu_job *)job->object)->workload : NULL;
-    if (!source || kind_is_optional(object->kind) || !gang_has_made(source, object))
+    if (!source || kind_asks_for_capacity(object->kind) || !gang_has_made(source, object))
         return (struct membership){0};
     bool is_own = str_eq(labels->job_uid, job->object->uid);
     return (struct membership){job, is_own ? checked(labels->attempt) : LEFT_OVER, .leads = labels->leads};
@@ -133,8 +134,10 @@ static struct vec *list_for(const struct entry *entry)
 {
     struct owned_objects *owned = edit_owned(entry->member.owner);
     enum kind kind = entry->object->kind;
-    if (entry->member.request || kind_is_optional(kind))
+    if (entry->member.request || kind_asks_for_capacity(kind))
         return &owned->capacity;
+    if (entry->member.is_gated)
+        return &owned->gated;
     return kind == KIND_POD ? &owned->workers : &owned->children;
 }
 
@@ -159,6 +162,10 @@ static void join(struct cache *cache, struct entry *entry, struct membership mem
     owned->latest_request = MAX(owned->latest_request, member.request);
     if (entry->object->kind == KIND_JOBSET)
         note_jobset(member.owner, entry->object->uid, member.attempt);
+    /* A group has begun an attempt with its first pod. */
+    const struct workload_ref *source = ((const struct tpu_job *)member.owner->object)->workload;
+    if (source && kind_has_groups(source->kind))
+        note_jobset(member.owner, source->uid, member.attempt);
     cache->listener.joined(cache->listener.core, entry);
 }
 
@@ -179,12 +186,35 @@ static void review_gated(struct cache *cache, struct entry *entry)
     set_undecided(cache, entry, may_join && !member.owner);
 }
 
+static bool waits_in_group(const struct object *object)
+{
+    return object->kind == KIND_POD && ((const struct pod *)object)->group && object_source(object);
+}
+
+static void review_grouped(struct cache *cache, struct entry *entry)
+{
+    bool may_join = !entry->object->deleted_ms && !is_gone(entry);
+    struct entry *job = may_join ? groups_job_of(cache, (const struct pod *)entry->object) : NULL;
+    if (job)
+        join(cache, entry, (struct membership){job, .is_gated = true});
+    set_undecided(cache, entry, may_join && !job);
+}
+
 void member_review(struct cache *cache, struct entry *entry)
 {
     const struct object *object = entry->object;
     const struct ownership *ownership = object_ownership(object);
-    if (!ownership || entry->member.owner)
+    if (entry->member.is_gated && !waits_in_group(object)) {
+        cache->listener.joined(cache->listener.core, entry);
+        vec_remove(list_for(entry), entry);
+        entry->member = (struct membership){0};
+    }
+    if (!ownership || entry->member.owner || object->kind > KIND_POD_TEMPLATE)
         return;
+    if (waits_in_group(object)) {
+        review_grouped(cache, entry);
+        return;
+    }
     if (object_source(object)) {
         if (object->kind == KIND_POD)
             review_gated(cache, entry);
@@ -231,7 +261,8 @@ void member_review_undecided(struct cache *cache)
 void member_remove(struct cache *cache, struct entry *entry)
 {
     const struct entry *job = entry->member.owner;
-    if (entry->object->kind == KIND_POD && (job ? !entry->member.request : entry->is_undecided))
+    if (entry->object->kind == KIND_POD && !entry->member.is_gated &&
+        (job ? !entry->member.request : entry->is_undecided))
         return;
     if (job)
         vec_remove(list_for(entry), entry);
@@ -243,6 +274,7 @@ static void forget_all(struct entry *job)
 {
     struct owned_objects *owned = edit_owned(job);
     vec_fini(&owned->workers);
+    vec_fini(&owned->gated);
     vec_fini(&owned->children);
     vec_fini(&owned->capacity);
     free(owned->jobset_uid);
@@ -263,20 +295,23 @@ void member_drop_evidence(struct entry *job)
             owned->workers.at[kept++] = worker;
     }
     owned->workers.len = kept;
-    if (!kept && !owned->children.len && !owned->capacity.len)
+    if (!kept && !owned->gated.len && !owned->children.len && !owned->capacity.len)
         forget_all(job);
 }
 
 void member_release_all(struct cache *cache, struct entry *job)
 {
     member_drop_evidence(job);
-    const struct vec *lists[] = {&job->owned->workers, &job->owned->children, &job->owned->capacity};
+    const struct vec *lists[] = {&job->owned->workers, &job->owned->gated, &job->owned->children,
+                                 &job->owned->capacity};
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
         VEC_EACH(struct entry, entry, lists[i]) {
             set_membership(cache, entry, (struct membership){0});
             set_undecided(cache, entry, true);
         }
     }
+    VEC_EACH(struct entry, entry, &job->owned->gated) /* they need another job */
+        cache->listener.changed(cache->listener.core, entry, entry->object);
     forget_all(job);
 }
 

@@ -2,7 +2,8 @@
  *
  * An object belongs where its controller does: owner references are followed by UID, within one namespace.
  * Labels count only where the owner is missing, and only on an object that JobSet has named for that job.
- * Membership is decided once, and lasts whatever becomes of labels and references. */
+ * Membership is decided once, and lasts whatever becomes of labels and references. Only a group's gated pod
+ * joins twice: its job, and then an attempt. */
 #pragma once
 
 #include "core/cache/cache.h"

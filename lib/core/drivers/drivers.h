@@ -10,6 +10,7 @@ struct drivers {
     const struct cache *cache;
     struct outbox *outbox;
     struct fleet *fleet;
+    bool needs_replica_sets; /* some Deployment's pod has had to move */
 };
 
 /* One job, as a driver sees it. */

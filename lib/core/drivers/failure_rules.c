@@ -13,19 +13,10 @@ bool failure_rules_match(const struct fatal_codes *codes, const struct failure *
     return listed != codes->not_in;
 }
 
-const struct role *failure_rules_role(const struct source *source, const struct pod *pod)
-{
-    if (source)
-        LIST_EACH(struct role, role, source->roles)
-            if (!role->name || str_eq(role->name, pod->replicated_job))
-                return role;
-    return NULL;
-}
-
 int64_t failure_rules_tries(const struct driver_job *job, const struct pod *pod,
                             const struct failure *failure)
 {
-    const struct role *role = failure_rules_role(gang_source_of(job), pod);
+    const struct role *role = source_role(gang_source_of(job), pod->replicated_job);
     if (!role)
         return 0;
     LIST_EACH(struct failure_rule, rule, role->rules)
@@ -41,7 +32,7 @@ const struct pod *failure_rules_past_limit(struct step *step, const struct drive
     struct map sums = {0};
     VEC_EACH(struct worker, worker, &job->owned->workers) {
         const struct pod *pod = worker->pod;
-        const struct role *role = pod->last_restart ? failure_rules_role(source, pod) : NULL;
+        const struct role *role = pod->last_restart ? source_role(source, pod->replicated_job) : NULL;
         const char *owner = str_or(pod->ownership.owner_uid, "");
         if (found || !role || !role->restart_limit || worker->entry.member.attempt != job->record->attempt)
             continue;

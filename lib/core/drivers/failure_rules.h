@@ -6,9 +6,6 @@
 
 bool failure_rules_match(const struct fatal_codes *codes, const struct failure *failure);
 
-/* NULL if `source` is, or if the pod names none of its roles. */
-const struct role *failure_rules_role(const struct source *source, const struct pod *pod);
-
 /* As in struct ending. `failure` is NULL if no container has failed. */
 int64_t failure_rules_tries(const struct driver_job *job, const struct pod *pod,
                             const struct failure *failure);

@@ -1,6 +1,5 @@
 #include "core/drivers/gang.h"
 
-#include "core/drivers/failure_rules.h"
 #include "core/types/record.h"
 #include "util/str.h"
 
@@ -96,29 +95,31 @@ bool gang_start_source(struct drivers *drivers, const struct driver_job *job, co
     return false;
 }
 
-/* All hosts of an attempt carry one claim, so the pool tells its slices apart. */
-static const char *pool_for(const struct driver_job *job, const struct pod *pod)
+int64_t gang_slice_by_role(const struct driver_job *job, const struct pod *pod)
 {
-    const struct role *role = failure_rules_role(gang_source_of(job), pod);
-    int64_t index = role ? role->first_slice + (role->jobs > 1 ? pod->slice_index : 0) : UNSET;
+    const struct role *role = source_role(gang_source_of(job), pod->replicated_job);
+    return role ? role->first_slice + (role->jobs > 1 ? pod->slice_index : 0) : UNSET;
+}
+
+/* All hosts of an attempt carry one claim, so the pool tells its slices apart. */
+void gang_start_pod(struct drivers *drivers, const struct driver_job *job, const struct launch *launch,
+                    struct worker *worker, int64_t slice)
+{
+    bool needs_pool = worker->pod->wants_chips && launch->hosts > 1;
+    const char *pool = NULL;
     LIST_EACH(struct holding, holding, job->record->slices)
-        if (holding->index == index)
-            return holding->pool;
-    return NULL;
+        pool = needs_pool && holding->index == slice ? holding->pool : pool;
+    if (pool || !needs_pool)
+        gang_write(
+            drivers, record_urgency(job->record), &worker->entry, WRITE_START,
+            (struct source_write){.launch = launch, .pool = pool, .leads = worker->entry.member.leads});
 }
 
 void gang_start_pods(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
 {
-    VEC_EACH(struct worker, worker, &job->owned->workers) {
-        if (!gang_pod_is_gated(job, worker))
-            continue;
-        bool needs_pool = worker->pod->wants_chips && launch->hosts > 1;
-        const char *pool = needs_pool ? pool_for(job, worker->pod) : NULL;
-        if (pool || !needs_pool)
-            gang_write(
-                drivers, record_urgency(job->record), &worker->entry, WRITE_START,
-                (struct source_write){.launch = launch, .pool = pool, .leads = worker->entry.member.leads});
-    }
+    VEC_EACH(struct worker, worker, &job->owned->workers)
+        if (gang_pod_is_gated(job, worker))
+            gang_start_pod(drivers, job, launch, worker, gang_slice_by_role(job, worker->pod));
 }
 
 /* A Job counts a deleted pod as failed, and one that exits with 0 on SIGTERM as succeeded. */

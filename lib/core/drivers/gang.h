@@ -25,7 +25,14 @@ bool gang_start_source(struct drivers *drivers, const struct driver_job *job, co
 /* Whether it is a pod of the present attempt that waits at its gate. */
 bool gang_pod_is_gated(const struct driver_job *job, const struct worker *worker);
 
-/* Lifts the gate of each pod of the attempt, and gives it its slice. */
+/* The index of a pod's slice, or UNSET. */
+int64_t gang_slice_by_role(const struct driver_job *job, const struct pod *pod);
+
+/* Lifts a pod's gate, and gives it the slice with that index. */
+void gang_start_pod(struct drivers *drivers, const struct driver_job *job, const struct launch *launch,
+                    struct worker *worker, int64_t slice);
+
+/* The same for each gated pod of the attempt. */
 void gang_start_pods(struct drivers *drivers, const struct driver_job *job, const struct launch *launch);
 
 /* These are members of struct workload_driver. */

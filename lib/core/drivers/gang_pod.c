@@ -1,6 +1,7 @@
 /* Runs one pod on a slice of one host. It has one attempt, after which its owner, if any, makes another pod.
  */
 #include "core/drivers/gang.h"
+#include "core/drivers/surge.h"
 #include "core/types/record.h"
 
 static void start(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
@@ -32,4 +33,5 @@ const struct workload_driver gang_pod_driver = {
     .start = start,
     .may_stop_pod = may_stop_pod,
     .update_source = update_source,
+    .awaits_replacement = surge_awaits_replacement,
 };

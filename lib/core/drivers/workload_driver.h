@@ -33,6 +33,7 @@ struct workload_driver {
     const char *kind_name; /* for messages */
 
     enum dry_runs dry_runs;
+    bool runs_until_stopped; /* no exit of its pods is a success */
 
     /* Fills in all of the request but its shape. `source` may be NULL. */
     void (*read_request)(const struct tpu_job *spec, const struct entry *source, struct request *request);
@@ -71,11 +72,23 @@ struct workload_driver {
     /* Whether a pod of an attempt that is over may be deleted now. If not, works towards that. */
     bool (*may_stop_pod)(struct drivers *drivers, const struct driver_job *job, struct worker *worker);
 
-    /* Suspends or ends the source if the stored record calls for that. Called in each visit. */
+    /* Suspends or ends the source if the stored record calls for that. Called in each visit. May be NULL. */
     void (*update_source)(struct drivers *drivers, const struct driver_job *job);
+
+    /* Whether its owner has yet to make the pods that an attempt would start with. May be NULL. */
+    bool (*lacks_pods)(const struct driver_job *job);
+
+    /* Whether its owner has been scaled to a size without it, given how many of the owner's like gangs have
+     * pods. NULL unless its source has several gangs. */
+    bool (*is_surplus)(const struct driver_job *job, int64_t others);
+
+    /* Before a planned move: has its owner start a replacement. Returns whether one is still to be ready. May
+     * be NULL. */
+    bool (*awaits_replacement)(struct drivers *drivers, const struct driver_job *job);
 };
 
-extern const struct workload_driver jobset_driver, gang_jobset_driver, gang_job_driver, gang_pod_driver;
+extern const struct workload_driver jobset_driver, gang_jobset_driver, gang_job_driver, gang_pod_driver,
+    leader_worker_set_driver, ray_cluster_driver, ray_job_driver;
 
 const struct workload_driver *workload_driver_for(const struct tpu_job *spec) NEVER_NULL;
 

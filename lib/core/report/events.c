@@ -23,7 +23,7 @@ static bool is_warning(const struct condition *condition)
 {
     static const char *const routine[] = {"WaitingForQuota", "WaitingForSlices", "WaitingForTurn",
                                           "Preempting",      "Provisioning",     "Suspended",
-                                          "Requested",       "Updating"};
+                                          "Requested",       "Updating",         "WaitingForPods"};
     if (str_eq(condition->status, "True"))
         return str_eq(condition->type, FAILED);
     return str_index(condition->reason, routine, ARRAY_LEN(routine)) < 0;
@@ -83,6 +83,9 @@ void events_note_change(struct reporter *reporter, struct job *changed, const st
         bool only_waits = !event.warning && job->status.phase == PHASE_QUEUED && old->phase <= PHASE_QUEUED;
         if (!only_waits || job->status.queue_position <= LAST_POSITION_WITH_EVENTS)
             outbox_add_event(reporter->outbox, &job->object, event);
+        if (changed->source && job->workload->group)
+            event.message =
+                step_printf(reporter->step, "group %s: %s", job->workload->group, str_or(event.message, ""));
         if (changed->source)
             outbox_add_event(reporter->outbox, changed->source->object, event);
     }

@@ -291,6 +291,9 @@ static void explain(struct reporter *reporter, struct job *job, int64_t position
     if (obstacle->protected_until_ms)
         message = step_printf(reporter->step, "%s; it can preempt at %s, when minRunSeconds has passed",
                               message, time_text(whole_seconds(obstacle->protected_until_ms)).text);
+    if (obstacle->is_over_budget)
+        message = step_printf(reporter->step,
+                              "%s; a PodDisruptionBudget protects the pods that it would preempt", message);
     record_set_condition(reporter->step, job, ADMITTED, false, reasons[obstacle->wait], message);
     record_set_position(job, position, estimate_ms);
 }

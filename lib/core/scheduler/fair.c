@@ -139,7 +139,8 @@ static bool take_unprotected(struct search *search)
 {
     VEC_EACH(struct candidate, candidate, &search->candidates) {
         candidate->set_aside = false;
-        if (candidate->is_unprotected && !search_fits(search, true))
+        if (candidate->is_unprotected && search_budgets_allow(search, candidate) &&
+            !search_fits(search, true))
             search_take(search, candidate);
     }
     return search_fits(search, true);

@@ -70,8 +70,8 @@ static void keep_waiting(struct pass *pass, struct job *job, const struct plan *
     }
     if (ready.len > job->record->slices.len)
         attempt_assign(scheduler->ledger, job, job->record->flavor, &ready);
-    job->pending->obstacle =
-        (struct obstacle){WAIT_SLICES, job->record->flavor, NULL, job->pending->protected_until_ms};
+    job->pending->obstacle = (struct obstacle){WAIT_SLICES, job->record->flavor,
+                                               .protected_until_ms = job->pending->protected_until_ms};
     pass_note_decision(pass);
 }
 

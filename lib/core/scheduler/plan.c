@@ -101,6 +101,7 @@ static void try_preempting(struct scheduler *scheduler, struct job *job, const s
                 *soonest_ms = &plan->obstacle.protected_until_ms;
         if (until_ms && (!*soonest_ms || until_ms < *soonest_ms))
             *soonest_ms = until_ms;
+        plan->obstacle.is_over_budget |= found.obstacle.is_over_budget;
         bool fewer = !is_better(plan, &found) && found.victims.len < plan->victims.len;
         if (found.victims.len && (fewer || is_better(&found, plan)))
             *plan = found;

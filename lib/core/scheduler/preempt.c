@@ -139,6 +139,7 @@ static void consider(struct search *search, struct job *victim, const struct gro
                                     .class = class_of(search, victim),
                                     .is_unprotected = is_unprotected,
                                     .unsaved_ms = unsaved_ms(scheduler->step, victim)};
+    search_note_budgets(search, candidate);
     victim->pending->candidate = candidate;
     step_push(scheduler->step, &search->candidates, candidate);
 }
@@ -335,6 +336,10 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
         VEC_EACH(struct candidate, victim, &search.victims)
             plan.obstacle.protected_until_ms =
                 MAX(plan.obstacle.protected_until_ms, protected_until_ms(victim->job));
+    }
+    if (!search.victims.len && search.allowances.len) {
+        search.ignores_budgets = true;
+        plan.obstacle.is_over_budget = find_victims(&search);
     }
     ledger_rollback(scheduler->ledger, mark);
     return plan;

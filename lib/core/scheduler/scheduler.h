@@ -55,6 +55,7 @@ struct obstacle {
     const char *flavor;         /* the one in which it came nearest */
     const struct job *ahead;    /* whose turn it is */
     int64_t protected_until_ms; /* when minRunSeconds will let it preempt */
+    bool is_over_budget;        /* it could preempt but for a PodDisruptionBudget */
 };
 
 /* What the scheduler keeps of a job. */

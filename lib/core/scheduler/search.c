@@ -1,6 +1,33 @@
 #include "core/scheduler/search.h"
 
 #include "core/scheduler/backfill.h"
+#include "core/workload/budgets.h"
+
+static struct allowance *allowance_of(struct search *search, const struct disruption_budget *budget)
+{
+    VEC_EACH(struct allowance, allowance, &search->allowances)
+        if (allowance->budget == budget)
+            return allowance;
+    struct allowance *allowance = arena_alloc(search->scheduler->step->scratch, 1, sizeof *allowance);
+    *allowance = (struct allowance){budget, budgets_spare(search->scheduler->workloads, budget)};
+    step_push(search->scheduler->step, &search->allowances, allowance);
+    return allowance;
+}
+
+void search_note_budgets(struct search *search, struct candidate *candidate)
+{
+    struct vec budgets = budgets_of(search->scheduler->workloads, candidate->job);
+    VEC_EACH(struct disruption_budget, budget, &budgets)
+        step_push(search->scheduler->step, &candidate->allowances, allowance_of(search, budget));
+}
+
+bool search_budgets_allow(const struct search *search, const struct candidate *candidate)
+{
+    VEC_EACH(struct allowance, allowance, &candidate->allowances)
+        if (!search->ignores_budgets && budgets_count(allowance->budget, candidate->job) > allowance->pods)
+            return false;
+    return true;
+}
 
 static void set_taken(struct search *search, struct candidate *candidate, bool taken)
 {
@@ -9,6 +36,8 @@ static void set_taken(struct search *search, struct candidate *candidate, bool t
         ledger_release(search->scheduler->ledger, &candidate->job->allocation);
     else
         ledger_restore(search->scheduler->ledger, &candidate->job->allocation);
+    VEC_EACH(struct allowance, allowance, &candidate->allowances)
+        allowance->pods += (taken ? -1 : 1) * budgets_count(allowance->budget, candidate->job);
     VEC_EACH(struct held_unit, held, &candidate->held_units) {
         if (taken)
             search->units_found += --held->holders_left == 0;
@@ -34,7 +63,8 @@ bool search_fits(const struct search *search, bool may_borrow)
 
 bool search_can_use(const struct search *search, const struct candidate *candidate)
 {
-    return !candidate->taken && (candidate->held_units.len || search->units_found >= search->units_needed);
+    return !candidate->taken && (candidate->held_units.len || search->units_found >= search->units_needed) &&
+           search_budgets_allow(search, candidate);
 }
 
 void search_minimise(struct search *search, bool may_borrow)

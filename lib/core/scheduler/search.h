@@ -16,11 +16,18 @@ struct held_unit {
     size_t holders_left;
 };
 
+/* What a PodDisruptionBudget still allows, once the victims that have been taken have stopped. */
+struct allowance {
+    const struct disruption_budget *budget;
+    int64_t pods;
+};
+
 struct candidate {
     struct job *job;
     enum victim_class class;
     bool is_unprotected;   /* it is leaving anyway, or has outstayed its backfill, so no policy protects it */
     struct vec held_units; /* that it has a share in */
+    struct vec allowances; /* that cover its pods */
     int64_t unsaved_ms;    /* the work that it would lose */
     bool taken, set_aside;
 };
@@ -31,10 +38,15 @@ struct search {
     struct account *account;
     int64_t chips;
     size_t units_needed, units_found;
-    struct vec held_units;
+    struct vec held_units, allowances;
+    bool ignores_budgets;
     struct vec candidates; /* in order */
     struct vec victims;    /* of struct candidate, as they were taken */
 };
+
+/* Finds the budgets that cover a new candidate. */
+void search_note_budgets(struct search *search, struct candidate *candidate);
+bool search_budgets_allow(const struct search *search, const struct candidate *candidate);
 
 void search_take(struct search *search, struct candidate *candidate);
 

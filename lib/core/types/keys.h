@@ -20,6 +20,7 @@
 #define ANNOTATION_GANG OUR_PREFIX "gang"
 #define ANNOTATION_SUSPENDED OUR_PREFIX "suspended"
 #define ANNOTATION_BACKOFF_LIMIT OUR_PREFIX "backoff-limit"
+#define LABEL_LEFT_REPLICA_SET OUR_PREFIX "left-replica-set"
 #define GATE OUR_PREFIX "admission"
 #define FINALIZER OUR_PREFIX "release-slices"
 
@@ -33,6 +34,10 @@
 #define LABEL_JOB_INDEX "jobset.sigs.k8s.io/job-index"
 #define JOB_FINALIZER "batch.kubernetes.io/job-tracking"
 #define ANNOTATION_POD_INDEX "batch.kubernetes.io/job-completion-index"
+
+#define LWS_PREFIX "leaderworkerset.sigs.k8s.io/"
+#define LABEL_LWS_NAME LWS_PREFIX "name"
+#define LABEL_TEMPLATE_HASH "pod-template-hash"
 
 #define GKE_PREFIX "cloud.google.com/"
 #define LABEL_ACCELERATOR GKE_PREFIX "gke-tpu-accelerator"

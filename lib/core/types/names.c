@@ -154,7 +154,12 @@ const char *names_object(struct arena *arena, const char *name)
 
 const char *names_gang(struct arena *arena, enum kind kind, const char *name)
 {
-    const char *prefix = kind == KIND_JOBSET ? "jobset" : kind == KIND_POD ? "pod" : "job";
-    const char *whole = arena_printf(arena, "%s-%s", prefix, name);
-    return strlen(whole) <= LONGEST_LABEL ? whole : hashed(arena, whole, LONGEST_LABEL);
+    static const char *const prefixes[KIND_COUNT] = {[KIND_JOBSET] = "jobset",
+                                                     [KIND_BATCH_JOB] = "job",
+                                                     [KIND_POD] = "pod",
+                                                     [KIND_RAY_JOB] = "rayjob",
+                                                     [KIND_RAY_CLUSTER] = "raycluster",
+                                                     [KIND_LEADER_WORKER_SET] = "leaderworkerset"};
+    const char *whole = arena_printf(arena, "%s-%s", prefixes[kind], name);
+    return strlen(whole) <= LONGEST_LABEL ? names_object(arena, whole) : hashed(arena, whole, LONGEST_LABEL);
 }

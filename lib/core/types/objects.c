@@ -21,6 +21,12 @@ static const size_t sizes[KIND_COUNT] = {
     [KIND_PRIORITY_CLASS] = sizeof(struct priority_class),
     [KIND_REQUEST] = sizeof(struct provisioning_request),
     [KIND_POD_TEMPLATE] = sizeof(struct child),
+    [KIND_LEADER_WORKER_SET] = sizeof(struct child),
+    [KIND_STATEFUL_SET] = sizeof(struct child),
+    [KIND_RAY_CLUSTER] = sizeof(struct child),
+    [KIND_RAY_JOB] = sizeof(struct child),
+    [KIND_REPLICA_SET] = sizeof(struct replica_set),
+    [KIND_BUDGET] = sizeof(struct disruption_budget),
 };
 
 const char *const capacity_suffixes[] = {"", "-spot", "-flex"};
@@ -63,8 +69,7 @@ const struct ownership *object_ownership(const struct object *object)
     enum kind kind = object->kind;
     if (kind == KIND_POD)
         return &((const struct pod *)object)->ownership;
-    bool is_child = kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind_is_optional(kind);
-    return is_child ? &((const struct child *)object)->ownership : NULL;
+    return kind_is_child(kind) && kind != KIND_SERVICE ? &((const struct child *)object)->ownership : NULL;
 }
 
 static const struct {

@@ -20,13 +20,30 @@ enum kind {
     KIND_PRIORITY_CLASS,
     KIND_REQUEST, /* ProvisioningRequest */
     KIND_POD_TEMPLATE,
+    KIND_LEADER_WORKER_SET,
+    KIND_STATEFUL_SET, /* of a LeaderWorkerSet */
+    KIND_RAY_CLUSTER,
+    KIND_RAY_JOB,
+    KIND_REPLICA_SET,
+    KIND_BUDGET, /* PodDisruptionBudget */
     KIND_COUNT
 };
 
-/* Only provisioning needs these, and a cluster may lack them. */
+/* These are watched only once something calls for them, and a cluster may lack them. */
 static inline bool kind_is_optional(enum kind kind)
 {
     return kind >= KIND_REQUEST;
+}
+
+static inline bool kind_asks_for_capacity(enum kind kind)
+{
+    return kind == KIND_REQUEST || kind == KIND_POD_TEMPLATE;
+}
+
+/* Whether its objects start with a `struct child`. */
+static inline bool kind_is_child(enum kind kind)
+{
+    return (kind >= KIND_JOBSET && kind <= KIND_SERVICE) || (kind >= KIND_REQUEST && kind < KIND_REPLICA_SET);
 }
 
 struct object {
@@ -133,6 +150,16 @@ const struct ownership *object_ownership(const struct object *object);
 
 struct source; /* source.h */
 
+/* What a pod's labels say of its place in a LeaderWorkerSet or a RayCluster. */
+struct pod_group {
+    enum kind owner_kind;
+    const char *owner_name;
+    const char *worker_group; /* of a RayCluster */
+    int64_t index;            /* of its group or replica */
+    int64_t position;         /* among the group's pods with chips */
+    bool has_leader; /* the first of those is a leader, which may have to run before the others exist */
+};
+
 /* Only pods that request TPUs or may be ours need be observed. */
 struct pod {
     struct object object;
@@ -157,6 +184,8 @@ struct pod {
     int64_t restarts;                   /* of such containers */
     bool is_tracked;                    /* its Job would count how it ends */
     const struct source *source;        /* while it has our scheduling gate */
+    const struct pod_group *group;
+    label_list labels; /* of a server's pod that has been started */
 };
 
 /* Whether nothing of the pod can still be running, as far as Kubernetes will ever tell. */
@@ -165,7 +194,7 @@ static inline bool pod_has_stopped(const struct pod *pod)
     return pod->phase >= POD_SUCCEEDED || (pod->object.deleted_ms && !pod->grace_ms);
 }
 
-/* A JobSet, a batch Job or a Service, ours or not, or a PodTemplate of ours. */
+/* A JobSet, a batch Job or a Service, ours or not; a PodTemplate of ours; or an owner of groups of pods. */
 struct child {
     struct object object;
     struct ownership ownership;
@@ -173,7 +202,20 @@ struct child {
     bool completed; /* a JobSet whose pods exited with 0, perhaps on SIGTERM */
     bool idle;      /* a Job that has been started, and counts no pod */
     bool suspended;
-    const struct source *source; /* of a JobSet or Job that was created in a managed namespace */
+    const struct source *source;
+};
+
+struct replica_set {
+    struct object object;
+    int64_t replicas;
+    bool may_surge; /* its Deployment may run more pods than that */
+};
+
+struct disruption_budget {
+    struct object object;
+    requirement_list selector;
+    int64_t desired_healthy; /* INT64_MAX while Kubernetes has not worked it out */
+    bool selects_nothing;
 };
 
 struct provisioning_request {
@@ -227,6 +269,7 @@ struct fatal_codes {
 struct workload_ref {
     enum kind kind;
     const char *name, *uid;
+    const char *group;  /* where it has several gangs: "INDEX", or for a RayCluster "WORKERGROUP-INDEX" */
     const char *digest; /* of what the spec was made from */
     const char *problem;
     const char *kueue_queue;

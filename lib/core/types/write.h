@@ -50,14 +50,16 @@ struct source_write {
     const struct object *object; /* the target; for WRITE_GANG, the source */
 
     /* WRITE_GANG */
-    const struct source *settings;  /* whose queue and options apply */
+    const struct source *demand;   /* whose request applies */
+    const struct source *settings; /* whose queue and options do */
+    const char *group;
     const struct tpu_job *existing; /* or NULL */
     const char *digest;
     const char *refusal; /* why the server would not take it with those options, or NULL */
 
     /* WRITE_START */
-    const struct launch *launch;
-    const char *pool; /* of a pod on a slice of several hosts */
+    const struct launch *launch; /* NULL to resume a source without labelling it */
+    const char *pool;            /* of a pod on a slice of several hosts */
     bool leads;
 
     /* WRITE_END: the condition that has ended the gang. */
@@ -95,6 +97,7 @@ enum write_type {
     WRITE_END,           /* give a source its final condition, under the version */
     WRITE_RESET_INDEXES, /* make a Job forget which of its pods have succeeded, under the version */
     WRITE_UNTRACK,       /* keep a pod's Job from counting how it ends */
+    WRITE_DETACH,        /* take a pod out of its ReplicaSet, which then makes another; under the version */
     WRITE_HAND_BACK,     /* undo what the admission policies did, under the version */
     WRITE_CREATE_SLICE,  /* an empty TpuSlice */
     WRITE_DELETE,        /* by UID and in the background; `force` ends a pod's grace period */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/cache/groups.h"
 #include "core/ledger/tree.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
@@ -218,6 +219,10 @@ static struct problem source_problem(struct step *step, const struct job *job)
 {
     const struct workload_ref *workload = job->spec->workload;
     const struct source *source = job_source(job);
+    if (workload && workload->group) {
+        const struct worker *first = groups_first_pod(job->entry.owned);
+        source = first ? first->pod->source : NULL;
+    }
     if (workload && !job->source)
         return (struct problem){"WorkloadNotFound",
                                 step_printf(step,
@@ -239,6 +244,10 @@ static struct problem find_problem(struct workloads *workloads, struct job *job)
         return job->acceptance.problem;
     if (no_priority)
         return (struct problem){"PriorityClassNotFound", no_priority};
+    if (job->record->stage == STAGE_IDLE && job_lacks_pods(job))
+        return (struct problem){
+            "WaitingForPods", step_printf(workloads->step, "%s %s has yet to make all the pods of this group",
+                                          job->driver->kind_name, job->spec->workload->name)};
     bool has_runner = job->record->stage == STAGE_STARTED || job->record->stage == STAGE_ENDING;
     if (!has_runner && name_conflict(workloads->drivers, job))
         return (struct problem){"NameConflict",

@@ -1,7 +1,9 @@
 #include "core/workload/converge.h"
 
+#include "core/cache/groups.h"
 #include "core/drivers/placeholder_pods.h"
 #include "core/types/names.h"
+#include "core/workload/intake.h"
 #include "core/workload/launch.h"
 #include "core/workload/node_labels.h"
 #include "core/workload/occupancy.h"
@@ -75,16 +77,22 @@ static void launch(struct workloads *workloads, struct job *job)
 static void converge_gang(struct workloads *workloads, struct job *job)
 {
     const struct record *stored = record_stored(job), *record = job->record;
-    if (job_is_handed_back(job) && !record_is_finished(stored) && !entry_is_leaving(&job->entry))
+    if ((job_is_handed_back(job) || job->is_scaled_down) && !record_is_finished(stored) &&
+        !entry_is_leaving(&job->entry))
         outbox_add(workloads->outbox, URGENCY_LABELS, &job->entry, write_to(&job->entry, WRITE_DELETE));
     if (!job->source || job_is_handed_back(job))
         return;
-    job->driver->update_source(workloads->drivers, DRIVER_JOB(job));
+    if (job->driver->update_source)
+        job->driver->update_source(workloads->drivers, DRIVER_JOB(job));
+    struct worker *first = stored->stage == STAGE_IDLE ? groups_first_pod(job->entry.owned) : NULL;
+    if (first) /* its spec may be out of date */
+        intake_note(workloads, &first->entry);
     if (job_is_departing(job) || !record_is_live(stored) || !record_is_live(record) ||
         stored->attempt != record->attempt)
         return;
     if (job->entry.owned->jobset_attempt != record->attempt &&
-        (job->draft.record || stored->stage != STAGE_CLAIMED || !may_launch(workloads, job)))
+        (job->draft.record || stored->stage != STAGE_CLAIMED || job_lacks_pods(job) ||
+         !may_launch(workloads, job)))
         return;
     job->untried_attempt = 0;
     job->driver->start(workloads->drivers, DRIVER_JOB(job),

@@ -4,9 +4,12 @@
 #include <stdio.h>
 
 #include "core/cache/gangs.h"
+#include "core/cache/groups.h"
 #include "core/types/source.h"
 #include "core/workload/record.h"
 #include "util/str.h"
+
+#define WAIT_FOR_OWNER_MS (10 * SECOND_MS)
 
 struct key {
     char text[sizeof "0x" + 2 * sizeof(void *)];
@@ -21,7 +24,7 @@ static struct key key_of(const struct entry *entry)
 
 void intake_note(struct workloads *workloads, struct entry *entry)
 {
-    if (object_source(entry->object))
+    if (kind_has_sources(entry->object->kind) && object_source(entry->object))
         map_put(&workloads->intake, key_of(entry).text, entry);
 }
 
@@ -31,8 +34,9 @@ void intake_forget(struct workloads *workloads, const struct entry *entry)
         map_remove(&workloads->intake, key_of(entry).text);
 }
 
-void intake_note_job(struct workloads *workloads, const struct tpu_job *job, bool is_gone)
+void intake_note_job(struct workloads *workloads, const struct job *changed, bool is_gone)
 {
+    const struct tpu_job *job = changed->spec;
     struct entry *source = job->workload ? cache_entry_named(workloads->cache, job->workload->kind,
                                                              job->object.namespace, job->workload->name)
                                          : NULL;
@@ -43,7 +47,7 @@ void intake_note_job(struct workloads *workloads, const struct tpu_job *job, boo
         backoff_reset(&source->backoff);
 
     /* While our watch still shows a source that has gone, each new job is collected at once. */
-    if (is_gone && str_eq(source->object->uid, job->workload->uid))
+    if (is_gone && !changed->is_scaled_down && str_eq(source->object->uid, job->workload->uid))
         backoff_pause(&source->backoff, SECOND_MS);
     intake_note(workloads, source);
 }
@@ -91,21 +95,18 @@ static void warn_once(struct workloads *workloads, struct entry *source, const c
     source->has_warned = true;
 }
 
-static const char *digest_of_gang(struct step *step, const struct source *source,
-                                  const struct source *settings)
-{
-    const char *parts[] = {settings->queue, settings->kueue_queue, settings->options, settings->bad_options};
-    uint64_t digest = 0;
-    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-        digest = str_hash(str_hash(digest, parts[i]), "\n");
-    return step_printf(step, "%s-%016" PRIx64, source->digest, digest);
-}
+/* A gang that should have a job. */
+struct gang {
+    struct group_ref ref;
+    const struct source *demand;   /* whose request applies */
+    const struct source *settings; /* whose queue and options do */
+};
 
-static bool write_gang(struct workloads *workloads, struct entry *entry, const struct source *settings,
-                       const struct job *job)
+static bool write_gang(struct workloads *workloads, const struct gang *gang, const struct job *job)
 {
-    const struct source *source = object_source(entry->object);
-    const char *digest = digest_of_gang(workloads->step, source, settings);
+    struct entry *entry = gang->ref.source;
+    const char *digest = step_printf(workloads->step, "%s-%016" PRIx64, gang->demand->digest,
+                                     source_settings_digest(gang->settings));
 
     /* What a job holds was granted for its spec, so an edit waits until it holds nothing. */
     if (job && (str_eq(digest, job->spec->workload->digest) || record_stored(job)->stage != STAGE_IDLE ||
@@ -118,34 +119,62 @@ static bool write_gang(struct workloads *workloads, struct entry *entry, const s
     if (backoff->refused && (!backoff->invalid || backoff->failures > 1))
         warn_once(
             workloads, entry, "CreateRefused",
-            step_printf(workloads->step, "TpuSliceJob %s cannot be written: %s", source->gang_name, error));
+            step_printf(workloads->step, "TpuSliceJob %s cannot be written: %s", gang->ref.gang_name, error));
     struct write write = {.type = WRITE_GANG,
                           .kind = KIND_JOB,
                           .namespace = entry->object->namespace,
-                          .name = source->gang_name,
+                          .name = gang->ref.gang_name,
                           .uid = job ? job->spec->object.uid : NULL,
                           .version = job ? job->spec->object.version : NULL};
     return add_write(workloads, entry, write,
-                     (struct source_write){.settings = settings,
+                     (struct source_write){.demand = gang->demand,
+                                           .settings = gang->settings,
+                                           .group = gang->ref.group,
                                            .existing = job ? job->spec : NULL,
                                            .digest = digest,
                                            .refusal = backoff->invalid ? error : NULL});
 }
 
-/* `settings` is the source whose queue and options apply. */
-static bool settle_gang(struct workloads *workloads, struct entry *entry, const struct source *settings)
+static bool settle_gang(struct workloads *workloads, const struct gang *gang)
 {
-    const struct source *source = object_source(entry->object);
+    struct entry *entry = gang->ref.source;
     struct job *job =
-        cache_entry_named(workloads->cache, KIND_JOB, entry->object->namespace, source->gang_name);
-    if (!job || job->source == entry)
-        return (!job && source->has_ended) || write_gang(workloads, entry, settings, job);
+        cache_entry_named(workloads->cache, KIND_JOB, entry->object->namespace, gang->ref.gang_name);
+    if (!job || (job->source == entry && str_eq(job->spec->workload->group, gang->ref.group)))
+        return (!job && gang->demand->has_ended) || write_gang(workloads, gang, job);
     if (job->spec->workload && !job->source)
         return delete_job(workloads, job);
     warn_once(workloads, entry, "NameConflict",
               step_printf(workloads->step,
                           "a TpuSliceJob named %s exists and is not this workload's; delete or rename either",
-                          source->gang_name));
+                          gang->ref.gang_name));
+    return false;
+}
+
+/* For an object that is one gang. */
+static bool settle_whole(struct workloads *workloads, struct entry *entry, const struct source *settings)
+{
+    const struct source *source = object_source(entry->object);
+    return settle_gang(workloads, &(struct gang){{entry, NULL, source->gang_name}, source, settings});
+}
+
+/* A group gets its job from its first pod. */
+static bool settle_grouped_pod(struct workloads *workloads, struct worker *worker)
+{
+    const struct pod *pod = worker->pod;
+    const struct entry *job = worker->entry.member.owner;
+    struct group_ref ref = groups_find(workloads->cache, workloads->step->scratch, pod);
+    if (ref.group && (job ? groups_first_pod(job->owned) == worker : !pod->group->position))
+        return settle_gang(workloads, &(struct gang){ref, pod->source, object_source(ref.source->object)});
+    if (job || (ref.source && !ref.group))
+        return true;
+    if (due_or_requeue(workloads->step,
+                       MAX(pod->object.created_ms, workloads->cache->synced_ms) + WAIT_FOR_OWNER_MS))
+        warn_once(workloads, &worker->entry, "GroupNotFound",
+                  ref.source
+                      ? "the first pod of its group does not wait for Slicegate; if that is older than "
+                        "the namespace's label, delete it"
+                      : "its owner has gone, or Slicegate may not list that kind");
     return false;
 }
 
@@ -153,6 +182,8 @@ static bool settle_gang(struct workloads *workloads, struct entry *entry, const 
 static bool settle_pod(struct workloads *workloads, struct entry *entry)
 {
     const struct object *object = entry->object;
+    if (((const struct pod *)object)->group)
+        return settle_grouped_pod(workloads, (struct worker *)entry);
     while (!(object != entry->object && object_source(object)) && gang_names_controller(object)) {
         const struct entry *owner = gang_controller_of(workloads->cache, object);
         if (!owner)
@@ -162,7 +193,7 @@ static bool settle_pod(struct workloads *workloads, struct entry *entry)
     const struct source *top = object_source(object);
     if (!top)
         return hand_back(workloads, entry, false);
-    return (object != entry->object && top->gang_name) || settle_gang(workloads, entry, top);
+    return (object != entry->object && top->gang_name) || settle_whole(workloads, entry, top);
 }
 
 static bool settle(struct workloads *workloads, struct entry *entry)
@@ -181,7 +212,11 @@ static bool settle(struct workloads *workloads, struct entry *entry)
     }
     if (object->kind == KIND_POD)
         return settle_pod(workloads, entry);
-    return !source->gang_name || settle_gang(workloads, entry, source);
+    if (source->gang_name)
+        return settle_whole(workloads, entry, source);
+    /* A RayJob that needs no TPUs to begin with. */
+    return object->kind != KIND_RAY_JOB || !source->is_held ||
+           add_write(workloads, entry, write_to(entry, WRITE_START), (struct source_write){0});
 }
 
 void intake_converge(struct workloads *workloads)

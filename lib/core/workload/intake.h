@@ -8,7 +8,7 @@ void intake_note(struct workloads *workloads, struct entry *entry);
 void intake_forget(struct workloads *workloads, const struct entry *entry);
 
 /* The job has changed or gone. */
-void intake_note_job(struct workloads *workloads, const struct tpu_job *job, bool is_gone);
+void intake_note_job(struct workloads *workloads, const struct job *changed, bool is_gone);
 
 /* It has become managed, or is so no longer. */
 void intake_note_namespace(struct workloads *workloads, const char *name);

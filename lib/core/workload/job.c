@@ -7,11 +7,13 @@
 #include "core/workload/record.h"
 #include "util/str.h"
 
-void job_read_spec(const struct cache *cache, struct job *job)
+void job_read_spec(struct workloads *workloads, struct job *job)
 {
     job->spec = (const struct tpu_job *)job->entry.object;
     job->driver = workload_driver_for(job->spec);
-    job->source = gang_source(cache, job->spec);
+    job->source = gang_source(workloads->cache, job->spec);
+    if (job->driver->is_surplus && !job->of_source.bucket)
+        index_set(&workloads->by_source, &job->of_source, job->spec->workload->uid);
     job->driver->read_request(job->spec, job->source, &job->request);
     if (job->source)
         member_note_source(&job->entry, job->source->object);
@@ -31,6 +33,11 @@ bool job_source_has_ended(const struct job *job)
 {
     const struct source *source = job_source(job);
     return source && source->has_ended;
+}
+
+bool job_lacks_pods(const struct job *job)
+{
+    return job->driver->lacks_pods && job->driver->lacks_pods(DRIVER_JOB(job));
 }
 
 void job_fini(struct job *job)
@@ -56,7 +63,11 @@ void job_defer(struct job *job)
 
 bool job_is_departing(const struct job *job)
 {
-    if (job->spec->workload && (!job->source || entry_is_leaving(job->source) || job_is_handed_back(job)))
+    const struct workload_ref *workload = job->spec->workload;
+    /* An optional kind may only have become unreadable. */
+    if (workload && (job->source ? entry_is_leaving(job->source) : !kind_is_optional(workload->kind)))
+        return true;
+    if (job_is_handed_back(job) || job->is_scaled_down)
         return true;
     return job->spec->object.deleted_ms || (job->namespace && job->namespace->object.deleted_ms);
 }

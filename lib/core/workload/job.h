@@ -70,7 +70,7 @@ struct job {
     struct entry entry;
     struct work_item work;
     struct allocation allocation;
-    struct index_link in_queue, in_namespace;
+    struct index_link in_queue, in_namespace, of_source;
     struct pending_job *pending; /* scheduler/pending.h */
     struct job_report *report;   /* report/reporter.h */
 
@@ -101,6 +101,7 @@ struct job {
     int64_t counted_attempt;     /* a read showed that this attempt's pods have stopped */
     uint64_t verification;       /* see verify.h */
     int64_t first_seen_ms, runner_failed_ms, short_since_ms;
+    int64_t without_pods_since_ms, move_due_since_ms;
     int64_t explained_ms; /* when its message was last worked out */
     uint64_t explained_changes;
     bool is_starting; /* see pace.h */
@@ -110,6 +111,7 @@ struct job {
     struct quota_node *queue; /* NULL if it does not exist */
     struct problem problem;
     struct job *evictor; /* whose stored reservation names it as a victim */
+    bool is_scaled_down; /* see scale_down.h */
     bool is_victim;      /* any reservation does, stored or not */
     bool overlapped;     /* another job has the better claim to one of its units */
     bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
@@ -127,6 +129,7 @@ struct workloads {
 
     struct vec active;                   /* the jobs that have a claim and are no idle holders, by serial */
     struct index by_queue, by_namespace; /* all jobs that have been visited, by those names */
+    struct index by_source;              /* gangs whose source has several, by its UID */
     struct map aliases;                  /* jobs by their acceptance's alias */
     struct map shape_readers;            /* those whose acceptance depends on the fleet */
     uint64_t shapes_revision;            /* the fleet's, when they were last told */
@@ -157,7 +160,7 @@ static inline struct job *job_owning(const struct entry *entry)
                                 (job)->source})
 
 /* For each new version of the job or of its source, before anything else reads the job. */
-void job_read_spec(const struct cache *cache, struct job *job);
+void job_read_spec(struct workloads *workloads, struct job *job);
 
 /* The label that draws the pods of one slice to its hosts, or NULL. */
 const char *job_pin(struct arena *arena, const struct job *job, const char *runner_name, int64_t index);
@@ -174,6 +177,9 @@ static inline const struct source *job_source(const struct job *job)
 /* Whether it is a gang whose source has succeeded or failed. */
 bool job_source_has_ended(const struct job *job);
 
+/* Whether it is a group whose owner has yet to make the pods for its next attempt. */
+bool job_lacks_pods(const struct job *job);
+
 /* Frees all that it holds. */
 void job_fini(struct job *job);
 
@@ -181,7 +187,7 @@ void job_fini(struct job *job);
 void job_mark_victim(struct job *job, struct job *evictor);
 void job_defer(struct job *job);
 
-/* Whether the job, its source or its namespace is being deleted, or it is handed back. */
+/* Whether the job, its source or its namespace is being deleted, or it is handed back or scaled down. */
 bool job_is_departing(const struct job *job);
 
 /* Whether it will give everything back without being asked again. */

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "core/cache/pods.h"
-#include "core/fleet/health.h"
 #include "core/workload/attempt.h"
 #include "core/workload/blame.h"
 #include "core/workload/dry_run.h"
+#include "core/workload/move.h"
 #include "core/workload/occupancy.h"
 #include "core/workload/pod_summary.h"
 #include "core/workload/progress.h"
@@ -31,23 +31,6 @@ static bool restart_is_requested(const struct job *job)
     return request && !str_eq(request, job->record->restart_request);
 }
 
-static struct ending planned_move(struct fleet *fleet, const struct job *job)
-{
-    LIST_EACH(struct holding, holding, job->record->slices) {
-        const struct unit *unit = fleet_unit(fleet, holding->name);
-        if (health_hold(unit) == STOP_HOLD_AND_DRAIN)
-            return because(CAUSE_MAINTENANCE,
-                           step_printf(fleet->step,
-                                       "slice %s is being drained: its spec.hold is HoldAndDrain",
-                                       unit->name));
-        if (health_is_ending(fleet->step, unit, job->request.grace_ms))
-            return because(CAUSE_MAINTENANCE,
-                           step_printf(fleet->step, "slice %s %s at %s", unit->parent->name,
-                                       unit->summary.ends_how, time_text(unit->summary.ends_ms).text));
-    }
-    return (struct ending){0};
-}
-
 static const char *describe_preemption(struct step *step, const struct job *job)
 {
     const struct job *evictor = job->evictor;
@@ -62,9 +45,12 @@ static const char *describe_preemption(struct step *step, const struct job *job)
 }
 
 /* Reasons to stop that owe nothing to how the attempt is doing. */
-static struct ending outside_reason_to_stop(struct fleet *fleet, const struct job *job)
+static struct ending outside_reason_to_stop(struct workloads *workloads, struct job *job)
 {
+    struct fleet *fleet = workloads->fleet;
     const struct record *record = job->record;
+    if (job->is_scaled_down)
+        return because(CAUSE_REQUESTED, "its owner has been scaled down");
     if (job_is_departing(job))
         return because(CAUSE_REQUESTED, "the job is being deleted");
     if (job->request.suspend)
@@ -81,7 +67,8 @@ static struct ending outside_reason_to_stop(struct fleet *fleet, const struct jo
         return because(CAUSE_UNPLACED, "another job has the better claim to one of its slices");
     if (restart_is_requested(job))
         return because(CAUSE_REQUESTED, "spec.restartRequest has changed");
-    return planned_move(fleet, job);
+    const char *move = move_reason(workloads, job);
+    return move ? because(CAUSE_MAINTENANCE, move) : (struct ending){0};
 }
 
 static const char *describe_start(struct step *step, const struct job *job, const struct pod_summary *seen)
@@ -160,6 +147,8 @@ static struct ending runner_loss(struct workloads *workloads, struct job *job, c
                                    job->record->workers - seen->pods, job->record->workers));
     if (runner && job->driver->has_replaced_pod(DRIVER_JOB(job), runner))
         return because(CAUSE_EVICTED, "some of its pods were deleted and made again");
+    if (job->driver->runs_until_stopped && seen->finished.pods)
+        return because(CAUSE_EVICTED, "one of its pods exited with code 0");
     /* Workers that were drained before anyone saw them ready may leave only a JobSet that has completed. */
     if (!state.has_ended && !state.has_completed)
         return (struct ending){0};
@@ -185,16 +174,17 @@ static struct ending reason_to_end(struct workloads *workloads, struct job *job,
 {
     struct ending pods = blame_pods(workloads, job, seen);
     struct ending ending = blame_hosts(workloads->fleet, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
-    /* The controller of a source that its user suspends deletes the pods. */
-    if (!ending.cause && pods.cause == CAUSE_EVICTED && job->request.suspend && !job->spec->suspend)
-        return outside_reason_to_stop(workloads->fleet, job);
+    /* The controller of a source that its user suspends or scales down deletes the pods. */
+    if (!ending.cause && pods.cause == CAUSE_EVICTED &&
+        ((job->request.suspend && !job->spec->suspend) || job->is_scaled_down))
+        return outside_reason_to_stop(workloads, job);
 
     /* When a JobSet is deleted, the workers that go last crash for want of those that went first. */
     const struct object *runner = job->driver->observe(DRIVER_JOB(job)).object;
     if (!ending.cause && pods.cause == CAUSE_CRASHED && (!runner || runner->deleted_ms))
         return runner_loss(workloads, job, seen);
     ending = ending.cause ? ending : pods;
-    ending = ending.cause ? ending : outside_reason_to_stop(workloads->fleet, job);
+    ending = ending.cause ? ending : outside_reason_to_stop(workloads, job);
     ending = ending.cause ? ending : runner_loss(workloads, job, seen);
     if (ending.cause || !job->record->ready_ms)
         return ending.cause ? ending : failure_to_start(workloads->drivers, job, seen);
@@ -242,6 +232,15 @@ static void await_helpers(struct workloads *workloads, struct job *job, const st
                         helper, time_text(deadline_ms).text));
 }
 
+/* For a source that alone decides how it ends. */
+static struct ending end_of_source(struct step *step, const struct job *job)
+{
+    bool succeeded = job_source(job)->has_succeeded;
+    return because(succeeded ? CAUSE_COMPLETED : CAUSE_REQUESTED,
+                   step_printf(step, "%s %s has %s", job->driver->kind_name, job->spec->workload->name,
+                               succeeded ? "succeeded" : "failed"));
+}
+
 static void watch_started(struct workloads *workloads, struct job *job)
 {
     struct record *record = record_edit(job);
@@ -249,7 +248,11 @@ static void watch_started(struct workloads *workloads, struct job *job)
     if (!record->ready_ms && seen.ready >= record->workers && (seen.succeeded || !seen.deleted))
         attempt_note_ready(workloads->step, job);
     attempt_note_first_step(workloads->step, job);
-    if (seen.succeeded) {
+    if (job->driver->runs_until_stopped && job_source_has_ended(job)) {
+        attempt_end(workloads->step, job, end_of_source(workloads->step, job));
+        return;
+    }
+    if (seen.succeeded && !job->driver->runs_until_stopped) {
         confirm_success(workloads, job, "");
         return;
     }
@@ -270,9 +273,10 @@ static void watch_started(struct workloads *workloads, struct job *job)
                              describe_start(workloads->step, job, &seen));
 }
 
-static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
+static struct ending reason_to_withdraw(struct workloads *workloads, struct job *job)
 {
-    struct ending ending = outside_reason_to_stop(fleet, job);
+    struct fleet *fleet = workloads->fleet;
+    struct ending ending = outside_reason_to_stop(workloads, job);
     ending = ending.cause ? ending : blame_hosts(fleet, job, PATIENCE_NONE);
     if (!ending.cause && job_source_has_ended(job))
         return because(CAUSE_UNPLACED, "its workload has ended");
@@ -288,8 +292,9 @@ static struct ending reason_to_withdraw(struct fleet *fleet, struct job *job)
     return ending;
 }
 
-static void watch_claimed(struct fleet *fleet, struct job *job)
+static void watch_claimed(struct workloads *workloads, struct job *job)
 {
+    struct fleet *fleet = workloads->fleet;
     struct record *record = record_edit(job);
     /* Pods without a JobSet mean that it came and went while nobody led. */
     if (job->entry.owned->jobset_attempt == record->attempt ||
@@ -297,7 +302,7 @@ static void watch_claimed(struct fleet *fleet, struct job *job)
         attempt_note_runner(fleet->step, job);
         return;
     }
-    struct ending ending = reason_to_withdraw(fleet, job);
+    struct ending ending = reason_to_withdraw(workloads, job);
     const char *delay =
         job->side_backoff.failures > 1
             ? step_printf(fleet->step, "its JobSet cannot be created yet: %s",
@@ -310,8 +315,10 @@ static void watch_claimed(struct fleet *fleet, struct job *job)
     else if (ending.cause)
         attempt_end(fleet->step, job, ending);
     else if (due_or_requeue(fleet->step, trying_since_ms + job->spec->start_timeout_ms))
-        attempt_end(fleet->step, job,
-                    because(CAUSE_UNPLACED, str_or(delay, "its JobSet could not be created in time")));
+        attempt_end(
+            fleet->step, job,
+            because(CAUSE_UNPLACED, str_or(delay, job->source ? "its pods did not come in time"
+                                                              : "its JobSet could not be created in time")));
     else if (delay && record_may_refresh(fleet->step, job))
         record_set_condition(fleet->step, job, RUNNING, false, "Starting", delay);
 }
@@ -351,7 +358,9 @@ static void watch_idle(struct step *step, struct job *job)
         return;
     if (job_source_has_ended(job)) {
         if (record->phase != PHASE_FAILED)
-            attempt_finish(step, job, "WorkloadEnded", describe_early_end(step, job));
+            attempt_finish(step, job, job_source(job)->has_succeeded ? NULL : "WorkloadEnded",
+                           job->driver->runs_until_stopped ? end_of_source(step, job).message
+                                                           : describe_early_end(step, job));
         return;
     }
     if (restart_is_requested(job)) {
@@ -429,7 +438,7 @@ void lifecycle_advance(struct workloads *workloads, struct job *job)
         attempt_close(workloads->step, job);
     }
     if (record->stage == STAGE_CLAIMED)
-        watch_claimed(workloads->fleet, job);
+        watch_claimed(workloads, job);
     if (record->stage == STAGE_STARTED)
         watch_started(workloads, job);
     if (record->stage == STAGE_ENDING)

@@ -17,6 +17,9 @@ bool verify_sees_objects(const struct job *job)
 
 bool verify_runner_is_known(struct outbox *outbox, struct job *job)
 {
+    VEC_EACH(struct entry, pod, &job->entry.owned->gated)
+        if (pod->backoff.in_flight)
+            return false;
     if (job->spec->workload) /* its source is in the cache, and is started under its version */
         return !job->source || !job->source->backoff.in_flight;
     if (job->entry.owned->jobset_attempt >= job->record->attempt || job->read_attempt == job->record->attempt)

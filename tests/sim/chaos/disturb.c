@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "../model/faults.h"
-#include "../model/gangs.h"
+#include "../model/groups.h"
 #include "../model/namespaces.h"
 #include "../model/trace.h"
 
@@ -104,6 +104,11 @@ static void edit_job(struct world *world)
         return;
     struct tpu_job *draft = server_draft(world, job);
     int64_t choice = random_between(&world->random, 0, 4);
+    struct owner *owner = job->truth->gang ? job->truth->gang->owner : NULL;
+    if (owner && random_chance(&world->random, 600)) {
+        groups_scale(world, owner, random_between(&world->random, 0, MOST_GROUPS));
+        return;
+    }
     if (choice <= 1) {
         draft->suspend = true;
         world_after(world, RANDOM_OF(&world->random, 0, 1, 20, 300) * SECOND_MS, resume_job, job->truth);

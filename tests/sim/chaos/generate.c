@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "../model/gangs.h"
+#include "../model/groups.h"
 #include "../model/namespaces.h"
 #include "core/types/keys.h"
 #include "util/str.h"
@@ -252,6 +252,8 @@ static void submit_as_gang(struct world *world, struct tpu_job *spec, struct job
     enum kind kind = KIND_JOBSET;
     if (spec->slices == 1 && !spec->companions.len && random_chance(&world->random, 600))
         kind = truth.shape->hosts > 1 ? KIND_BATCH_JOB : KIND_POD;
+    if (kind != KIND_JOBSET && random_chance(&world->random, 400))
+        kind = (enum kind)RANDOM_OF(&world->random, KIND_LEADER_WORKER_SET, KIND_RAY_CLUSTER);
     spec->object.name = arena_printf(world->arena, "g%zu", world->gangs.len);
     VEC_EACH(struct gang, old, &world->gangs) {
         const struct object *gone = old->source->object;
@@ -261,7 +263,16 @@ static void submit_as_gang(struct world *world, struct tpu_job *spec, struct job
     spec->max_restarts = kind == KIND_POD ? 0 : spec->max_restarts;
     spec->progress_timeout_ms = spec->first_progress_timeout_ms = truth.program.report_every_ms = 0;
     spec->ttl_ms = UNSET;
-    gang_submit(world, kind, spec, truth);
+    if (!kind_has_groups(kind)) {
+        gang_submit(world, kind, spec, truth);
+        return;
+    }
+    spec->max_restarts = INT32_MAX;
+    spec->max_run_ms = spec->queue_timeout_ms = 0;
+    spec->fatal_codes.values.len = 0;
+    truth.program.work_ms = NEVER_MS;
+    truth.program.bug_attempts = MIN(truth.program.bug_attempts, 2);
+    groups_submit(world, kind, spec, truth);
 }
 
 void generate_job(struct world *world, void *unused)

@@ -85,7 +85,7 @@ struct object *clone_object(const struct object *object)
         own_node(copy->arena, (struct node *)copy);
     else if (kind == KIND_POD)
         own_pod(copy->arena, (struct pod *)copy);
-    else if (kind == KIND_JOBSET || kind == KIND_BATCH_JOB || kind == KIND_SERVICE || kind_is_optional(kind))
+    else if (kind_is_child(kind))
         own_ownership(copy->arena, &((struct child *)copy)->ownership);
     return copy;
 }

@@ -181,7 +181,7 @@ static void sync_job(struct world *world, void *subject)
 static void collect_garbage(struct world *world, void *owner)
 {
     static const enum kind owned[] = {KIND_JOBSET,  KIND_BATCH_JOB,    KIND_SERVICE, KIND_POD,
-                                      KIND_REQUEST, KIND_POD_TEMPLATE, KIND_JOB};
+                                      KIND_REQUEST, KIND_POD_TEMPLATE, KIND_JOB,     KIND_STATEFUL_SET};
     for (size_t i = 0; i < ARRAY_LEN(owned); i++)
         MAP_EACH(struct stored, stored, &world->server.objects[owned[i]])
             if (stored->owner == owner)
@@ -203,7 +203,7 @@ void controllers_notice(struct world *world, struct stored *stored, const struct
 {
     enum kind kind = stored->object->kind;
     if (stored->gone && (kind == KIND_JOB || kind == KIND_JOBSET || kind == KIND_BATCH_JOB ||
-                         (stored->gang && stored->gang->source == stored)))
+                         (stored->gang && (stored->gang->owner || stored->gang->source == stored))))
         world_after(world, 5 * world_latency(world), collect_garbage, stored);
     if (!before && stored->owner && stored->owner->gone)
         world_after(world, 5 * world_latency(world), collect_garbage, stored->owner);

@@ -121,6 +121,7 @@ uint64_t digest_of_write(const struct write *write)
     case WRITE_SUSPEND:
     case WRITE_RESET_INDEXES:
     case WRITE_UNTRACK:
+    case WRITE_DETACH:
     case WRITE_HAND_BACK:
     case WRITE_CREATE_SLICE:
     case WRITE_READ:

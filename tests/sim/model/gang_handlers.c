@@ -7,10 +7,10 @@
 #include "util/str.h"
 #include "world.h"
 
-static struct gang *gang_of(const struct world *world, const struct object *source)
+static struct gang *gang_of(const struct world *world, const struct source_write *details)
 {
     VEC_EACH(struct gang, gang, &world->gangs)
-        if (str_eq(gang->source->object->uid, source->uid))
+        if (str_eq(gang->source->object->uid, details->object->uid) && str_eq(gang->group, details->group))
             return gang;
     return NULL;
 }
@@ -18,7 +18,7 @@ static struct gang *gang_of(const struct world *world, const struct object *sour
 enum result gang_handle_job(struct world *world, struct request *request, struct stored *target)
 {
     const struct source_write *details = request->write.source;
-    struct gang *gang = gang_of(world, details->object);
+    struct gang *gang = gang_of(world, details);
     if (request->write.version ? !target || !str_eq(request->write.version, target->object->version)
                                : !!target)
         return target ? RESULT_CONFLICT : RESULT_GONE;
@@ -31,7 +31,8 @@ enum result gang_handle_job(struct world *world, struct request *request, struct
 
     const struct object *source = gang->source->object;
     struct workload_ref *workload = NEW(world, struct workload_ref);
-    *workload = (struct workload_ref){source->kind, source->name, source->uid, .digest = details->digest};
+    *workload = (struct workload_ref){source->kind, source->name, source->uid, gang->group,
+                                      .digest = details->digest};
     struct tpu_job *spec =
         target ? server_draft(world, target) : arena_copy(world->arena, gang->spec, 1, sizeof *spec);
     spec->workload = workload;
@@ -91,12 +92,12 @@ enum result gang_handle_start(struct world *world, struct request *request, stru
     const struct source_write *details = request->write.source;
     struct job *job = handlers_job(world, details->launch->job);
     struct run *run = run_of(job, details->launch->attempt);
-    if (!run && target == target->gang->source) {
+    if (!run && (target == target->gang->source || target->gang->owner)) {
         run = handlers_add_run(world, request, details->launch);
         struct tpu_job *spec = arena_copy(world->arena, run->spec, 1, sizeof *spec);
         spec->companions = target->gang->spec->companions;
         run->spec = spec;
-        run->jobset = target;
+        run->jobset = target->gang->source;
         request->opens_run = true;
     }
     if (!run) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/types/names.h"
+#include "groups.h"
 #include "namespaces.h"
 #include "util/str.h"
 #include "world.h"
@@ -14,7 +15,7 @@ static const struct companion *head_of(const struct gang_job *job)
     return job->index == job->gang->spec->slices ? job->gang->spec->companions.at : NULL;
 }
 
-static struct ownership owned_by(const char *kind, const struct stored *owner)
+struct ownership gang_owned_by(const char *kind, const struct stored *owner)
 {
     return (struct ownership){
         .owner_kind = kind, .owner_name = owner->object->name, .owner_uid = owner->object->uid};
@@ -44,7 +45,7 @@ static void add_pod(struct world *world, struct gang_job *job, int64_t index)
     const struct object *owner = job->stored->object;
     const char *name = arena_printf(world->arena, "%s-%" PRId64, owner->name, world->server.version);
     struct pod *pod = server_blank(world, KIND_POD, owner->namespace, name);
-    pod->ownership = owned_by("Job", job->stored);
+    pod->ownership = gang_owned_by("Job", job->stored);
     pod->slice_index = head_of(job) ? 0 : job->index;
     pod->replicated_job = head_of(job) ? "head" : "slice";
     pod->wants_chips = !head_of(job);
@@ -138,7 +139,7 @@ static bool create_job(struct world *world, struct gang *gang, int64_t index)
     if (server_find(world, KIND_BATCH_JOB, jobset->namespace, name))
         return false;
     struct child *child = server_blank(world, KIND_BATCH_JOB, jobset->namespace, name);
-    child->ownership = owned_by("JobSet", gang->source);
+    child->ownership = gang_owned_by("JobSet", gang->source);
     child->suspended = gang->source->child->suspended;
     open_job(world, gang, index);
     gang->jobs[index].stored = server_add(world, child, (struct stored){.owner = gang->source, .gang = gang});
@@ -188,6 +189,8 @@ static void sync_jobset(struct world *world, void *subject)
 void gang_notice(struct world *world, struct stored *stored)
 {
     struct gang *gang = stored->gang;
+    if (gang->owner)
+        groups_notice(world, gang->owner);
     for (struct gang_job *job = gang->jobs; job < gang->jobs + gang->job_count; job++) {
         if (job->is_syncing || !job->stored || (job->stored != stored && job->stored != stored->owner))
             continue;
@@ -200,17 +203,24 @@ void gang_notice(struct world *world, struct stored *stored)
     }
 }
 
-void gang_note_struck(struct world *world, const struct stored *stored)
+static void strike(struct world *world, struct job *job, const struct stored *stored)
 {
-    struct job *job = stored->gang->job;
-    if (!job)
-        return;
     job->edited_ms = world->now_ms;
     VEC_EACH(struct run, run, &job->runs) {
         run->struck |= run == latest_run(job);
         VEC_EACH(struct worker, worker, &run->workers)
             worker->struck |= stored == stored->gang->source || worker->batch_job == stored;
     }
+}
+
+void gang_note_struck(struct world *world, const struct stored *stored)
+{
+    VEC_EACH(struct job, job, &world->jobs)
+        if (job->gang && (job->gang == stored->gang
+                              ? job == job->gang->job || job->gang->owner
+                              : job->gang->source == stored || (stored->object->kind == KIND_STATEFUL_SET &&
+                                                                job->gang->source == stored->owner)))
+            strike(world, job, stored);
 }
 
 static role_list roles_of(struct world *world, enum kind kind, const struct tpu_job *spec, int64_t hosts)

@@ -12,6 +12,12 @@ struct gang {
     struct gang_job *jobs;
     size_t job_count;
     bool is_syncing;
+
+    /* Of one group of a source that has several. */
+    struct owner *owner;
+    const char *group;
+    struct stored **pods;        /* the latest for each host */
+    struct stored *stateful_set; /* of a LeaderWorkerSet's workers */
 };
 
 /* What the Job controller knows of one Job. */
@@ -25,6 +31,8 @@ struct gang_job {
 };
 
 void gang_submit(struct world *world, enum kind kind, const struct tpu_job *spec, struct job truth);
+
+struct ownership gang_owned_by(const char *kind, const struct stored *owner);
 
 /* For each change of a source, or of one of its Jobs or pods. */
 void gang_notice(struct world *world, struct stored *stored);

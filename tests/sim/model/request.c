@@ -56,6 +56,7 @@ static const struct source_write *copy_source_write(struct arena *arena, const s
     copy->existing = NULL;
     copy->refusal = copy->reason = copy->message = NULL;
     copy->digest = arena_strdup(arena, details->digest);
+    copy->group = arena_strdup(arena, details->group);
     copy->pool = arena_strdup(arena, details->pool);
     copy->launch = details->launch ? copy_launch(arena, details->launch) : NULL;
     return copy;

@@ -9,9 +9,10 @@
 
 const char *kind_text(enum kind kind)
 {
-    static const char *const names[KIND_COUNT] = {"job",       "queue", "cohort",  "flavor",      "slice",
-                                                  "node",      "pod",   "jobset",  "batch-job",   "service",
-                                                  "namespace", "class", "request", "pod-template"};
+    static const char *const names[KIND_COUNT] = {
+        "job",    "queue",        "cohort",      "flavor",    "slice",       "node",    "pod",
+        "jobset", "batch-job",    "service",     "namespace", "class",       "request", "pod-template",
+        "lws",    "stateful-set", "ray-cluster", "ray-job",   "replica-set", "budget"};
     return names[kind];
 }
 
@@ -158,9 +159,10 @@ void trace_fact(const struct world *world, const struct fact *fact)
 void trace_write(const struct world *world, const struct request *request)
 {
     static const char *const types[] = {
-        "status",  "progress", "finalizer",     "labels",  "create",    "request-capacity", "gang",   "start",
-        "suspend", "end",      "reset-indexes", "untrack", "hand-back", "create",           "delete", "keep",
-        "dry-run", "read",     "count",         "event",   "usage"};
+        "status", "progress",  "finalizer", "labels", "create",        "request-capacity",
+        "gang",   "start",     "suspend",   "end",    "reset-indexes", "untrack",
+        "detach", "hand-back", "create",    "delete", "keep",          "dry-run",
+        "read",   "count",     "event",     "usage"};
     const struct write *write = &request->write;
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)

@@ -1,5 +1,5 @@
 /* What holds for gangs alone, whose pods are started one by one and whose sources outlast their attempts. */
-#include "../model/gangs.h"
+#include "../model/groups.h"
 #include "checks.h"
 
 static void judge_ungating(struct world *world, const struct request *request, const struct worker *worker)
@@ -33,9 +33,24 @@ void gangs_judge_write(struct world *world, const struct request *request, const
         world_fail(world, PROMISE_FAIR_BLAME, "%s is given an end that is not its own", target->object->key);
 }
 
+static void judge_settled_group(struct world *world, const struct gang *group)
+{
+    const char *key = group->source->object->key;
+    bool has_job = group->job && !group->job->stored->gone;
+    if (has_job != (groups_count_pods(group) > 0))
+        world_fail(world, PROMISE_PROGRESS, "group %s of %s has only one of pods and a job", group->group,
+                   key);
+    else if (has_job && record_of(group->job)->phase >= PHASE_SUCCEEDED)
+        world_fail(world, PROMISE_FAIR_BLAME, "group %s of %s has come to an end", group->group, key);
+}
+
 void gangs_judge_settled(struct world *world)
 {
     VEC_EACH(struct gang, gang, &world->gangs) {
+        if (gang->owner) {
+            judge_settled_group(world, gang);
+            continue;
+        }
         const struct source *source =
             gang->job_count ? gang->source->child->source : gang->source->pod->source;
         const char *key = gang->source->object->key;

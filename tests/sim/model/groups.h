@@ -1,0 +1,24 @@
+/* LeaderWorkerSets and RayClusters, whose gangs come and go, and their controllers. */
+#pragma once
+
+#include "gangs.h"
+
+enum { MOST_GROUPS = 3 };
+
+struct owner {
+    struct stored *stored;
+    struct stored *leaders; /* the StatefulSet of a LeaderWorkerSet */
+    struct gang groups[MOST_GROUPS];
+    int64_t replicas;
+    bool waits_for_leader; /* workers are made only once their leader has a host */
+    bool is_syncing;
+};
+
+void groups_submit(struct world *world, enum kind kind, const struct tpu_job *spec, struct job truth);
+void groups_scale(struct world *world, struct owner *owner, int64_t replicas);
+
+/* For each change of the owner or of anything of its groups. */
+void groups_notice(struct world *world, struct owner *owner);
+
+/* How many of the group's pods exist. */
+int64_t groups_count_pods(const struct gang *group);
