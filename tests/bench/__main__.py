@@ -10,6 +10,7 @@ from sandbox import REPOSITORY, SandboxError
 from . import report
 from .flood import Flood
 from .latency import EVENTS
+from .replicas import MEMORY
 from .results import Results
 from .runner import FLOOD, Plan, run
 from .systems import SYSTEMS
@@ -26,7 +27,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "bench", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    add, events = parser.add_argument, [*EVENTS, FLOOD]
+    add, events = parser.add_argument, [*EVENTS, MEMORY, FLOOD]
     add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS), help="what to compare")
     add("--rows", nargs="+", choices=events, default=events, help="what to measure")
     add("--repeats", type=positive, default=Plan.repeats, help="samples of each latency")

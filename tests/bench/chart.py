@@ -24,12 +24,12 @@ _GAP = 14
 
 
 def draw(results: Results) -> str:
-    flood = [row for row in results.rows() if row.key.startswith("flood")]
+    flood = [row for row in results.rows() if row.key.startswith("flood") or row.unit != "s"]
     latencies = [row for row in results.rows() if row not in flood and not row.limit]
     parts, y = list(_legend(results)), 30
     for heading, rows, one_scale in (
         ("Latency, on one scale", latencies, True),
-        ("The flood, each on its own scale", flood, False),
+        ("Under load, each on its own scale", flood, False),
     ):
         if not rows:
             continue
@@ -59,8 +59,7 @@ def _legend(results: Results) -> Iterator[str]:
 
 
 def _bars(row: Row, medians: dict[str, float], longest: float, top: int) -> Iterator[str]:
-    title = row.title.removeprefix("Flood: ")
-    yield _text(0, top + len(medians) * _BAR_PITCH / 2 + 3, title[0].upper() + title[1:])
+    yield _text(0, top + len(medians) * _BAR_PITCH / 2 + 3, row.title)
     for index, system in enumerate(system for system in _SERIES if system in medians):
         y = top + index * _BAR_PITCH
         length = medians[system] / longest * _BARS_WIDTH if longest else 0

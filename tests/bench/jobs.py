@@ -22,6 +22,7 @@ class Shape:
     hosts: int
 
 
+SINGLE = Shape("2x2", 1)
 SMALL = Shape("4x4", 4)
 LARGE = Shape("8x8", 16)
 
@@ -34,6 +35,7 @@ class Job:
     urgent: bool = False
     millicores: int = 1000
     is_portable: bool = False  # submitted as the same JobSet to every system
+    is_server: bool = False  # `slices` is then what one more replica takes
 
     @property
     def workers(self) -> int:
@@ -91,3 +93,26 @@ class Job:
         elif self.urgent:
             labels[f"{KUEUE}/priority-class"] = URGENT
         return jobset
+
+    def kueue_server(self, replicas: int) -> Object:
+        """A LeaderWorkerSet, or for one host a Deployment, as a user of Kueue writes it."""
+        template = self.pod_template()
+        template["metadata"]["annotations"] = {f"{KUEUE}/podset-required-topology": POOL_LABEL}
+        template["spec"]["priorityClassName"] = URGENT
+        metadata = {"name": self.name, "labels": {f"{KUEUE}/queue-name": KUEUE_QUEUE}}
+        if self.shape.hosts == 1:
+            selector = {"matchLabels": {JOB_LABEL: self.name}}
+            spec = {"replicas": replicas, "selector": selector, "template": template}
+            return {
+                "apiVersion": "apps/v1",
+                "kind": "Deployment",
+                "metadata": metadata,
+                "spec": spec,
+            }
+        group = {"size": self.shape.hosts, "workerTemplate": template}
+        return {
+            "apiVersion": "leaderworkerset.x-k8s.io/v1",
+            "kind": "LeaderWorkerSet",
+            "metadata": metadata,
+            "spec": {"replicas": replicas, "leaderWorkerTemplate": group},
+        }

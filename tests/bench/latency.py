@@ -61,6 +61,18 @@ def silent_host(trial: Trial) -> Sample:
     )
 
 
+def scale_up(trial: Trial) -> Sample:
+    trial.add_slices(SMALL, 2)
+    return trial.time_scale_up(*trial.serve())
+
+
+def scale_up_by_preemption(trial: Trial) -> Sample:
+    trial.add_slices(SMALL, 2)
+    server, first = trial.serve()
+    trial.run(trial.job("victim"))
+    return trial.time_scale_up(server, first)
+
+
 EVENTS: dict[str, Callable[[Trial], Sample]] = {
     "start": start,
     "handover": handover,
@@ -72,6 +84,8 @@ EVENTS: dict[str, Callable[[Trial], Sample]] = {
     "jobset-handover": handover,
     "jobset-preemption": preemption,
     "jobset-silent-host": silent_host,
+    "server-start": scale_up,
+    "server-preemption": scale_up_by_preemption,
 }
 
 # They take minutes, nearly all of it waiting for a timer.

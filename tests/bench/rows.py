@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 PORTABLE = "jobset-"  # starts the rows in which every system gets the very same JobSet
+SERVING = "server-"  # likewise, with a LeaderWorkerSet or Deployment beside it
 SILENCE_LIMIT = 120.0
 
 
@@ -33,6 +34,9 @@ ROWS = [
         Fraction(1, 3),
         limit=SILENCE_LIMIT,
     ),
+    Row("server-start", "Server: scale-up to the new group running", Fraction(1, 3)),
+    Row("server-preemption", "Server: the same by preemption", Fraction(1, 3)),
+    Row("server-memory", "Server: peak memory with 1,000 replicas", Fraction(1, 4), unit="MiB"),
     Row("flood-cpu", "Flood: controller CPU", Fraction(1, 40)),
     Row("flood-memory", "Flood: peak memory", Fraction(1, 9), unit="MiB"),
     Row("flood-time", "Flood: until every slice has a JobSet", Fraction(13, 10), rival="floor"),

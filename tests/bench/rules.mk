@@ -5,7 +5,7 @@ SYSTEMS ?= floor slicegate kueue
 .PHONY: bench bench-chart
 
 bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows flood' picks a part
-	@hack/setup sandbox $(filter kueue,$(SYSTEMS))
+	@hack/setup sandbox groups $(filter kueue,$(SYSTEMS))
 	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench --output $(BUILD)/bench.json \
 		--systems $(SYSTEMS) $(BENCH)
 

@@ -10,7 +10,7 @@ from sandbox import Object, SandboxError, wait_until
 
 from .jobs import ACCELERATOR, SMALL, Job, Shape
 from .request_counts import count_requests
-from .rows import PORTABLE
+from .rows import PORTABLE, SERVING
 from .sample import Sample
 from .systems import System
 from .timeline import Timeline
@@ -35,7 +35,7 @@ class Trial:
         self._options = options
         self._prefix = f"t{next(_numbers)}"
         self._pools: list[str] = []
-        if row.startswith(PORTABLE):
+        if row.startswith((PORTABLE, SERVING)):
             system.take_jobsets()
         self._workers = Workers(system.api)
 
@@ -46,7 +46,7 @@ class Trial:
         self.system.adopt([fleet.add_pool(p, ACCELERATOR, shape.topology) for p in self._pools])
 
     def job(self, role: str, shape: Shape = SMALL, slices: int = 1, urgent: bool = False) -> Job:
-        is_portable = self._row.startswith(PORTABLE)
+        is_portable = self._row.startswith((PORTABLE, SERVING))
         return Job(f"{self._prefix}-{role}", shape, slices, urgent, is_portable=is_portable)
 
     def submit(self, job: Job) -> None:
@@ -55,6 +55,16 @@ class Trial:
     def run(self, job: Job) -> RunningSet:
         self.submit(job)
         return self._workers.wait_running(job)
+
+    def serve(self) -> tuple[Job, RunningSet]:
+        """Runs a LeaderWorkerSet of one group."""
+        server = Job(f"{self._prefix}-server", is_server=True)
+        self.system.api.create(server.kueue_server(1))
+        return server, self._workers.wait_running(server)
+
+    def time_scale_up(self, server: Job, old: RunningSet) -> Sample:
+        api, two = self.system.api, {"spec": {"replicas": 2}}
+        return self.time(lambda: api.patch("leaderworkersets", server.name, two), server, old.pods)
 
     def time_submission(self, job: Job) -> Sample:
         manifest = self.system.prepare(job)
@@ -101,7 +111,8 @@ class Trial:
     def _remove_workloads(self) -> bool:
         """Owners first, without waiting for the garbage collector. True if nothing was left."""
         api = self.system.api
-        kinds = ["jobsets", self.system.job_kind, "jobs", "pods", *self.system.own_kinds]
+        kinds = ["leaderworkersets", "statefulsets"] if self.system.serves else []
+        kinds += ["jobsets", self.system.job_kind, "jobs", "pods", *self.system.own_kinds]
         left = [kind for kind in dict.fromkeys(kinds) if api.list(kind)]
         for kind in left:
             api.delete_all(kind, grace=0 if kind == "pods" else None)  # a host may be silent

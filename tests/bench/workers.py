@@ -70,5 +70,7 @@ def _pool_of(pod: Object) -> str:
 def _expect_whole_slices(job: Job, pods: list[Object]) -> None:
     hosts = {pod["spec"]["nodeName"] for pod in pods}
     placements = {(pod["metadata"]["ownerReferences"][0]["uid"], _pool_of(pod)) for pod in pods}
+    if job.is_server:  # a leader and its workers have different owners
+        placements = {(job.name, pool) for _, pool in placements}
     if len(hosts) != job.workers or len(placements) != job.slices:
         raise SandboxError(f"{job.name} does not run on {job.slices} whole slices: {sorted(hosts)}")

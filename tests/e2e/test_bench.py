@@ -5,22 +5,27 @@ import contextlib
 from tests.bench import chart, report
 from tests.bench.flood import Flood
 from tests.bench.latency import EVENTS, ONCE_ONLY
+from tests.bench.replicas import MEMORY
 from tests.bench.results import Results
 from tests.bench.rows import ROWS
 from tests.bench.runner import FLOOD, Plan, run
 from tests.bench.sample import Sample
 from tests.bench.trial import TrialOptions
 
+# These take minutes, or need LeaderWorkerSet.
+LEFT_OUT = (*ONCE_ONLY, "server-start", "server-preemption")
+
 
 def test_every_row_is_measured(sandbox, tmp_path):
     @contextlib.contextmanager
-    def shared(kind, _makes_pods):
+    def shared(kind, _cluster):
         yield kind(sandbox)
         sandbox.reset()
 
     plan = Plan(
         ["floor", "slicegate"],
-        [*(event for event in EVENTS if event not in ONCE_ONLY), FLOOD],
+        [*(event for event in EVENTS if event not in LEFT_OUT), MEMORY, FLOOD],
+        replicas=2,
         repeats=1,
         warm_ups=0,
         trial=TrialOptions(settle_seconds=0, trace=True),
@@ -30,7 +35,7 @@ def test_every_row_is_measured(sandbox, tmp_path):
     for system, event, sample in run(plan, shared):
         results.add(system, event, sample)
 
-    assert tuple(row.key for row in ROWS if not results.values(row, "slicegate")) == ONCE_ONLY
+    assert tuple(row.key for row in ROWS if not results.values(row, "slicegate")) == LEFT_OUT
     assert [row.key for row in ROWS if results.ratio(row)] == ["large-start", "flood-time"]
     assert results.samples["slicegate"][FLOOD][0].requests["POST tpuslicejobs 201"] == 3
     assert any("pods modified bound" in line for line in report.details(results))

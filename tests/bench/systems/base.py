@@ -20,7 +20,8 @@ class System(ABC):
     job_kind: ClassVar[str]  # what a user submits
     own_kinds: ClassVar[tuple[str, ...]] = ()  # where it keeps its record of a job
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, serves: bool = False) -> None:
+        self.serves = serves  # it takes LeaderWorkerSets and Deployments too
         self.sandbox = sandbox
         self.api = sandbox.create_namespace()
         self.pid: int | None = None  # of its controller, if it has one

@@ -24,7 +24,7 @@ class Kueue(System):
         return kueue_process.crds()
 
     def start(self) -> None:
-        self._process = kueue_process.start(self.sandbox, *self._controller_account())
+        self._process = kueue_process.start(self.sandbox, *self._controller_account(), self.serves)
         self.pid = self._process.pid
         self._add_priority_class()
         for obj in _queue_objects():

@@ -20,6 +20,8 @@ exec "$@"
 """
 # The webhooks of the other integrations, for pods and Jobs too, would only slow it down.
 _WEBHOOK_GROUPS = {"kueue.x-k8s.io", "jobset.x-k8s.io"}
+_SERVING = ["pod", "deployment", "leaderworkerset.x-k8s.io/leaderworkerset"]
+_SERVED = {"pods", "deployments", "leaderworkersets"}
 _CONCURRENT_KINDS = ["JobSet.jobset.x-k8s.io", "Pod", "Workload.kueue.x-k8s.io"]
 
 
@@ -28,13 +30,13 @@ def crds() -> list[Object]:
     return [crd for file in sorted(_home().glob("crds/*.yaml")) for crd in load(file)]
 
 
-def start(sandbox: Sandbox, namespace: str, kubeconfig: Path) -> Process:
+def start(sandbox: Sandbox, namespace: str, kubeconfig: Path, serves: bool) -> Process:
     authority = sandbox.control_plane.authority
     certificates = authority.server.key.parent
     port = free_port()
     folder = sandbox.workspace.new_folder("kueue")
     config = folder / "config.yaml"
-    config.write_text(yaml.safe_dump(_settings(namespace, port, certificates)))
+    config.write_text(yaml.safe_dump(_settings(namespace, port, certificates, serves)))
     manager: list[str | Path] = [
         _home() / "kueue",
         f"--config={config}",
@@ -48,7 +50,7 @@ def start(sandbox: Sandbox, namespace: str, kubeconfig: Path) -> Process:
     )
     for configuration in load(_home() / "webhooks.yaml"):
         configuration["metadata"]["name"] = "kueue"
-        configuration["webhooks"] = list(filter(_is_needed, configuration["webhooks"]))
+        configuration["webhooks"] = [w for w in configuration["webhooks"] if _is_needed(w, serves)]
         for webhook in configuration["webhooks"]:
             redirect_webhook(webhook, port, authority.certificate)
         sandbox.api.apply(configuration)
@@ -63,7 +65,7 @@ def _home() -> Path:
     return home
 
 
-def _settings(namespace: str, webhook_port: int, certificates: Path) -> Object:
+def _settings(namespace: str, webhook_port: int, certificates: Path, serves: bool) -> Object:
     return {
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",
@@ -71,7 +73,7 @@ def _settings(namespace: str, webhook_port: int, certificates: Path) -> Object:
         "leaderElection": {"leaderElect": True, "resourceNamespace": namespace},
         "clientConnection": {"qps": 500, "burst": 1000},
         "controller": {"groupKindConcurrency": dict.fromkeys(_CONCURRENT_KINDS, 5)},
-        "integrations": {"frameworks": ["jobset.x-k8s.io/jobset"]},
+        "integrations": {"frameworks": ["jobset.x-k8s.io/jobset", *(_SERVING if serves else [])]},
         "internalCertManagement": {"enable": False},
         # The webhooks are its only listener.
         "webhook": {"host": LOOPBACK, "port": webhook_port, "certDir": str(certificates)},
@@ -81,8 +83,9 @@ def _settings(namespace: str, webhook_port: int, certificates: Path) -> Object:
     }
 
 
-def _is_needed(webhook: Object) -> bool:
-    return webhook["rules"][0]["apiGroups"][0] in _WEBHOOK_GROUPS
+def _is_needed(webhook: Object, serves: bool) -> bool:
+    rule = webhook["rules"][0]
+    return rule["apiGroups"][0] in _WEBHOOK_GROUPS or (serves and rule["resources"][0] in _SERVED)
 
 
 def _webhook_answers(api: Client) -> bool:
