@@ -27,7 +27,8 @@ CLI_SOURCES := $(call sources,cli)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit))
 
-.PHONY: all help demo sandbox test test-unit e2e-programs test-e2e test-oldest-jobset lint format tidy clean
+.PHONY: all help demo sandbox test test-unit e2e-programs test-e2e test-groups test-all test-oldest-jobset \
+	lint format tidy clean
 .SECONDARY:
 
 all: ## Build the controller and the kubectl plugin
@@ -65,7 +66,14 @@ e2e-programs: all
 	@$(SUBMAKE) -s $(BUILD)/slicegate-sanitized $(BUILD)/kubectl-tpu-sanitized
 
 test-e2e: e2e-programs ## Only the end-to-end tests; PYTEST='-k restart' picks some
-	$(E2E) tests/e2e
+	$(E2E) tests/e2e --ignore=tests/e2e/groups
+
+test-groups: e2e-programs ## Only the end-to-end tests with LeaderWorkerSet and KubeRay
+	@hack/setup groups
+	$(E2E) tests/e2e/groups
+
+test-all: ## Those of `make test`, and the ones that take too long for it
+	@$(MAKE) --no-print-directory test test-groups test-ray
 
 test-oldest-jobset: e2e-programs ## Only the main scenarios, against the oldest JobSet that is supported
 	SANDBOX_JOBSET=oldest $(E2E) $(MAIN_SCENARIOS)

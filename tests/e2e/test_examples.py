@@ -65,7 +65,15 @@ def assert_references_resolve(container):
 
 
 def test_no_example_is_left_out():
-    elsewhere = {"demo", "xpk", "minimal.yaml", "quota.yaml", "server.yaml"}
+    elsewhere = {
+        "demo",
+        "xpk",
+        "minimal.yaml",
+        "quota.yaml",
+        "server.yaml",
+        "server-groups.yaml",
+        "ray-cluster.yaml",
+    }
     assert {path.name for path in EXAMPLES.iterdir()} == JOBS.keys() | elsewhere
 
 

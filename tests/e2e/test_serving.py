@@ -1,10 +1,13 @@
 """Deployments and StatefulSets on slices of one host, beside training."""
 
 import pytest
+from inference import Client, serve
 from kit import add_slices, causes, held, job, pods, queue, start, status, wait_reason, wait_running
+from plugin import plugin_for
 from queueing import LOWER_PRIORITY, add_priorities, edit
 from workloads import (
     OPTIONS,
+    add_budget,
     is_gated,
     live_pods,
     managed,  # noqa: F401
@@ -194,3 +197,106 @@ def test_the_example_runs(sandbox, api, fleet):
 def test_a_shape_of_several_hosts_is_held(api, kind):
     api.create(server(kind, 1, topology="2x4"))
     assert "has 2 hosts" in wait_event(api, "Pod", name_of(wait_gated(api)), "InvalidWorkload")
+
+
+def pool_of(pod):
+    return pod["spec"]["nodeName"].removesuffix("-0")
+
+
+def test_preemption_keeps_to_a_disruption_budget(api):
+    add_priorities(api)
+    edit(api, "tq", "default", preemption=LOWER_PRIORITY)
+    api.create(server("deployments", 2))
+    wait_ready(api, "deployments", 2)
+    add_budget(api, APP, minAvailable=1)
+
+    for name in ("first", "second"):
+        api.create(job(name, topology="2x2", priorityClassName="high"))
+    wait_running(api, "first")
+    wait_reason(api, "second", "WaitingForSlices", "a PodDisruptionBudget protects")
+    assert len(servers(api)) == 1
+    api.delete("poddisruptionbudgets", "budget")
+    wait_running(api, "second")
+
+
+def test_maintenance_takes_the_newest_first_and_keeps_to_a_budget(api, fleet, faults):
+    api.create(server("statefulsets", 2))
+    oldest, newest = wait_ready(api, "statefulsets", 2)
+    add_budget(api, APP, maxUnavailable=1)
+    faults.announce_maintenance(pool_of(newest), 300)
+    api.wait_gone("pods", newest)
+    faults.announce_maintenance(pool_of(oldest), 300)
+    wait_reason(api, gang(oldest), "MovePostponed", "PodDisruptionBudget budget", "Running")
+    assert uids(servers(api)) == uids([oldest])
+
+    add_slices(api, fleet, "z", topology="2x2")
+    api.wait_gone("pods", oldest)
+    assert [pool_of(pod) for pod in servers(api)] == ["z"]
+
+
+def test_a_budget_holds_only_as_long_as_the_slice_lasts(api, faults):
+    api.create(server("statefulsets", 1, pod={"terminationGracePeriodSeconds": 5}))
+    (pod,) = wait_ready(api, "statefulsets", 1)
+    add_budget(api, APP, minAvailable=1)
+    faults.announce_maintenance(pool_of(pod), 300)
+    wait_reason(api, gang(pod), "MovePostponed", kind="Running")
+    faults.heal(pool_of(pod))
+    wait_reason(api, gang(pod), "Running", kind="Running")
+    faults.announce_maintenance(pool_of(pod), 7)
+    api.wait_gone("pods", pod)
+
+
+def test_a_deployment_that_may_not_surge_moves_at_once(api, fleet, faults):
+    api.create(server("deployments", 1, strategy={"type": "Recreate"}))
+    (pod,) = wait_ready(api, "deployments", 1)
+    fleet.behave(never_ready=True, host="y-0" if pool_of(pod) == "x" else "x-0")
+    faults.announce_maintenance(pool_of(pod), 300)
+    api.wait_gone("pods", pod)
+
+
+def test_a_pod_that_was_replaced_goes_although_its_maintenance_is_called_off(
+    api, fleet, faults, controller, start_controller
+):
+    api.create(server("deployments", 1))
+    (pod,) = wait_ready(api, "deployments", 1)
+    slow = fleet.behave(never_ready=True, host="y-0" if pool_of(pod) == "x" else "x-0")
+    faults.announce_maintenance(pool_of(pod), 300)
+    wait_until(lambda: len(servers(api)) == 2, "a replacement")
+    controller.stop()
+    faults.heal(pool_of(pod))
+    start_controller()
+    wait_reason(api, gang(pod), "MovePostponed", "asked for a replacement", "Running")
+    slow.cancel()
+    api.wait_gone("pods", pod)
+
+
+def test_no_request_fails_through_a_scale_down_a_rollout_and_a_maintenance(api, faults):
+    deployment = server("deployments", 2)
+    serve(deployment["spec"]["template"])
+    api.create(deployment)
+    with Client(api, APP) as client:
+        client.expect_answers_from(wait_ready(api, "deployments", 2))
+        scale(api, "deployments", 1)
+        api.wait_count("pods", 1)
+        roll_out(api, "deployments")
+        wait_rolled_out(api, 1)
+        (pod,) = api.wait_count("pods", 1)
+        client.expect_answers_from([pod])
+
+        faults.announce_maintenance(pool_of(pod), 300)
+        api.wait_gone("pods", pod)
+        client.expect_answers_from(wait_ready(api, "deployments", 1))
+
+
+@each_kind
+def test_the_plugin_shows_the_pods_together(sandbox, api, kind):
+    api.create(server(kind, 3))
+    wait_ready(api, kind, 2)
+    wait_reason(api, gang(wait_gated(api)), "WaitingForSlices")
+    for pod in servers(api):
+        wait_running(api, gang(pod))
+    start(api, job("other"))
+    tpu = plugin_for(sandbox, api.namespace)
+    assert "2 of 3 pods running; 1 waits for a slice" in tpu(f"status {kind}/server")
+    assert len(tpu.json(f"status {kind}/server")["items"]) == 3
+    assert f'there is no {KINDS[kind]} "x"' in tpu.error(f"status {kind}/x")

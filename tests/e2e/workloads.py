@@ -57,6 +57,13 @@ def bare_pod(name, spec=None, **metadata):
     return manifest("v1", "Pod", name, spec or pod_spec("2x2"), **metadata)
 
 
+def add_budget(api, selector, **limit):
+    """Returns once Kubernetes has worked out its status."""
+    spec = {"selector": {"matchLabels": selector}, **limit}
+    api.create(manifest("policy/v1", "PodDisruptionBudget", "budget", spec))
+    api.wait("poddisruptionbudgets", "budget", lambda found: dig(found, "status", "desiredHealthy"))
+
+
 def is_gated(pod):
     return GATE in pod["spec"].get("schedulingGates", [])
 
