@@ -394,14 +394,20 @@ static void watch_idle(struct step *step, struct job *job)
 }
 
 /* Each stage of a recovery gets the API server nearly to itself, but not for as long as a slow one may take.
- */
+ * Any start goes ahead of the Events that tell of it. */
 void lifecycle_hold_back_others(struct outbox *outbox, const struct job *job)
 {
     const struct record *record = job->record;
+    int64_t since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : record->since_ms;
+    bool starts =
+        record_is_live(record) && !record->ready_ms && outbox->step->now_ms < since_ms + HOLD_BACK_MS;
+    if (starts || record->reservation.victims.len) {
+        outbox_hold_details(outbox);
+        requeue_next_step(outbox->step);
+    }
     if (record->phase != PHASE_RESTARTING || !record_is_open(record) ||
         record->ending.cause == CAUSE_PREEMPTED)
         return;
-    int64_t since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : record->since_ms;
     if (!refresh_due_or_requeue(outbox->step, since_ms + HOLD_BACK_MS)) {
         outbox_yield_to_recovery(outbox);
         requeue_next_step(outbox->step);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#define LONGEST_HOLD_MS SECOND_MS
 enum {
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
@@ -34,6 +35,9 @@ size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
 {
     size_t scale = MAX(step_batch(outbox->step) / DEFAULT_BATCH, 1);
     size_t slots = spare(MOST_IN_FLIGHT * scale, outbox->in_flight.len);
+    if (urgency == URGENCY_DETAIL && outbox->holds_details &&
+        outbox->step->now_ms < outbox->details_held_ms + LONGEST_HOLD_MS)
+        return 0;
     if (urgency != URGENCY_RECOVERY && outbox->yields)
         slots = MIN(slots, spare(MOST_BESIDE_RECOVERY, outbox->in_flight.len - outbox->recovery_in_flight));
     return urgency < URGENCY_LABELS ? slots
@@ -78,6 +82,13 @@ bool outbox_takes(struct outbox *outbox, enum urgency urgency, struct backoff *b
 void outbox_yield_to_recovery(struct outbox *outbox)
 {
     outbox->yields = true;
+}
+
+void outbox_hold_details(struct outbox *outbox)
+{
+    outbox->holds_details = true;
+    outbox->details_held_ms = outbox->details_held_ms ? outbox->details_held_ms : outbox->step->now_ms;
+    refresh_due_or_requeue(outbox->step, outbox->details_held_ms + LONGEST_HOLD_MS);
 }
 
 void outbox_add_pending(struct outbox *outbox, enum urgency urgency, struct pending_write pending)
@@ -232,7 +243,8 @@ void outbox_clear(struct outbox *outbox)
 void outbox_begin_step(struct outbox *outbox)
 {
     outbox_clear(outbox);
-    outbox->yields = false;
+    outbox->details_held_ms = outbox->holds_details ? outbox->details_held_ms : 0;
+    outbox->yields = outbox->holds_details = false;
 }
 
 static void free_notices(struct vec *notices)

@@ -33,7 +33,9 @@ struct outbox {
     size_t next[URGENCY_COUNT];
     struct vec in_flight, events, usage_records;
     size_t bulk_in_flight, recovery_in_flight;
-    bool yields; /* to a recovery, in this step */
+    bool yields;             /* to a recovery, in this step */
+    bool holds_details;      /* in this step */
+    int64_t details_held_ms; /* since when every step has, or 0 */
     uint64_t last_id;
 };
 
@@ -56,6 +58,9 @@ bool outbox_takes(struct outbox *outbox, enum urgency urgency, struct backoff *b
 
 /* Keeps all but a few other writes back for the rest of the step. */
 void outbox_yield_to_recovery(struct outbox *outbox);
+
+/* Keeps Events and other details back for the rest of the step, unless they have waited a second already. */
+void outbox_hold_details(struct outbox *outbox);
 
 /* These add nothing while the back-off forbids it, or the outbox is full. */
 void outbox_add(struct outbox *outbox, enum urgency urgency, struct entry *entry, struct write write);
