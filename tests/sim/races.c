@@ -5,7 +5,7 @@
 #include "util/str.h"
 
 #include "model/faults.h"
-#include "model/gangs.h"
+#include "model/groups.h"
 #include "model/manifests.h"
 #include "model/request.h"
 #include "oracle/oracle.h"
@@ -391,6 +391,26 @@ static void a_finalizer_does_not_cost_a_job_its_place(struct world *world)
     EXPECT(world, status(first)->phase == PHASE_RUNNING);
 }
 
+static struct gang *submit_cluster(struct world *world)
+{
+    groups_submit(world, KIND_RAY_CLUSTER, manifest_job(world, "ml", "ray", &one_host), endless);
+    let_pass(world, MINUTE_MS);
+    return world->gangs.at[world->gangs.len - MOST_GROUPS];
+}
+
+static void a_group_waits_for_the_job_of_a_deleted_namesake(struct world *world)
+{
+    fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    struct gang *old = submit_cluster(world);
+    process_stop(world);
+    manifest_delete(world, old->job);
+    struct gang *group = submit_cluster(world);
+    process_elect(world, NULL);
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, old->job->stored->gone && group->job);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -410,6 +430,7 @@ static const struct race {
     RACE(time_without_a_leader_does_not_end_a_gated_attempt),
     RACE(an_untracked_pod_is_not_started),
     RACE(jobsets_complete_without_a_leader),
+    RACE(a_group_waits_for_the_job_of_a_deleted_namesake),
 };
 
 static bool passes(const struct race *race, bool tracing)

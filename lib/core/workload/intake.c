@@ -158,14 +158,15 @@ static bool settle_whole(struct workloads *workloads, struct entry *entry, const
     return settle_gang(workloads, &(struct gang){{entry, NULL, source->gang_name}, source, settings});
 }
 
-/* A group gets its job from its first pod. */
+/* A group gets its job from its first pod, which stays here until it has joined that job. */
 static bool settle_grouped_pod(struct workloads *workloads, struct worker *worker)
 {
     const struct pod *pod = worker->pod;
     const struct entry *job = worker->entry.member.owner;
     struct group_ref ref = groups_find(workloads->cache, workloads->step->scratch, pod);
     if (ref.group && (job ? groups_first_pod(job->owned) == worker : !pod->group->position))
-        return settle_gang(workloads, &(struct gang){ref, pod->source, object_source(ref.source->object)});
+        return settle_gang(workloads, &(struct gang){ref, pod->source, object_source(ref.source->object)}) &&
+               job;
     if (job || (ref.source && !ref.group))
         return true;
     if (due_or_requeue(workloads->step,

@@ -164,6 +164,7 @@ static bool is_quiet_for_a_while(struct world *world)
 
 void oracle_settle(struct world *world)
 {
+    world_run_until(world, world->now_ms + MINUTE_MS); /* for the Events of the last change */
     for (int windows = 0; !is_quiet_for_a_while(world); windows++)
         if (windows == MOST_WINDOWS)
             world_fail(world, PROMISE_PROGRESS, "the world is still changing a day after the last fault");
