@@ -1,5 +1,6 @@
 #include "core/workload/dry_run.h"
 
+#include "core/cache/groups.h"
 #include "core/workload/launch.h"
 #include "core/workload/record.h"
 #include "core/workload/side_requests.h"
@@ -17,6 +18,15 @@ enum {
 };
 
 static const char INVALID[] = "InvalidTemplate", REFUSED[] = "CreateRefused";
+
+/* Pods that exist have been accepted, and a dry run would count them twice against a ResourceQuota. */
+static enum dry_runs dry_runs_of(const struct job *job)
+{
+    int64_t gated = groups_count_gated(job->entry.owned);
+    return gated && gated >= shape_hosts(&job->request.shape) * job->request.wanted.least
+               ? DRY_RUNS_NONE
+               : job->driver->dry_runs;
+}
 
 static void set_verdict(struct dry_run *dry_run, int64_t generation, const char *reason, const char *message)
 {
@@ -71,9 +81,9 @@ struct problem dry_run_verdict(struct step *step, struct job *job)
         const char *reason = str_eq(check->reason, INVALID) ? INVALID : REFUSED;
         set_verdict(dry_run, check->generation, check->reason ? reason : NULL, check->message);
     }
-    if (job->driver->dry_runs == DRY_RUNS_NONE)
+    if (dry_runs_of(job) == DRY_RUNS_NONE)
         set_verdict(dry_run, job->spec->object.generation, NULL, NULL);
-    if (dry_run->passed_ms == UNSET || job->driver->dry_runs == DRY_RUNS_NONE)
+    if (dry_run->passed_ms == UNSET || dry_runs_of(job) == DRY_RUNS_NONE)
         dry_run->passed_ms = step->now_ms;
     if (dry_run->generation != job->spec->object.generation)
         return (struct problem){0};
@@ -92,7 +102,7 @@ static void run(struct fleet *fleet, struct job *job, enum urgency urgency)
     if (!outbox_takes(fleet->outbox, urgency, &job->dry_run.backoff))
         return;
     struct dry_run *dry_run = &job->dry_run;
-    if (job->driver->dry_runs != DRY_RUNS_ALL && dry_run->runner_passed != job->spec->object.generation) {
+    if (dry_runs_of(job) != DRY_RUNS_ALL && dry_run->runner_passed != job->spec->object.generation) {
         dry_run->runner_passed = job->spec->object.generation;
         dry_run->pods_passed = 0;
     }
@@ -180,8 +190,8 @@ void dry_run_converge(struct fleet *fleet, struct job *job)
 bool dry_run_is_fresh(struct fleet *fleet, struct job *job)
 {
     struct dry_run *dry_run = &job->dry_run;
-    if (job->driver->dry_runs == DRY_RUNS_NONE || (dry_run->generation == job->spec->object.generation &&
-                                                   dry_run->passed_ms > fleet->step->now_ms - FRESH_MS))
+    if (dry_runs_of(job) == DRY_RUNS_NONE || (dry_run->generation == job->spec->object.generation &&
+                                              dry_run->passed_ms > fleet->step->now_ms - FRESH_MS))
         return true;
     dry_run->checks_headroom = true;
     run(fleet, job, record_urgency(job->record));
@@ -222,7 +232,7 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
     }
     if (due_or_requeue(drivers->step,
                        job->record->jobset_ms + (FIRST_PROBE_MS << MIN(2 * probe->passes, 30))) &&
-        !job->acceptance.problem.reason && job->driver->dry_runs != DRY_RUNS_NONE) {
+        !job->acceptance.problem.reason && dry_runs_of(job) != DRY_RUNS_NONE) {
         struct dry_run_sample sample = job->driver->find_missing(drivers, DRIVER_JOB(job));
         if (sample.kind != KIND_COUNT)
             side_request_add(drivers->outbox, URGENCY_LABELS, job,

@@ -9,6 +9,7 @@ from kit import (
     job,
     pods,
     queue,
+    report,
     start,
     status,
     wait_reason,
@@ -17,9 +18,10 @@ from kit import (
 )
 from owners import APP, leader_worker_set, server_template
 from queueing import LOWER_PRIORITY, add_priorities, edit, finish, label
-from workloads import OPTIONS, POOL, add_budget, is_gated, live_pods, managed, wait_event  # noqa: F401
+from workloads import OPTIONS, POOL, add_budget, bare_pod, is_gated, live_pods, managed, wait_event  # noqa: F401
 
 from sandbox import REPOSITORY, dig, load, name_of, stays, wait_until
+from sandbox.policies import manage
 
 KIND = "leaderworkersets"
 PREFIX = "leaderworkerset.sigs.k8s.io/"
@@ -146,6 +148,21 @@ def test_serving_and_training_lend_to_each_other(api):
     assert causes(wait_running(api, "train", 2)) == ["Preempted"]
 
 
+def test_a_scale_up_takes_quota_back_from_the_job_with_the_least_unsaved_work(api):
+    api.create(
+        queue("serving", chips=16, cohortName="all", preemption={"reclaimWithinCohort": "Any"})
+    )
+    api.create(queue("training", chips=0, cohortName="all"))
+    api.create(leader_worker_set(0, labels={"slicegate.dev/queue": "serving"}))
+    for name in ("saved", "unsaved"):
+        start(api, job(name, queue="training"))
+    assert report(pods(api, "saved")[0], step=1, checkpoint="gs://bucket/1") == 204
+    scale(api, 1)
+    wait_running(api, gang(0))
+    assert causes(api.get("tsj", "saved")) == ["Preempted"]
+    assert status(api, "unsaved")["phase"] == "Running"
+
+
 def test_preemption_takes_the_newest_group_and_keeps_to_a_budget(api, fleet):
     allow_preemption(api)
     api.create(leader_worker_set())
@@ -262,6 +279,20 @@ def test_removing_the_label_lets_waiting_groups_go(api):
     wait_until(lambda: not any(map(is_gated, api.list("pods"))), "no gate")
     api.wait_count("tsj", 0)
     assert uids(live_pods(api)) == running
+
+
+def test_a_group_from_before_the_label_is_queued_once_it_is_made_again(api):
+    label(api, "namespaces", api.namespace, {"slicegate.dev/managed": None})
+    wait_until(lambda: not is_gated(api.create(bare_pod("probe"), dry_run=True)), "no policy")
+    api.create(leader_worker_set(annotations=EXCLUSIVE, group={"restartPolicy": "None"}))
+    wait_until(lambda: len(live_pods(api)) == 2, "its pods")
+    manage(api)
+    assert not api.list("tsj")
+
+    api.delete("pods", "server-0-1")
+    assert "delete it" in wait_event(api, "Pod", "server-0-1", "GroupNotFound")
+    api.delete("pods", "server-0")
+    wait_running(api, gang(0))
 
 
 def test_without_mutating_policies_a_prepared_file_runs(api, tpu):

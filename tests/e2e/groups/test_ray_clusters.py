@@ -119,6 +119,20 @@ def test_half_a_replica_gets_no_slice(api):
     stays(lambda: not any(map(held, api.list("tsj"))), "it holds nothing", 2)
 
 
+@pytest.mark.parametrize("shuts_down", [True, False])
+def test_a_ray_job_may_use_up_its_resource_quota(api, shuts_down):
+    add_priorities(api)
+    edit(api, "tq", "default", preemption=LOWER_PRIORITY)
+    start(api, job("victim", slices=2))
+    limit_namespace(api, {"requests.google.com/tpu": "24"})
+    urgent = ray_spec(worker_group(pod={"priorityClassName": "high"}))
+    edit(api, "tq", "default", stopPolicy="Hold")
+    api.create(ray_job(urgent, shutdownAfterJobFinishes=shuts_down))
+    api.wait_count("pods", 4 if shuts_down else 7)
+    edit(api, "tq", "default", stopPolicy="None")
+    wait_running(api, JOB, 1)
+
+
 def test_the_wrong_number_of_hosts_is_held(api):
     api.create(ray_cluster(worker_group(hosts=3)))
     assert "set numOfHosts to 2" in wait_event(api, "RayCluster", "ray", "InvalidWorkload")
@@ -209,6 +223,15 @@ def test_removing_the_label_resumes_a_ray_job(api):
     api.create(ray_job(ray_spec(worker_group(replicas=3))))
     api.wait_count("tsj", 1)
     label(api, "namespaces", api.namespace, {"slicegate.dev/managed": None})
+    api.wait_count("pods", 7)
+    assert not any(map(is_gated, api.list("pods")))
+
+
+def test_uninstalling_resumes_a_ray_job(api, controller, tpu):
+    api.create(ray_job(ray_spec(worker_group(replicas=3))))
+    api.wait_count("tsj", 1)
+    controller.stop()
+    assert "1 RayJob handed back" in tpu("uninstall --yes")
     api.wait_count("pods", 7)
     assert not any(map(is_gated, api.list("pods")))
 
