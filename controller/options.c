@@ -45,6 +45,8 @@ static const struct flag {
      "How long to wait when no worker can be confirmed stopped"},
     {"stuck-timeout", FLAG_DURATION, AT(core.stuck_timeout_ms), "1m",
      "How long past its grace period a pod may linger"},
+    {"formation-timeout", FLAG_DURATION, AT(core.formation_timeout_ms), "3m",
+     "How long GKE may take to form a slice from cubes"},
     {"maintenance-lead", FLAG_DURATION, AT(core.maintenance_lead_ms), "10m",
      "How long before a maintenance or expiry a job is moved"},
     {"fair-sharing", FLAG_SWITCH, AT(core.fair_sharing), "false", "Share a cohort's spare chips by weight"},

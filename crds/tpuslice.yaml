@@ -32,7 +32,7 @@ spec:
         type: object
         description: >-
           One slice of the fleet, created by the controller. It is named after its node pool, or after
-          its node in a single-host pool.
+          its node in a single-host pool. A pool from which slices are formed on demand is a cube.
         properties:
           spec:
             type: object
@@ -51,7 +51,7 @@ spec:
               state:
                 type: string
                 enum: [free, claimed, occupied, unhealthy, held, quarantined]
-                description: Only a free slice is given out. An occupied one runs a pod that is not Slicegate's.
+                description: Only a free slice is given out. An occupied one has a pod or a Slice that is not Slicegate's.
               reason: {type: string, description: Why it is in that state.}
               accelerator: {type: string, description: Its generation.}
               topology: {type: string, description: Its shape.}
@@ -60,6 +60,9 @@ spec:
               hosts: {type: integer, description: How many hosts its shape has.}
               readyHosts: {type: integer, description: How many are present and Ready.}
               holders: {type: array, items: {type: string}, description: 'The jobs that hold it, as namespace/name.'}
+              block: {type: string, description: 'Of a cube: the block whose cubes it can be joined with.'}
+              gkeSlices: {type: array, items: {type: string}, description: 'Of a cube: the Slices that it, or part of it, is in.'}
+              degraded: {type: boolean, description: 'Of a cube: GKE calls it DEGRADED, so it is used last.'}
               availableUntil: {type: string, format: date-time, description: Its next known maintenance or expiry.}
               quarantinedUntil:
                 type: string

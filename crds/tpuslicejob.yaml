@@ -355,7 +355,7 @@ spec:
               zone: {type: string, description: The zone of its slices.}
               slices:
                 type: array
-                description: The slices that it holds now.
+                description: The slices that it holds now. One that is formed from several cubes has an entry for each.
                 items:
                   type: object
                   properties:
@@ -364,6 +364,8 @@ spec:
                     pool: {type: string, description: The node pool.}
                     hostDigest: {type: string, description: 'A digest of its hosts'' names, UIDs and boot IDs when claimed.'}
                     lost: {type: boolean, description: One of its hosts was at fault in this attempt.}
+                    partitionId: {type: string, description: GKE's id of the cube or of the part of one.}
+                    gkeSlice: {type: string, description: The Slice that is formed from it. Absent while that lacks cubes.}
               reservation:
                 type: object
                 x-kubernetes-map-type: atomic
@@ -396,7 +398,8 @@ spec:
                   type: object
                   properties:
                     attempt: {type: integer, description: Its number.}
-                    slices: {type: array, items: {type: string}, description: The TpuSlices that it ran on.}
+                    slices: {type: array, items: {type: string}, description: 'The TpuSlices that it ran on, or the Slices if each had several cubes.'}
+                    cubes: {type: array, items: {type: string}, description: The TpuSlices that those Slices were formed from.}
                     startedAt: {type: string, format: date-time, description: When its JobSet was created.}
                     readyAt: {type: string, format: date-time, description: When every worker was ready.}
                     firstStepAt: {type: string, format: date-time, description: When it first reported a step.}
@@ -500,11 +503,12 @@ spec:
                       slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
                   unplaced:
                     type: object
-                    description: What the scheduler has refused since the job last ran.
+                    description: What the scheduler has refused, or GKE has failed to form, since the job last ran.
                     properties:
                       slices: {type: array, items: {type: string}, description: The slices that it keeps away from.}
                       since: {type: string, format: date-time, description: When a pod was last refused.}
                       message: {type: string, description: The scheduler's words.}
+                      formationFailed: {type: boolean, description: It was a formation that last failed.}
                       hasPreempted: {type: boolean, description: Others were stopped for its latest attempt.}
                       mayNotPreempt: {type: boolean, description: Nobody is stopped for it any more.}
                   check:

@@ -61,7 +61,13 @@ spec:
         JSONPatch{op: 'add', path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations',
         value: {'slicegate.dev/gang': 'true'} } :
         JSONPatch{op: 'add', value: 'true',
-        path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations/slicegate.dev~1gang'})
+        path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations/slicegate.dev~1gang'}) +
+        object.spec.replicatedJobs.transformList(i, r,
+        (r.?template.?spec.?template.?metadata.?annotations[?'cloud.google.com/gke-tpu-slice-topology'].hasValue() &&
+        r.?template.?spec.?template.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-accelerator'].orValue('') == 'tpu7x' &&
+        !r.?template.?spec.?template.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-topology'].hasValue()),
+        JSONPatch{op: 'add', path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template' + '/spec/nodeSelector/cloud.google.com~1gke-tpu-topology',
+        value: r.template.spec.template.metadata.annotations['cloud.google.com/gke-tpu-slice-topology']})
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
@@ -108,6 +114,12 @@ spec:
         (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
         from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
         [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
+        (oldObject == null &&
+        (object.spec.template.?metadata.?annotations[?'cloud.google.com/gke-tpu-slice-topology'].hasValue() &&
+        object.spec.template.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-accelerator'].orValue('') == 'tpu7x' &&
+        !object.spec.template.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-topology'].hasValue()) ? [
+        JSONPatch{op: 'add', path: '/spec/template' + '/spec/nodeSelector/cloud.google.com~1gke-tpu-topology',
+        value: object.spec.template.metadata.annotations['cloud.google.com/gke-tpu-slice-topology']}] : []) +
         (!variables.isGang ? [] :
         (!object.spec.?suspend.orValue(false) && (oldObject == null || oldObject.spec.?suspend.orValue(false)) ?
         [JSONPatch{op: 'add', path: '/spec/suspend', value: true},
@@ -196,6 +208,12 @@ spec:
         [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].exists(amounts,
         'google.com/tpu' in amounts && string(amounts['google.com/tpu']) != '0'))) ?
         [JSONPatch{op: 'add', path: '/metadata/annotations/alpha.jobset.sigs.k8s.io~1node-selector', value: 'true'}] : []) +
+        (
+        (object.?metadata.?annotations[?'cloud.google.com/gke-tpu-slice-topology'].hasValue() &&
+        object.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-accelerator'].orValue('') == 'tpu7x' &&
+        !object.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-topology'].hasValue()) ? [
+        JSONPatch{op: 'add', path: '' + '/spec/nodeSelector/cloud.google.com~1gke-tpu-topology',
+        value: object.metadata.annotations['cloud.google.com/gke-tpu-slice-topology']}] : []) +
         (has(object.spec.schedulingGates) ? [] : [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}]) +
         (object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'slicegate.dev/admission') ? [] :
         [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'slicegate.dev/admission'} }])

@@ -2,6 +2,7 @@
 #include "api/read_source.h"
 #include "commands/commands.h"
 #include "core/types/keys.h"
+#include "core/types/shape.h"
 
 #define KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 enum { DEFAULT_BACKOFF_LIMIT = 6 };
@@ -19,8 +20,18 @@ static void move_queue(cJSON *object)
     }
 }
 
+/* GKE refuses a TPU pod that selects no topology. */
+static void select_topology(cJSON *template)
+{
+    cJSON *selector = json_at(template, "spec.nodeSelector");
+    if (str_eq(cJSON_GetStringValue(json_get(selector, LABEL_ACCELERATOR)), CUBE_GENERATION) &&
+        !json_get(selector, LABEL_TOPOLOGY))
+        json_set(selector, LABEL_TOPOLOGY, json_string(find_annotation(template, ANNOTATION_SUBSLICE)));
+}
+
 static void add_gate(cJSON *template)
 {
+    select_topology(template);
     cJSON *gates = json_edit_list(json_edit_map(template, "spec"), "schedulingGates");
     if (!find_named(gates, GATE))
         json_push(gates, JSON_OBJECT({"name", json_string(GATE)}));

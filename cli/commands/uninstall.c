@@ -8,19 +8,20 @@
 #include "commands/commands.h"
 #include "core/types/keys.h"
 #include "core/types/managed_labels.h"
+#include "core/types/record.h"
 #include "core/types/source.h"
 #include "util/clock.h"
 #include "util/map.h"
 #include "views/last_usage.h"
 
-enum { MOST_VAIN_PASSES = 5 };
+enum { MOST_VAIN_PASSES = 5, LONGEST_WAIT_FOR_PODS_S = 120 };
 
 /* One pass over one kind. */
 struct sweep {
     struct cli *cli;
     enum kind kind;
     bool deletes, hands_back;
-    struct map *ours; /* the UIDs of the JobSets and Jobs that belong to a job */
+    struct map *ours; /* the UIDs of what is deleted with a job, and the names of the Slices that stay */
     struct vec requests;
     text_list names; /* of their targets */
 };
@@ -106,7 +107,7 @@ static bool belongs_to_a_job(struct sweep *sweep, const cJSON *json)
     struct ownership ownership = read_ownership(&(struct json_reader){.arena = sweep->cli->arena}, json);
     bool belongs =
         str_eq(ownership.owner_kind, api_kinds[KIND_JOB].name) || map_get(sweep->ours, ownership.owner_uid);
-    if (belongs && sweep->kind != KIND_POD)
+    if (belongs)
         map_put(sweep->ours, str_or(json_text_at(json, "metadata.uid"), ""), sweep->cli);
     return belongs;
 }
@@ -130,12 +131,20 @@ static void hand_back(struct sweep *sweep, const cJSON *json)
     object_free(object);
 }
 
+static bool is_doomed(struct sweep *sweep, const cJSON *json)
+{
+    bool is_unwanted = sweep->kind == KIND_GKE_SLICE
+                           ? !map_get(sweep->ours, json_text_at(json, "metadata.name"))
+                           : belongs_to_a_job(sweep, json);
+    return is_unwanted && !json_at(json, "metadata.deletionTimestamp");
+}
+
 static void take(void *user, const cJSON *json)
 {
     struct sweep *sweep = user;
     if (sweep->hands_back)
         hand_back(sweep, json);
-    else if (sweep->deletes && belongs_to_a_job(sweep, json) && !json_at(json, "metadata.deletionTimestamp"))
+    else if (sweep->deletes && is_doomed(sweep, json))
         add(sweep, json, "DELETE",
             JSON_OBJECT({"propagationPolicy", json_string("Background")},
                         {"preconditions", JSON_OBJECT({"uid", json_copy(json_at(json, "metadata.uid"))})}));
@@ -147,7 +156,7 @@ static void take(void *user, const cJSON *json)
 static const struct chore {
     enum kind kind;
     const char *label;
-    enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_ALWAYS, HAND_BACK } deletion;
+    enum { DELETE_NEVER, DELETE_UNLESS_ORPHANED, DELETE_UNLESS_IN_USE, DELETE_ALWAYS, HAND_BACK } deletion;
 } chores[] = {
     {KIND_NAMESPACE, NULL, DELETE_NEVER}, /* or the admission policies would go on holding new work */
     {KIND_JOBSET, LABEL_MANAGED, HAND_BACK},
@@ -162,6 +171,7 @@ static const struct chore {
     {KIND_POD_TEMPLATE, LABEL_REQUEST, DELETE_ALWAYS},
     {KIND_LEADER_WORKER_SET, LABEL_MANAGED, DELETE_NEVER},
     {KIND_RAY_CLUSTER, LABEL_MANAGED, DELETE_NEVER},
+    {KIND_GKE_SLICE, LABEL_CLAIM, DELETE_UNLESS_IN_USE},
     {KIND_JOB, NULL, DELETE_NEVER},
     {KIND_NODE, NULL, DELETE_NEVER},
 };
@@ -175,7 +185,7 @@ static int survey(struct cli *cli, struct map *ours, const struct chore *chore, 
         .kind = chore->kind,
         .ours = ours,
         .hands_back = chore->deletion == HAND_BACK,
-        .deletes = chore->deletion == DELETE_ALWAYS ||
+        .deletes = chore->deletion == DELETE_ALWAYS || chore->deletion == DELETE_UNLESS_IN_USE ||
                    (chore->deletion == DELETE_UNLESS_ORPHANED && !args_on(&cli->args, "orphan"))};
     struct query query = {.kind = chore->kind,
                           .labels = chore->label,
@@ -238,18 +248,47 @@ static bool confirm(struct cli *cli, const struct sweep *jobsets)
     return fgets(answer, sizeof answer, stdin) && (str_eq(answer, "y\n") || str_eq(answer, "yes\n"));
 }
 
+static int64_t count_deletions(const struct sweep *sweep)
+{
+    int64_t count = 0;
+    VEC_EACH(struct kube_request, request, &sweep->requests)
+        count += str_eq(request->method, "DELETE");
+    return count;
+}
+
 static void tell(struct cli *cli, const struct sweep *sweep, bool dry)
 {
     struct page page = page_for(cli->arena, stdout);
-    const char *deed = sweep->hands_back            ? "handed back"
-                       : sweep->deletes             ? "deleted"
-                       : sweep->kind == KIND_JOBSET ? "orphaned"
-                                                    : "cleaned";
-    if (sweep->names.len)
-        page_line(&page, "%s %s%s",
-                  words_count(cli->arena, (int64_t)sweep->names.len, api_kinds[sweep->kind].name), deed,
-                  dry ? " (dry run)" : "");
+    const char *kind = api_kinds[sweep->kind].name, *remark = dry ? " (dry run)" : "";
+    const char *deed = sweep->hands_back                               ? "handed back"
+                       : sweep->kind == KIND_JOBSET && !sweep->deletes ? "orphaned"
+                                                                       : "cleaned";
+    int64_t deleted = count_deletions(sweep), others = (int64_t)sweep->names.len - deleted;
+    if (deleted)
+        page_line(&page, "%s deleted%s", words_count(cli->arena, deleted, kind), remark);
+    if (others)
+        page_line(&page, "%s %s%s", words_count(cli->arena, others, kind), deed, remark);
     page_print(&page, stdout);
+}
+
+static void note_stopping_pod(void *user, const cJSON *json)
+{
+    struct sweep *sweep = user;
+    if (map_get(sweep->ours, json_text_at(json, "metadata.uid")))
+        words_add(sweep->cli->arena, &sweep->names, "");
+}
+
+/* A worker needs its Slice to save a checkpoint. */
+static void await_pods(struct cli *cli, struct map *ours)
+{
+    for (int waited_s = 0; waited_s < LONGEST_WAIT_FOR_PODS_S; waited_s++) {
+        struct sweep stopping = {cli, .ours = ours};
+        cluster_list(cli, (struct query){.kind = KIND_POD, .metadata_only = true}, note_stopping_pod,
+                     &stopping);
+        if (!stopping.names.len)
+            return;
+        sleep(1);
+    }
 }
 
 /* One without our finalizer was seen to by an earlier run. */
@@ -282,12 +321,33 @@ static int tell_of_jobs(struct cli *cli)
     return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
 }
 
+static void note_slices_in_use(void *user, const cJSON *json)
+{
+    struct sweep *sweep = user;
+    struct object *object = api_decode(KIND_JOB, json);
+    const struct tpu_job *job = (const struct tpu_job *)object;
+    if (job && record_is_live(&job->status) && (job->workload || args_on(&sweep->cli->args, "orphan")))
+        LIST_EACH(struct holding, holding, job->status.slices)
+            if (holding->gke_slice)
+                map_put(sweep->ours, holding->gke_slice, sweep->cli);
+    object_free(object);
+}
+
+/* Gangs and orphans run on, and need their Slices. */
+static int find_slices_in_use(struct cli *cli, struct map *ours)
+{
+    struct query query = {.kind = KIND_JOB};
+    struct reply reply = cluster_list(cli, query, note_slices_in_use, &(struct sweep){cli, .ours = ours});
+    return reply_is_ok(reply) || reply.code == 404 ? EXIT_OK : cluster_fail(cli, query, reply);
+}
+
 static int uninstall(struct cli *cli, struct map *ours)
 {
     bool dry = args_on(&cli->args, "dry-run");
     struct sweep sweeps[ARRAY_LEN(chores)];
-    if (!dry && refuse_if_led(cli))
+    if ((!dry && refuse_if_led(cli)) || find_slices_in_use(cli, ours))
         return EXIT_FAILED;
+    size_t slices_in_use = map_len(ours);
     for (size_t i = 0; i < ARRAY_LEN(chores); i++)
         if (survey(cli, ours, &chores[i], &sweeps[i]))
             return EXIT_FAILED;
@@ -296,10 +356,17 @@ static int uninstall(struct cli *cli, struct map *ours)
     if (tell_of_jobs(cli))
         return EXIT_FAILED;
     for (size_t i = 0; i < ARRAY_LEN(chores); i++) {
+        if (!dry && chores[i].kind == KIND_GKE_SLICE && count_deletions(&sweeps[i]))
+            await_pods(cli, ours);
         if (!dry && carry_out(cli, ours, &chores[i]))
             return EXIT_FAILED;
         tell(cli, &sweeps[i], dry);
     }
+    if (slices_in_use)
+        cli_note(cli,
+                 "Work goes on in %s. Once it has ended, delete those named slicegate-... with "
+                 "'kubectl delete slices.accelerator.gke.io'.",
+                 words_count(cli->arena, (int64_t)slices_in_use, "Slice"));
     cli_note(cli, dry ? "Nothing was changed."
                       : "No label, taint or finalizer of Slicegate's is left. Deleting its CRDs now removes "
                         "the jobs and queues.");

@@ -97,8 +97,7 @@ void convert_check(struct source *check)
         note(check, "is dropped: the flavors that it applies to have provisioning instead");
     else if (str_eq(controller, SLICE_CONTROLLER))
         note(check,
-             "is dropped: dynamic slicing is not supported, so no super-slices are formed and PROVISION_ONLY "
-             "pools stay unused");
+             "is dropped: Slicegate forms slices from cubes by itself, so remove the controller behind it");
     else
         note(check, "is dropped: Slicegate does not wait for %s", str_or(controller, "other controllers"));
 }

@@ -15,8 +15,6 @@
 #define SLICE_PREFIX GKE_PREFIX "gke-tpu-slice"
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
-enum { CUBE_CHIPS = 64 };
-
 /* The values that required node affinity allows, for one label or for all if `key` is NULL. */
 static struct vec affinity_values(struct workload *workload, const char *key)
 {
@@ -195,14 +193,11 @@ static void count_slices(struct workload *workload)
         json_set(workload->spec, "slices", json_int(workload->slices));
 }
 
-/* Ordinary pools need not have the labels of dynamic slicing. */
 static bool drops_label(struct source *source, const char *key)
 {
-    bool is_health = str_starts(key, PARTITION_PREFIX) && str_ends(key, "-state");
-    if (!is_health && !str_eq(key, SLICE_PREFIX) && !str_eq(key, LABEL_TOPOLOGY_MODE))
+    if (!str_eq(key, LABEL_GKE_SLICE))
         return false;
-    note(source, "selecting nodes by %s is dropped: it belongs to dynamic slicing, which is not supported",
-         key);
+    note(source, "selecting nodes by %s is dropped: Slicegate forms and names its own Slices", key);
     return true;
 }
 
@@ -233,14 +228,11 @@ static void convert_part(struct workload *workload, const char *parent)
     const struct shape *shape = &workload->shape;
     int64_t parent_chips = 0;
     shape_topology(source->arena, parent, &parent_chips);
-    bool is_part = parent ? shape->chips < parent_chips
-                          : shape->chips < CUBE_CHIPS || !str_eq(shape->generation, "tpu7x");
+    bool is_part = parent ? shape->chips < parent_chips : !str_eq(shape->generation, CUBE_GENERATION);
     if (shape->chips == parent_chips)
         return;
     if (!is_part) {
-        note(source,
-             "super-slices (dynamic slicing) are not supported: each slice needs a node pool that was "
-             "created as %s %s, and the job waits until there is one",
+        note(source, "it runs on a node pool of the shape %s %s, or on a slice that is formed from cubes",
              shape->generation, shape->topology);
     } else if (workload->slices > 1) {
         note(
@@ -277,7 +269,7 @@ static void finish_placement(struct workload *workload)
     remove_if_empty(template, "metadata");
 
     const char *key = str_or(exclusive_key(workload), LABEL_POOL);
-    if (!str_eq(key, LABEL_POOL) && !str_eq(key, LABEL_HOSTNAME))
+    if (!str_eq(key, LABEL_POOL) && !str_eq(key, LABEL_HOSTNAME) && !str_eq(key, LABEL_GKE_SLICE))
         note(workload->source, "exclusive-topology %s is dropped: each replica gets one slice to itself",
              key);
 }

@@ -30,5 +30,8 @@ bool check_installation(struct examination *exam);
 /* Nodes, slices, queues and jobs. */
 void check_fleet(struct examination *exam);
 
+/* Adds nothing unless some of these TpuSlices are cubes. */
+void check_cubes(struct examination *exam, const struct vec *slices);
+
 /* Adds nothing unless some namespace is managed. */
 void check_workloads(struct examination *exam);

@@ -92,6 +92,13 @@ static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice, 
     if (slice->status.quarantined_until_ms)
         return "That lifts by itself, or at once with 'kubectl label node HOST " LABEL_STATE
                "=free --overwrite'.";
+    if (str_contains(reason, "which is not Slicegate's"))
+        return "Wait for that Slice to go, or delete it. Remove any other controller that forms Slices here.";
+    if (str_contains(reason, "has been deleting its Slice"))
+        return "See 'kubectl describe slices.accelerator.gke.io NAME'. Leave its finalizer, or the hosts are "
+               "never released.";
+    if (str_contains(reason, LABEL_CUBE_STATE))
+        return "It is used again once GKE calls it HEALTHY or DEGRADED.";
     if (slice->status.state == STATE_OCCUPIED)
         return "Wait for that pod to end, or delete it.";
     if (str_contains(reason, "is labelled " LABEL_STATE))
@@ -119,15 +126,21 @@ static void check_slices(struct examination *exam)
     struct vec slices;
     if (!load(exam, "slices", (struct query){.kind = KIND_SLICE}, &slices) || !slices.len)
         return;
+    check_cubes(exam, &slices);
     size_t first = exam->findings.len;
     VEC_EACH(struct tpu_slice, slice, &slices)
-        if (slice->status.reason)
+        if (slice->status.reason && !str_contains(slice->status.reason, NO_SLICE_API))
             finding_add(exam, LEVEL_WARNING, "slices",
                         textf(cli, "%s is %s: %s", slice->object.name,
                               str_or(state_names[slice->status.state], "new"), slice->status.reason),
                         slice_remedy(cli, slice, &slices));
-    conclude(exam, first, "slices",
-             textf(cli, "%s, all healthy", words_count(cli->arena, (int64_t)slices.len, "slice")), "slices");
+    bool lacks_api = false;
+    VEC_EACH(struct tpu_slice, slice, &slices)
+        lacks_api |= str_contains(slice->status.reason, NO_SLICE_API);
+    if (!lacks_api || exam->findings.len > first)
+        conclude(exam, first, "slices",
+                 textf(cli, "%s, all healthy", words_count(cli->arena, (int64_t)slices.len, "slice")),
+                 "slices");
 }
 
 static void check_queue(struct examination *exam, const struct tpu_queue *queue)

@@ -45,11 +45,13 @@ static struct core_options options_for(struct cli *cli)
                                    .fence_timeout_ms = 2 * MINUTE_MS,
                                    .stuck_timeout_ms = MINUTE_MS,
                                    .maintenance_lead_ms = 10 * MINUTE_MS,
+                                   .formation_timeout_ms = 3 * MINUTE_MS,
                                    .check_at_once = true,
                                    .fair_sharing = str_eq(fair, "true")};
     const char *lead = leader_flag(pod, "--maintenance-lead"), *grace = leader_flag(pod, "--host-grace");
     duration_parse(str_or(lead, ""), &options.maintenance_lead_ms);
     duration_parse(str_or(grace, ""), &options.host_grace_ms);
+    duration_parse(str_or(leader_flag(pod, "--formation-timeout"), ""), &options.formation_timeout_ms);
     options.maintenance_lead_ms =
         args_duration_ms(&cli->args, "maintenance-lead", options.maintenance_lead_ms);
     return options;

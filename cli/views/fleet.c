@@ -9,6 +9,7 @@
 #include "ui/words.h"
 #include "util/clock.h"
 #include "util/str.h"
+#include "views/cubes.h"
 
 enum { MOST_ROWS_OF_HOSTS = 8, NARROWEST_MAP = 16, MOST_TROUBLED = 10, MOST_HOLDERS_NAMED = 4 };
 
@@ -26,8 +27,12 @@ struct band {
     struct vec slices;
 };
 
-/* A job has one colour in the map and in the list. */
-static const char *style_of(const struct slice_status *status)
+const char *fleet_cell(enum slice_state state)
+{
+    return looks[state].cell;
+}
+
+const char *fleet_style(const struct slice_status *status)
 {
     static const char *const palette[] = {BLUE, MAGENTA, CYAN};
     if (status->state != STATE_CLAIMED || !status->holders.len)
@@ -104,7 +109,7 @@ static const char *cells_of(struct arena *arena, const struct slice_status *stat
     used[status->state] = true;
     if (down)
         used[STATE_UNHEALTHY] = true;
-    return arena_printf(arena, "%s%s" RED "%s%s", style_of(status),
+    return arena_printf(arena, "%s%s" RED "%s%s", fleet_style(status),
                         text_repeat(arena, looks[status->state].cell, count - down),
                         text_repeat(arena, looks[STATE_UNHEALTHY].cell, down), by_host ? " " : "");
 }
@@ -156,21 +161,27 @@ static void draw_legend(struct page *page, const bool *used, bool by_host)
 
 void fleet_draw_map(struct page *page, const struct vec *slices)
 {
-    struct vec bands = bands_of(page->arena, slices);
+    struct vec fixed = {0};
+    VEC_EACH(struct tpu_slice, slice, slices)
+        if (!slice->status.block)
+            vec_push_in(page->arena, &fixed, slice);
+    struct vec bands = bands_of(page->arena, &fixed);
     size_t label_width = 0, tally_width = 0;
     VEC_EACH(struct band, band, &bands) {
         label_width = MAX(label_width, text_width(band->label));
         tally_width = MAX(tally_width, text_width(band->tally));
     }
     size_t taken = label_width + tally_width + 6, room = MAX(page_width(page), taken + NARROWEST_MAP) - taken;
-    bool by_host = hosts_fit(slices, room), used[STATE_COUNT] = {0};
+    bool by_host = hosts_fit(&fixed, room), used[STATE_COUNT] = {0};
     draw_totals(page, slices);
     VEC_EACH(struct band, band, &bands)
         draw_band(page, band,
                   arena_printf(page->arena, "  %-*s  " DIM "%*s  ", (int)label_width, band->label,
                                (int)tally_width, band->tally),
                   room, by_host, used);
-    draw_legend(page, used, by_host);
+    if (fixed.len)
+        draw_legend(page, used, by_host);
+    cubes_draw(page, slices);
 }
 
 static const char *detail_of(struct arena *arena, const struct slice_status *status)
@@ -178,7 +189,10 @@ static const char *detail_of(struct arena *arena, const struct slice_status *sta
     int64_t now_ms = clock_now_ms(), quarantined_ms = status->quarantined_until_ms;
     const char *holders = words_list(arena, status->holders, MOST_HOLDERS_NAMED);
     return WORDS_JOIN(
-        arena, *holders ? arena_printf(arena, "%s%s", style_of(status), holders) : NULL, status->reason,
+        arena, *holders ? arena_printf(arena, "%s%s", fleet_style(status), holders) : NULL,
+        status->gke_slices.len ? arena_printf(arena, "in %s", words_list(arena, status->gke_slices, 2))
+                               : NULL,
+        status->is_degraded ? "degraded" : NULL, status->reason,
         quarantined_ms ? arena_printf(arena, "until %s", words_clock(arena, quarantined_ms, now_ms)) : NULL,
         status->available_until_ms
             ? arena_printf(arena, "ends in %s", words_duration(arena, status->available_until_ms - now_ms))
@@ -204,7 +218,7 @@ void fleet_draw_list(struct page *page, const struct vec *slices, bool only_trou
             status->flavor, status->zone,
             arena_printf(arena, "%s%" PRId64 "/%" PRId64, status->ready_hosts < status->hosts ? RED : "",
                          status->ready_hosts, status->hosts),
-            arena_printf(arena, "%s%s", style_of(status), str_or(state_names[status->state], "new")),
+            arena_printf(arena, "%s%s", fleet_style(status), str_or(state_names[status->state], "new")),
             detail_of(arena, status));
     }
     grid_draw(&grid, "");

@@ -1,6 +1,7 @@
 /* Both take a list of struct tpu_slice, sorted by name. */
 #pragma once
 
+#include "core/types/status.h"
 #include "ui/page.h"
 #include "util/vec.h"
 
@@ -9,3 +10,8 @@ void fleet_draw_map(struct page *page, const struct vec *slices);
 
 /* With `only_troubled`, the first few of those that are neither free nor serving a job well. */
 void fleet_draw_list(struct page *page, const struct vec *slices, bool only_troubled);
+
+const char *fleet_cell(enum slice_state state);
+
+/* A job has one colour in the map and in the list. */
+const char *fleet_style(const struct slice_status *status);

@@ -18,6 +18,11 @@ static const char *slice_of(const struct tpu_job *job, const struct pod *pod, co
     return NULL;
 }
 
+static const char *selected(const cJSON *pod, const char *key)
+{
+    return cJSON_GetStringValue(json_get(json_at(pod, "spec.nodeSelector"), key));
+}
+
 /* Labels alone may have been copied. */
 static bool is_owned(const struct tpu_job *job, const struct ownership *ownership)
 {
@@ -45,7 +50,7 @@ static struct member *read_member(struct arena *arena, const struct tpu_job *job
             arena_printf(arena, "%" PRId64 "/%" PRId64,
                          job->workload && job->workload->group ? 0 : MAX(pod->slice_index, 0), member->index);
         member->slice = slice_of(
-            job, pod, cJSON_GetStringValue(json_get(json_at(item->json, "spec.nodeSelector"), LABEL_POOL)));
+            job, pod, str_or(selected(item->json, LABEL_GKE_SLICE), selected(item->json, LABEL_POOL)));
     } else {
         member->companion = pod->replicated_job;
         member->name = arena_printf(arena, "%s/%" PRId64, pod->replicated_job, member->index);

@@ -19,6 +19,7 @@ from .errors import SandboxError
 from .hosts import Faults, Fleet
 from .objects import Object, name_of
 from .proxy import Proxy
+from .slicing import Slicing
 from .workspace import REPOSITORY, Workspace, program
 
 
@@ -73,6 +74,8 @@ class Sandbox:
             teardown.callback(self.faults.cancel)
             self.autoscaler = Autoscaler(self.api, self.fleet, self.faults)
             teardown.callback(self.autoscaler.close)
+            self.slicing = Slicing(self.api, self.fleet)
+            teardown.callback(self.slicing.close)
             teardown.callback(self._dismiss_clients)
             self.api.wait("serviceaccounts", "default", timeout=120)
             self._baseline = Baseline(self.api)
@@ -94,6 +97,7 @@ class Sandbox:
         self.faults.cancel()
         if not self.control_plane.processes["kube-apiserver"].running:
             self.control_plane.start_api_server()
+        self.slicing.forget()
         self.fleet.forget_pools()
         self._baseline.restore()
         if self._has_provisioning_api != self._starts_with_provisioning_api:

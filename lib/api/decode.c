@@ -384,6 +384,7 @@ static void (*const decoders[KIND_COUNT])(struct json_reader *, const cJSON *, s
     [KIND_RAY_JOB] = read_child,
     [KIND_REPLICA_SET] = read_replica_set,
     [KIND_BUDGET] = read_budget,
+    [KIND_GKE_SLICE] = read_gke_slice,
 };
 
 struct object *api_decode(enum kind kind, const cJSON *json)

@@ -7,8 +7,8 @@
 
 static void add_exclusivity(const struct launch *launch, cJSON *annotations)
 {
-    json_set(annotations, ANNOTATION_EXCLUSIVE,
-             json_string(str_or(launch->subslice_label, launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME)));
+    const char *key = launch->is_on_cubes ? LABEL_GKE_SLICE : launch->hosts > 1 ? LABEL_POOL : LABEL_HOSTNAME;
+    json_set(annotations, ANNOTATION_EXCLUSIVE, json_string(str_or(launch->subslice_label, key)));
     if (launch->pinned)
         json_set(annotations, ANNOTATION_PINNED, json_string("true"));
 }

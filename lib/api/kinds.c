@@ -32,6 +32,7 @@ const struct api_kind api_kinds[KIND_COUNT] = {
     [KIND_REPLICA_SET] = {"apps/v1", "ReplicaSet", "replicasets", .namespaced = true,
                           .selector = LABEL_TEMPLATE_HASH},
     [KIND_BUDGET] = {"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", .namespaced = true},
+    [KIND_GKE_SLICE] = {"accelerator.gke.io/v1beta1", "Slice", "slices", .namespaced = false},
 };
 
 /* A name may come from a status, which nothing has validated. */

@@ -69,6 +69,7 @@ bool container_is_sidecar(const cJSON *init_container);
 
 /* The decoders that have files of their own. */
 void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template);
+void read_gke_slice(struct json_reader *reader, const cJSON *json, struct object *object);
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object);
 void read_pod(struct json_reader *reader, const cJSON *json, struct object *object);
 void read_disruption(struct json_reader *reader, const cJSON *json, struct pod *pod);

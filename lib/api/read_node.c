@@ -1,12 +1,20 @@
+#include <strings.h>
+
 #include "api/node_patch.h"
 #include "api/read.h"
 #include "core/types/keys.h"
+#include "core/types/shape.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
 static bool is_managed(const char *key)
 {
     return str_eq(key, LABEL_STATE) || str_eq(key, LABEL_CLAIM) || str_eq(key, LABEL_PIN);
+}
+
+static bool is_managed_or_formed(const char *key)
+{
+    return is_managed(key) || str_eq(key, LABEL_TOPOLOGY) || str_eq(key, LABEL_GKE_SLICE);
 }
 
 /* Anyone may annotate a node, and a time that cannot be read is no reason to stop using it. */
@@ -58,7 +66,12 @@ static int64_t amount_milli(struct json_reader *reader, const cJSON *json, const
 void read_node(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct node *node = (struct node *)object;
-    node->labels = read_shared_labels(reader, json, "metadata.labels", is_managed);
+    node->is_in_cube = str_eq(find_label(json, LABEL_ACCELERATOR), CUBE_GENERATION) &&
+                       strcasecmp(str_or(find_label(json, LABEL_TOPOLOGY_MODE), ""), "PROVISION_ONLY") == 0;
+    node->gke_slice =
+        node->is_in_cube ? arena_strdup(reader->arena, find_label(json, LABEL_GKE_SLICE)) : NULL;
+    node->labels = read_shared_labels(reader, json, "metadata.labels",
+                                      node->is_in_cube ? is_managed_or_formed : is_managed);
     node->managed = read_managed_labels(reader->arena, json);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");

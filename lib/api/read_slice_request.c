@@ -52,10 +52,16 @@ struct slice_request read_slice_request(struct arena *arena, const cJSON *templa
         shape_topology(arena, request.topology, &whole_chips);
     part = part ? shape_topology(arena, part, &part_chips) : NULL;
 
-    if (part && (!request.topology || part_chips > whole_chips)) {
-        request.problem = arena_printf(
-            arena, "it asks for a %s slice that is formed from cubes, which Slicegate does not schedule",
-            part);
+    if (part && !request.topology) { /* as is usual for a slice that is formed from cubes */
+        request.topology = part;
+        whole_chips = part_chips;
+    }
+    if (part_chips > whole_chips) {
+        request.problem =
+            arena_printf(arena,
+                         "its annotation " ANNOTATION_SUBSLICE " asks for %s, but its nodeSelector for %s; "
+                         "make them the same",
+                         part, request.topology);
         return request;
     }
     if (!request.accelerator || !request.topology) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/capacity.h"
+#include "api/gke_slice.h"
 #include "api/jobset.h"
 #include "api/kinds.h"
 #include "api/node_patch.h"
@@ -60,8 +61,10 @@ static cJSON *under_version(const struct write *write, cJSON *patch)
 
 static cJSON *delete_options(const struct write *write)
 {
+    const char *version = write->type == WRITE_DELETE_GKE_SLICE ? write->version : NULL;
     return JSON_OBJECT({"propagationPolicy", json_string("Background")},
-                       {"preconditions", JSON_OBJECT({"uid", json_string(write->uid)})},
+                       {"preconditions", JSON_OBJECT({"uid", json_string(write->uid)},
+                                                     {"resourceVersion", json_string(version)})},
                        {"gracePeriodSeconds", write->force ? json_int(0) : NULL});
 }
 
@@ -194,7 +197,12 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_CREATE_SLICE:
         return request(arena, "POST", api_path(arena, KIND_SLICE, NULL, NULL),
                        api_object(KIND_SLICE, JSON_OBJECT({"name", json_string(write->name)}), NULL));
+    case WRITE_CREATE_GKE_SLICE:
+        return request(arena, "POST", api_path(arena, KIND_GKE_SLICE, NULL, NULL), gke_slice_render(write));
+    case WRITE_CLAIM_GKE_SLICE:
+        return request(arena, "PATCH", path, under_version(write, gke_slice_render(write)));
     case WRITE_DELETE:
+    case WRITE_DELETE_GKE_SLICE:
         return request(arena, "DELETE", path, delete_options(write));
     case WRITE_KEEP_POD:
         return adoption_request(arena, arena_printf(arena, "%s?" FIELD_MANAGER, path), write);

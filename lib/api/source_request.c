@@ -103,6 +103,7 @@ static void place(cJSON *patch, const struct source_write *details)
     cJSON_Delete(pod);
     worker_add_placement(details->launch, json_edit_map(patch, "metadata"), spec);
     json_set(json_edit_map(spec, "nodeSelector"), LABEL_POOL, json_string(details->pool));
+    json_set(json_edit_map(spec, "nodeSelector"), LABEL_GKE_SLICE, json_string(details->gke_slice));
 }
 
 static void start(struct arena *arena, cJSON *patch, const struct source_write *details)

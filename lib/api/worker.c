@@ -85,7 +85,7 @@ void worker_add_placement(const struct launch *launch, cJSON *metadata, cJSON *s
 {
     worker_select_hardware(launch, spec);
     json_set(json_edit_map(spec, "nodeSelector"), LABEL_CLAIM, json_string(launch->claim));
-    if (launch->parent_topology)
+    if (launch->parent_topology || launch->is_on_cubes)
         add_if_absent(json_edit_map(metadata, "annotations"), ANNOTATION_SUBSLICE, launch->topology);
     if (launch->consumes && launch->flavor && launch->flavor->provisioning.class_name)
         worker_consume(metadata, launch->consumes, launch->flavor);

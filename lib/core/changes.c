@@ -3,6 +3,7 @@
 #include "core/cache/gangs.h"
 #include "core/drivers/provisioning_request.h"
 #include "core/drivers/stuck_jobs.h"
+#include "core/fleet/cubes.h"
 #include "core/ledger/tree.h"
 #include "core/report/events.h"
 #include "core/report/queue_status.h"
@@ -87,6 +88,25 @@ static void everything_changed(struct core *core)
     core->has_everything_changed = true;
 }
 
+static bool fits_within_cube(const struct tpu_job *spec)
+{
+    struct arena *arena = arena_new();
+    struct shape shape;
+    bool fits = !shape_resolve(arena, spec->accelerator, spec->topology, 0, &shape) &&
+                shape.chips < CUBE_CHIPS && str_eq(shape.generation, CUBE_GENERATION);
+    arena_free(arena);
+    return fits;
+}
+
+/* A fleet pays for sub-slices only if it uses them. */
+static void review_subslices(struct core *core, bool are_allowed)
+{
+    if (!core->fleet.has_subslices && (are_allowed || (core->has_small_jobs && core->fleet.has_cubes))) {
+        fleet_enable_subslices(&core->fleet);
+        everything_changed(core);
+    }
+}
+
 static void job_changed(struct core *core, struct job_parts *parts, const struct tpu_job *old)
 {
     struct job *job = &parts->job;
@@ -100,11 +120,9 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
     if (record_job_changed(job, old))
         events_note_change(&core->reporter, job, &old->status);
     requeue_job(core, job);
-    /* A fleet pays for sub-slices only if it uses them. */
-    if (job->request.allow_subslice && !core->fleet.has_subslices) {
-        fleet_enable_subslices(&core->fleet);
-        everything_changed(core);
-    }
+    if (!old || old->object.generation != job->spec->object.generation)
+        core->has_small_jobs = core->has_small_jobs || fits_within_cube(job->spec);
+    review_subslices(core, job->request.allow_subslice);
 }
 
 static void job_removed(struct core *core, struct job *job)
@@ -245,6 +263,10 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         break;
     case KIND_NODE:
         fleet_host_changed(&core->fleet, (struct host *)entry, (const struct node *)old);
+        review_subslices(core, false);
+        break;
+    case KIND_GKE_SLICE:
+        cubes_slice_changed(&core->fleet, entry);
         break;
     case KIND_FLAVOR:
         if (is_respecified)
@@ -302,6 +324,9 @@ static void entry_removed(struct core *core, struct entry *entry)
         break;
     case KIND_NODE:
         fleet_host_gone(&core->fleet, (struct host *)entry);
+        break;
+    case KIND_GKE_SLICE:
+        cubes_slice_gone(&core->fleet, object->name);
         break;
     case KIND_FLAVOR:
         flavors_changed(core);

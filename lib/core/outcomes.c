@@ -3,6 +3,7 @@
 #include "core/changes.h"
 #include "core/core.h"
 #include "core/drivers/stuck_jobs.h"
+#include "core/fleet/cubes.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/unit.h"
 #include "core/state.h"
@@ -25,6 +26,8 @@ bool core_next_write(struct core *core, struct write *out)
         fleet_note_patch((struct host *)entry, &out->managed);
     else if (out->type == WRITE_STATUS && out->kind == KIND_JOB)
         record_sent((struct job *)entry);
+    else if (out->kind == KIND_GKE_SLICE)
+        cubes_note_sent(&core->fleet, out);
     return true;
 }
 
@@ -75,6 +78,8 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
     if (entry && !str_eq(entry->object->uid, sent->uid))
         entry = NULL;
 
+    if (sent->kind == KIND_GKE_SLICE)
+        cubes_note_outcome(&core->fleet, sent, outcome);
     if (unit)
         fleet_note_creation(&core->fleet, unit, outcome);
     else if (entry && sent->is_side_request)

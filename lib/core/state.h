@@ -16,6 +16,7 @@ struct core {
     struct reporter reporter;
 
     struct requeue requeue; /* of whatever belongs to no job or unit */
+    bool has_small_jobs;    /* some job has asked for less than a cube */
     bool has_everything_changed;
     struct map edited_queues, edited_cohorts; /* since the trees were last built */
     uint64_t fleet_revision;                  /* that has been marked */

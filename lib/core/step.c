@@ -3,6 +3,7 @@
 #include "core/cache/member.h"
 #include "core/changes.h"
 #include "core/core.h"
+#include "core/fleet/cubes.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/unit.h"
 #include "core/ledger/ledger.h"
@@ -34,6 +35,7 @@
 #include "core/workload/provisioning.h"
 #include "core/workload/record.h"
 #include "core/workload/scale_down.h"
+#include "core/workload/teardown.h"
 #include "core/writes/outbox.h"
 #include "core/writes/workqueue.h"
 
@@ -182,6 +184,7 @@ static void write_unit(struct core *core, struct unit *parent)
     }
     node_labels_converge(&core->workloads, parent);
     slice_status_publish(&core->outbox, parent);
+    cubes_requeue_slices(&core->fleet, parent);
 }
 
 static void write_job(struct core *core, struct work_item *item)
@@ -198,6 +201,7 @@ static void add_writes(struct core *core)
     node_labels_remove_unselected(&core->fleet);
     load_next_units(core);
     fleet_visit_due(&core->fleet, write_unit);
+    teardown_converge(&core->workloads);
     flavor_status_publish(&core->reporter);
     visit_jobs(core, write_job);
     intake_converge(&core->workloads);

@@ -22,32 +22,38 @@ static const char *const classes[] = {"low", "normal", "high"};
 
 #define TEXT(...) arena_printf(cluster->harness.arena, __VA_ARGS__)
 
-static void add_slice(struct cluster *cluster, const struct model *model, int64_t number,
-                      const struct label *others)
+void cluster_add_host(struct cluster *cluster, const char *name, label_list own, bool is_in_cube)
+{
+    struct node *node = harness_blank(&cluster->harness, KIND_NODE, NULL, name);
+    struct label *labels = arena_alloc(node->object.arena, OTHER_LABELS + 2 + own.len, sizeof *labels);
+    node->labels.at = labels;
+    LIST_EACH(struct label, label, cluster->other_labels)
+        labels[node->labels.len++] = *label;
+    labels[node->labels.len++] = (struct label){LABEL_HOSTNAME, name};
+    labels[node->labels.len++] = (struct label){LABEL_CHIP_COUNT, "4"};
+    LIST_EACH(struct label, label, own)
+        labels[node->labels.len++] = *label;
+    node->is_in_cube = is_in_cube;
+    node->managed.state = "free";
+    node->boot_id = "boot";
+    node->ready = true;
+    node->chips = node->chip_capacity = HOST_CHIPS;
+    node->cpu_milli = node->memory_milli = INT32_MAX;
+    harness_put(&cluster->harness, node);
+}
+
+static void add_slice(struct cluster *cluster, const struct model *model, int64_t number)
 {
     const char *pool = TEXT("%s-%s-pool-%" PRId64, model->generation, model->topology, number);
-    for (int64_t i = 0; i < model->hosts; i++) {
-        const char *name = TEXT("%s-%" PRId64, pool, i);
-        struct node *node = harness_blank(&cluster->harness, KIND_NODE, NULL, name);
-        struct label labels[OTHER_LABELS + 6] = {
-            [OTHER_LABELS] = {LABEL_HOSTNAME, name},
-            {LABEL_ACCELERATOR, model->label},
-            {LABEL_TOPOLOGY, model->topology},
-            {LABEL_CHIP_COUNT, "4"},
-            {LABEL_POOL, pool},
-            {LABEL_ZONE, number % 2 ? "east-a" : "east-b"},
-        };
-        for (size_t other = 0; other < OTHER_LABELS; other++)
-            labels[other] = others[other];
-        node->labels.at = arena_copy(node->object.arena, labels, 1, sizeof labels);
-        node->labels.len = ARRAY_LEN(labels);
-        node->managed.state = "free";
-        node->boot_id = "boot";
-        node->ready = true;
-        node->chips = node->chip_capacity = HOST_CHIPS;
-        node->cpu_milli = node->memory_milli = INT32_MAX;
-        harness_put(&cluster->harness, node);
-    }
+    const struct label labels[] = {
+        {LABEL_ACCELERATOR, model->label},
+        {LABEL_TOPOLOGY, model->topology},
+        {LABEL_POOL, pool},
+        {LABEL_ZONE, number % 2 ? "east-a" : "east-b"},
+    };
+    for (int64_t i = 0; i < model->hosts; i++)
+        cluster_add_host(cluster, TEXT("%s-%" PRId64, pool, i), (label_list){labels, ARRAY_LEN(labels)},
+                         false);
 }
 
 static struct tpu_queue *blank_queue(struct cluster *cluster, enum kind kind, const char *name,
@@ -84,15 +90,15 @@ static void add_queue(struct cluster *cluster, int64_t number)
 
 void cluster_build(struct cluster *cluster)
 {
-    struct label others[OTHER_LABELS];
     for (size_t i = 0; i < OTHER_LABELS; i++)
-        others[i] = (struct label){TEXT(GKE_PREFIX "gke-other-%zu", i), "true"};
+        *(struct label *)LIST_GROW(cluster->harness.arena, cluster->other_labels) =
+            (struct label){TEXT(GKE_PREFIX "gke-other-%zu", i), "true"};
     int64_t share = cluster->hosts / (int64_t)ARRAY_LEN(models), left = cluster->hosts;
     /* The smallest come last, and take what the others cannot. */
     for (size_t i = ARRAY_LEN(models); i-- > 0;)
         for (int64_t number = 0; i ? (number + 1) * models[i].hosts <= share : left >= models[i].hosts;
              left -= models[i].hosts)
-            add_slice(cluster, &models[i], number++, others);
+            add_slice(cluster, &models[i], number++);
     for (size_t i = 0; i < ARRAY_LEN(classes); i++) {
         struct priority_class *class =
             harness_blank(&cluster->harness, KIND_PRIORITY_CLASS, NULL, classes[i]);

@@ -153,6 +153,13 @@ static void apply(struct harness *harness, const struct write *write, const char
         harness->steps_to_jobset = harness->steps_to_jobset ? harness->steps_to_jobset : harness->steps;
     } else if (write->type == WRITE_CREATE_SLICE) {
         harness_put(harness, harness_blank(harness, KIND_SLICE, NULL, write->name));
+    } else if (write->type == WRITE_CREATE_GKE_SLICE) {
+        struct gke_slice *slice = harness_blank(harness, KIND_GKE_SLICE, NULL, write->name);
+        struct object identity = slice->object;
+        *slice = *write->gke_slice;
+        slice->object = identity;
+        clone_gke_slice(identity.arena, slice);
+        harness_put(harness, slice);
     } else if (write->type == WRITE_DELETE) {
         harness_remove(harness, write->kind, key);
     }

@@ -1,6 +1,6 @@
 /* bench-core [--one-tree] [--fair-sharing] [PERCENT...]: times the core alone, at those percentages of 65,000
- * hosts, 50,000 waiting jobs and 1,000 queues. It fails if the cluster does not end as it should, never for a
- * time. */
+ * hosts, 50,000 waiting jobs and 1,000 queues, and of 4,096 cubes. It fails if the cluster does not end as it
+ * should, never for a time. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,14 +9,24 @@
 #include "util/timefmt.h"
 
 #include "cluster.h"
+#include "cubes.h"
 
-enum { HOSTS = 65000, WAITING_JOBS = 50000, QUEUES = 1000, REPEATS = 10, ELECTIONS = 5 };
+enum {
+    HOSTS = 65000,
+    WAITING_JOBS = 50000,
+    QUEUES = 1000,
+    CUBES = 4096,
+    FEWEST_CUBES = 144,
+    REPEATS = 10,
+    ELECTIONS = 5
+};
 #define AFTERMATH_MS SECOND_MS
 
 static struct core_options options = {.host_grace_ms = 30 * SECOND_MS,
                                       .fence_timeout_ms = 2 * MINUTE_MS,
                                       .stuck_timeout_ms = MINUTE_MS,
-                                      .maintenance_lead_ms = 10 * MINUTE_MS};
+                                      .maintenance_lead_ms = 10 * MINUTE_MS,
+                                      .formation_timeout_ms = 3 * MINUTE_MS};
 
 /* A pod has the name of its host. */
 static const char *host_of(struct cluster *cluster, const struct tpu_job *job, size_t slice, int64_t host)
@@ -242,7 +252,8 @@ int main(int argc, char **argv)
         } else if (str_to_int(argv[i], &percent) || percent < 1 || percent > 1000) {
             fputs("usage: bench-core [--one-tree] [--fair-sharing] PERCENT...\n", stderr);
             return 2;
-        } else if (!measure(percent, one_tree)) {
+        } else if (!cubes_measure(&options, MAX(CUBES * percent / 100, FEWEST_CUBES)) ||
+                   !measure(percent, one_tree)) {
             return EXIT_FAILURE;
         }
     }

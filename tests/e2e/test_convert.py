@@ -148,8 +148,12 @@ CHANGES = {
                 affinity=affinity(f"{GKE}gke-tpu-partition-4x4x4-state", "HEALTHY"),
             )
         ),
-        {"topology": "4x4x8", "allowSubslice": None, "template.spec.affinity": None},
-        "super-slices (dynamic slicing) are not supported",
+        {
+            "topology": "4x4x8",
+            "allowSubslice": None,
+            "template.spec.affinity": affinity(f"{GKE}gke-tpu-partition-4x4x4-state", "HEALTHY"),
+        },
+        "or on a slice that is formed from cubes",
     ),
     "several sub-slices": (
         jobset(replicated(replicas=2, pods=2, metadata=slice_annotation("2x4"))),

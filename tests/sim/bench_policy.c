@@ -1,20 +1,17 @@
 /* bench-policy [SEED]: replays one month of jobs and faults through the core under each queueing strategy.
  * docs/simulation.md describes the month. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "util/str.h"
 
 #include "model/faults.h"
-#include "model/manifests.h"
+#include "model/month.h"
 #include "model/request.h"
 
-#define DAY_MS (24 * HOUR_MS)
-#define MONTH_MS (30 * DAY_MS)
 #define MS_BETWEEN_LOSSES (20 * DAY_MS) /* of one slice */
-enum { FLEET_SLICES = 64, LOAD_PERCENT = 90, LARGEST_URGENT = 8 };
+enum { FLEET_SLICES = 64, LOAD_PERCENT = 90 };
 
 static const struct shape shape = {"v5p", "tpu-v5p-slice", "2x2x2", 2, 4};
 static const struct {
@@ -33,59 +30,20 @@ static const struct policy {
     {"Backfill, newest first", STRATEGY_BACKFILL, true},
 };
 
-struct submission {
-    int64_t slices, work_ms, max_run_ms, checkpoint_ms;
-    bool urgent;
-};
-
 struct figures {
     double utilisation, lost_chip_hours;
     int64_t preemptions, jobs[SIZES], median_ms[SIZES], worst_ms[SIZES], failed;
 };
-
-static double random_fraction(struct random *random)
-{
-    return ((double)(random_next(random) >> 11U) + 0.5) / 0x1p53;
-}
-
-static double random_normal(struct random *random)
-{
-    double radius = sqrt(-2 * log(random_fraction(random)));
-    return radius * cos(2 * M_PI * random_fraction(random));
-}
 
 static struct submission draw_submission(struct random *random)
 {
     size_t size = 0;
     for (int64_t draw = random_between(random, 0, 99); draw >= sizes[size].percent; size++)
         draw -= sizes[size].percent;
-    struct submission job = {.slices = sizes[size].slices};
-    double hours = 2 * pow((double)job.slices, 0.25) * exp(1.1 * random_normal(random));
-    job.work_ms = MAX((int64_t)(MIN(hours, 48) * HOUR_MS), 5 * MINUTE_MS);
-    int64_t guess_ms = job.work_ms * random_between(random, 120, 300) / 100;
-    job.max_run_ms = random_chance(random, 100) ? 0 : (guess_ms / HOUR_MS + 1) * HOUR_MS;
-    job.checkpoint_ms = RANDOM_OF(random, 10, 20, 30, 60) * MINUTE_MS;
-    job.urgent = job.slices <= LARGEST_URGENT && random_chance(random, 100);
+    struct submission job = month_draw_job(random, sizes[size].slices);
+    job.shape = &shape;
+    job.slices = sizes[size].slices;
     return job;
-}
-
-static void submit(struct world *world, void *subject)
-{
-    const struct submission *job = subject;
-    struct tpu_job *spec =
-        manifest_job(world, "ml", arena_printf(world->arena, "j%zu", world->jobs.len), &shape);
-    spec->slices = job->slices;
-    spec->max_run_ms = job->max_run_ms;
-    spec->priority_class = job->urgent ? "urgent" : NULL;
-    spec->ttl_ms = 0;
-    struct program program = {.work_ms = job->work_ms,
-                              .report_every_ms = job->checkpoint_ms,
-                              .checkpoint_every = 1,
-                              .start_ms = MINUTE_MS,
-                              .save_ms = 10 * SECOND_MS,
-                              .sigterm_code = 143,
-                              .notice_ms = MINUTE_MS};
-    manifest_submit(world, spec, (struct job){.shape = &shape, .program = program});
 }
 
 static void lose_slice(struct world *world, void *slice)
@@ -101,7 +59,7 @@ static void schedule_month(struct world *world, uint64_t seed)
         struct submission *job = NEW(world, struct submission);
         *job = draw_submission(&random);
         left_ms -= job->slices * job->work_ms;
-        world_after(world, random_between(&random, 0, MONTH_MS), submit, job);
+        world_after(world, random_between(&random, 0, MONTH_MS), month_submit, job);
     }
     for (int64_t left = FLEET_SLICES * MONTH_MS / MS_BETWEEN_LOSSES; left; left--) {
         struct slice *slice = world->slices.at[random_index(&random, FLEET_SLICES)];

@@ -4,7 +4,7 @@ SEEDS ?= 2000
 FIRST_SEED ?= 1
 SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
 
-.PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy
+.PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy bench-cubes
 
 test-sim: ## Only the simulation: quota cases and races, then SEEDS=2000 seeds; SEED=7 replays one with a trace
 	@hack/setup build
@@ -35,6 +35,11 @@ bench-policy: ## Replay a month of jobs under each queueing strategy; SEED=2 dra
 	@$(SUBMAKE) -s $(BUILD)/sim/bench-policy
 	@$(BUILD)/sim/bench-policy $(SEED)
 
+bench-cubes: ## Replay months on 144 cubes, as fixed slices and formed on demand; MONTHS=4
+	@hack/setup build
+	@$(SUBMAKE) -s $(BUILD)/sim/bench-cubes
+	@seq $(or $(MONTHS),4) | xargs -n1 -P$(JOBS) sh -c 'text=$$($$0 $$1) && echo "$$text"' $(BUILD)/sim/bench-cubes
+
 $(BUILD)/sim/simulate: $(call objects,sanitized,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/quota-cases: $(call objects,sanitized,tests/sim/quota_cases.c $(SIM_SOURCES))
 $(BUILD)/sim/races: $(call objects,sanitized,tests/sim/races.c $(SIM_SOURCES))
@@ -44,6 +49,7 @@ $(BUILD)/sim/simulate $(BUILD)/sim/quota-cases $(BUILD)/sim/races:
 
 $(BUILD)/sim/simulate-release: $(call objects,release,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-policy: $(call objects,release,tests/sim/bench_policy.c $(SIM_SOURCES))
-$(BUILD)/sim/simulate-release $(BUILD)/sim/bench-policy:
+$(BUILD)/sim/bench-cubes: $(call objects,release,tests/sim/bench_cubes.c $(SIM_SOURCES))
+$(BUILD)/sim/simulate-release $(BUILD)/sim/bench-policy $(BUILD)/sim/bench-cubes:
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

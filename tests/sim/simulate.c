@@ -24,7 +24,7 @@ enum { MOST_PROCESSES = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 struct score {
     _Atomic int64_t next_seed, passed, failed;
     _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
-    _Atomic int64_t divided, accompanied, grouped, scale_ups;
+    _Atomic int64_t divided, accompanied, grouped, scale_ups, formations;
     int64_t playing[MOST_PROCESSES];
 };
 
@@ -41,6 +41,7 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
     struct world *world = world_new((uint64_t)seed);
     world->tracing = tracing;
     world->has_gangs = seed % 5 >= 3;
+    world->has_cubes = seed % 7 == 6;
     world->options.batch = batch;
     world->options.skip_nothing = skip_nothing;
     chaos_play(world);
@@ -91,6 +92,7 @@ static void play(struct score *score, int64_t seed, bool tracing)
         score->accompanied += run->spec->companions.len != 0;
     }
     score->scale_ups += world->scale_ups;
+    score->formations += world->formations;
     score->faults += world->faults;
     score->crashes += world->crashes;
     score->writes += (int64_t)world->requests.len;
@@ -161,8 +163,8 @@ int main(int argc, char **argv)
            " faults of slices, %" PRId64 " crashes of the controller, %" PRId64 " requests\n",
            score->jobs, score->attempts, score->preemptions, score->faults, score->crashes, score->writes);
     printf("%" PRId64 " attempts that allowed a sub-slice, %" PRId64 " with a companion, %" PRId64
-           " of a group, %" PRId64 " slices provisioned\n",
-           score->divided, score->accompanied, score->grouped, score->scale_ups);
+           " of a group, %" PRId64 " slices provisioned, %" PRId64 " formed from cubes\n",
+           score->divided, score->accompanied, score->grouped, score->scale_ups, score->formations);
     printf("%" PRId64 " passed, %" PRId64 " failed\n", score->passed, score->failed);
     return score->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -54,6 +54,19 @@ spec:
 from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : [])
 {{- end }}
 
+{{/* Whether the pod or template in this expression names its slice of cubes only in GKE's annotation. */}}
+{{- define "slicegate.lacksTopology" -}}
+({{ . }}.?metadata.?annotations[?'cloud.google.com/gke-tpu-slice-topology'].hasValue() &&
+{{ . }}.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-accelerator'].orValue('') == 'tpu7x' &&
+!{{ . }}.?spec.?nodeSelector[?'cloud.google.com/gke-tpu-topology'].hasValue())
+{{- end }}
+
+{{/* GKE refuses a TPU pod that selects no topology. Takes that expression, and one for its path. */}}
+{{- define "slicegate.selectTopology" -}}
+JSONPatch{op: 'add', path: {{ last . }} + '/spec/nodeSelector/cloud.google.com~1gke-tpu-topology',
+value: {{ first . }}.metadata.annotations['cloud.google.com/gke-tpu-slice-topology']}
+{{- end }}
+
 {{/* Suspends an object that is created, or that its user resumes, as held by us. */}}
 {{- define "slicegate.hold" -}}
 (!object.spec.?suspend.orValue(false) && (oldObject == null || oldObject.spec.?suspend.orValue(false)) ?

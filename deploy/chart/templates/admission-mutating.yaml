@@ -56,7 +56,10 @@ spec:
         JSONPatch{op: 'add', path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations',
         value: {'slicegate.dev/gang': 'true'} } :
         JSONPatch{op: 'add', value: 'true',
-        path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations/slicegate.dev~1gang'})
+        path: '/spec/replicatedJobs/' + string(i) + '/template/spec/template/metadata/annotations/slicegate.dev~1gang'}) +
+        object.spec.replicatedJobs.transformList(i, r,
+        {{- include "slicegate.lacksTopology" "r.?template.?spec.?template" | nindent 8 }},
+        {{- include "slicegate.selectTopology" (list "r.template.spec.template" "'/spec/replicatedJobs/' + string(i) + '/template/spec/template'") | nindent 8 }})
 {{ include "slicegate.binding" (dict "apiVersion" $api "kind" "Mutating" "name" "slicegate-jobsets") }}
 ---
 apiVersion: {{ $api }}
@@ -92,6 +95,9 @@ spec:
       expression: >-
         {{- include "slicegate.prepareMetadata" . | nindent 8 }} +
         [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
+        (oldObject == null &&
+        {{- include "slicegate.lacksTopology" "object.spec.template" | nindent 8 }} ? [
+        {{- include "slicegate.selectTopology" (list "object.spec.template" "'/spec/template'") | nindent 8 }}] : []) +
         (!variables.isGang ? [] :
         {{- include "slicegate.hold" . | nindent 8 }} +
         (object.spec.backoffLimit == 2147483647 && object.metadata.?annotations[?'slicegate.dev/backoff-limit'].hasValue() ? [] :
@@ -162,6 +168,8 @@ spec:
         (object.metadata.?annotations[?'slicegate.dev/gang'].hasValue() &&
         {{- include "slicegate.wantsTpus" "object.spec" | nindent 8 }} ?
         [JSONPatch{op: 'add', path: '/metadata/annotations/alpha.jobset.sigs.k8s.io~1node-selector', value: 'true'}] : []) +
+        ({{- include "slicegate.lacksTopology" "object" | nindent 8 }} ? [
+        {{- include "slicegate.selectTopology" (list "object" "''") | nindent 8 }}] : []) +
         (has(object.spec.schedulingGates) ? [] : [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}]) +
         (object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'slicegate.dev/admission') ? [] :
         [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'slicegate.dev/admission'} }])

@@ -57,6 +57,7 @@ rules:
 # What `kubectl tpu plan` and `doctor` read.
 {{- range $group, $resources := dict
   "" "nodes, pods, services, namespaces, podtemplates, resourcequotas"
+  "accelerator.gke.io" "slices"
   "apiextensions.k8s.io" "customresourcedefinitions"
   "apps" "statefulsets, replicasets"
   "autoscaling.x-k8s.io" "provisioningrequests"

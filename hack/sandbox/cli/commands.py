@@ -66,6 +66,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--using", default="", help="what the pod used, if more than it requested")
     _define_faults(command)
     _define_autoscaler(command)
+    _define_cubes(command)
     command(
         "restart-api-server",
         "kill the API server and start it again",
@@ -234,6 +235,34 @@ def _define_autoscaler(command: Define) -> None:
         "install or remove the ProvisioningRequest CRD",
         lambda box, a: box.set_provisioning_api(a.change == "install"),
     ).add_argument("change", choices=["install", "remove"])
+
+
+def _define_cubes(command: Define) -> None:
+    sub = command(
+        "add-cubes",
+        "add tpu7x pools from which slices are formed on demand",
+        lambda box, a: box.slicing.add_cubes(a.prefix, a.count, block=a.block),
+    )
+    sub.add_argument("prefix", help="of the pools' names")
+    sub.add_argument("--count", type=int, default=4, help="default: 4")
+    sub.add_argument("--block", default="block-a", help="default: block-a")
+    command(
+        "break-link",
+        "crash a cube's workers, then call it UNHEALTHY",
+        lambda box, a: box.slicing.break_link(a.cube),
+    ).add_argument("cube")
+    sub = command(
+        "cube-health", "set a cube's state", lambda box, a: box.slicing.set_health(a.cube, a.state)
+    )
+    sub.add_argument("cube")
+    sub.add_argument("state", nargs="?", default="", help="default: what its hosts show")
+    sub = command(
+        "spoil-formation",
+        "have a cube's next formation stop at a reason",
+        lambda box, a: box.slicing.spoil(a.cube, a.reason),
+    )
+    sub.add_argument("cube")
+    sub.add_argument("--reason", default="FAILED", help="default: FAILED")
 
 
 def _fixed_or_present(sandbox: Sandbox) -> list[Host]:

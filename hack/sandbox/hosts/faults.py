@@ -248,7 +248,8 @@ class Faults:
 
     def _cut_off(self, hosts: list[Host], workers: Workers) -> None:
         for host in hosts:
-            host.reachable = False
+            host.reachable, host.is_dead = False, workers == "die"
+            host.deaths += host.is_dead
         for pod in self._kubelet.pods_on(hosts):
             pod.set_frozen(workers == "freeze")
             if workers == "die":

@@ -11,6 +11,8 @@ class Host:
     manifest: Object  # the Node that a fresh machine registers
     registered: bool = False  # its Node exists
     reachable: bool = True  # its kubelet acts and reports
+    is_dead: bool = False  # it was last cut off by a failure of the machine
+    deaths: int = 0
     shutdown_grace: float | None = None  # while it shuts down, the most that a pod gets
 
     def __repr__(self) -> str:

@@ -24,6 +24,7 @@ class PoolOptions(TypedDict, total=False):
     labels: Mapping[str, str]
     host_labels: Callable[[int], Mapping[str, str]]  # by the host's index
     subslices: Sequence[str]  # shapes that get GKE's id labels
+    cube: bool  # of dynamic slicing: see slicing.py
     annotations: Mapping[str, str]
     taints: Sequence[str]  # as for kubectl: key=value:Effect
     compute_class: str
@@ -62,6 +63,8 @@ GENERATIONS = {
     "tpu7x": _Generation("tpu7x", "tpu7x-standard", "224", "960Gi"),
 }
 _SINGLE_HOST_V3 = _Generation("tpu-v3-device", "ct3-hightpu", "96", "340Gi")
+
+_PARTITIONS = ("4x4x4", "2x4x4", "2x2x4", "2x2x2", "2x2x1")
 
 CPU_MACHINE = Machine("n2-standard-32")
 
@@ -155,7 +158,10 @@ def node_manifest(
     if compute_class := options.get("compute_class"):
         labels[COMPUTE_CLASS] = compute_class
         taints.append(f"{COMPUTE_CLASS}={compute_class}:NoSchedule")
-    for shape in options.get("subslices", []):
+    if options.get("cube"):
+        labels[f"{GKE}gke-accelerator-topology-mode"] = "PROVISION_ONLY"
+        del labels[f"{GKE}gke-tpu-topology"]
+    for shape in _PARTITIONS if options.get("cube") else options.get("subslices", []):
         labels.update(tile_labels(pool, index, machine.accelerator, machine.topology, shape))
     labels.update(options.get("labels", {}))
     if "host_labels" in options:

@@ -78,6 +78,8 @@ static void want_what_explains(struct cache *cache, const struct object *object)
         cache_want(cache, KIND_RAY_JOB);
     if (pod && pod->labels.len)
         cache_want(cache, KIND_BUDGET);
+    if (object->kind == KIND_NODE && ((const struct node *)object)->is_in_cube)
+        cache_want(cache, KIND_GKE_SLICE);
 }
 
 /* Returns its entry. */
@@ -205,7 +207,7 @@ void cache_observe(struct cache *cache, const struct fact *fact)
 
 void cache_note_applied(struct entry *entry, enum write_type type, bool force)
 {
-    entry->is_deleted |= type == WRITE_DELETE;
+    entry->is_deleted |= type == WRITE_DELETE || type == WRITE_DELETE_GKE_SLICE;
     if (entry->object->kind != KIND_POD)
         return;
     struct worker *worker = (struct worker *)entry;

@@ -101,18 +101,20 @@ int64_t gang_slice_by_role(const struct driver_job *job, const struct pod *pod)
     return role ? role->first_slice + (role->jobs > 1 ? pod->slice_index : 0) : UNSET;
 }
 
-/* All hosts of an attempt carry one claim, so the pool tells its slices apart. */
+/* All hosts of an attempt carry one claim, so the pool or the Slice tells its slices apart. */
 void gang_start_pod(struct drivers *drivers, const struct driver_job *job, const struct launch *launch,
                     struct worker *worker, int64_t slice)
 {
-    bool needs_pool = worker->pod->wants_chips && launch->hosts > 1;
-    const char *pool = NULL;
-    LIST_EACH(struct holding, holding, job->record->slices)
-        pool = needs_pool && holding->index == slice ? holding->pool : pool;
-    if (pool || !needs_pool)
-        gang_write(
-            drivers, record_urgency(job->record), &worker->entry, WRITE_START,
-            (struct source_write){.launch = launch, .pool = pool, .leads = worker->entry.member.leads});
+    bool needs_slice = worker->pod->wants_chips && launch->hosts > 1;
+    struct source_write details = {.launch = launch, .leads = worker->entry.member.leads};
+    LIST_EACH(struct holding, holding, job->record->slices) {
+        if (needs_slice && holding->index == slice) {
+            details.pool = holding->gke_slice ? NULL : holding->pool;
+            details.gke_slice = holding->gke_slice;
+        }
+    }
+    if (details.pool || details.gke_slice || !needs_slice)
+        gang_write(drivers, record_urgency(job->record), &worker->entry, WRITE_START, details);
 }
 
 void gang_start_pods(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)

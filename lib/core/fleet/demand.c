@@ -70,10 +70,10 @@ void demand_release(struct demand *demand)
 }
 
 /* The first host that the template does not suit, or NULL. */
-static const struct node *misfit(const struct template *template, const struct unit *unit,
-                                 struct mismatch *why)
+static const struct node *misfit(const struct request *request, const struct unit *unit, struct mismatch *why)
 {
-    struct candidate_pod candidate = candidate_on(unit, template);
+    struct candidate_pod candidate = candidate_on(unit, request->template);
+    candidate.topology = request->shape.topology;
     VEC_EACH(struct host, host, &unit->hosts) {
         *why = candidate_mismatch(&candidate, host->node);
         if (why->what)
@@ -84,27 +84,30 @@ static const struct node *misfit(const struct template *template, const struct u
 
 static bool has_shape(const struct request *request, const struct unit *unit)
 {
-    return (request->allow_subslice || !unit_is_subslice(unit)) && unit->summary.shape.topology &&
-           shape_equal(&unit->summary.shape, &request->shape);
+    return (request->allow_subslice || !unit_is_subslice(unit) || unit->summary.needs_forming) &&
+           slice_can_use(&request->shape, unit);
 }
 
-struct group *demand_group(const struct demand *demand, const char *flavor, const char *zone)
+static struct group *group_for(const struct demand *demand, const struct unit_summary *summary)
 {
     VEC_EACH(struct group, group, &demand->groups)
-        if (str_eq(group->flavor, flavor) && str_eq(group->zone, zone))
+        if (str_eq(group->flavor, summary->flavor) && str_eq(group->zone, summary->zone) &&
+            group->needs_forming == summary->needs_forming)
             return group;
     return NULL;
 }
 
-static void add_unit(struct demand *demand, struct unit *unit)
+static void add_unit(struct demand *demand, const struct shape *shape, struct unit *unit)
 {
     const struct unit_summary *summary = &unit->summary;
-    struct group *group = demand_group(demand, summary->flavor, summary->zone);
+    struct group *group = group_for(demand, summary);
     if (!group) {
         group = xcalloc(1, sizeof *group);
         *group = (struct group){.flavor = xstrdup(summary->flavor),
                                 .zone = xstrdup(summary->zone),
-                                .flavor_id = str_hash(0, summary->flavor)};
+                                .flavor_id = str_hash(0, summary->flavor),
+                                .needs_forming = summary->needs_forming,
+                                .slice_size = slice_size(shape, unit)};
         vec_push(&demand->groups, group);
     }
     group->capacity = summary->capacity;
@@ -163,7 +166,8 @@ static int group_order(const void *left, const void *right)
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
     int order = COMPARE(a->capacity, b->capacity);
     order = order ? order : str_order(a->flavor, b->flavor);
-    return order ? order : str_order(a->zone, b->zone);
+    order = order ? order : str_order(a->zone, b->zone);
+    return order ? order : COMPARE(a->needs_forming, b->needs_forming);
 }
 
 static const char *particulars(struct arena *arena, const struct mismatch *why)
@@ -184,13 +188,17 @@ void demand_catch_up(struct fleet *fleet, struct demand *demand, const struct re
     struct template template = *request->template;
     template.cpu_milli = demand->cpu_milli;
     template.memory_milli = demand->memory_milli;
+    struct request reduced = *request;
+    reduced.template = &template;
     drop_changed_units(fleet, demand);
     struct mismatch why;
     for (const struct unit *parent = fleet->by_traits_revision; is_new_to(demand, parent);
          parent = parent->next)
         VEC_EACH(struct unit, unit, &parent->overlapping)
-            if (has_shape(request, unit) && !misfit(&template, unit, &why))
-                add_unit(demand, unit);
+            if (has_shape(request, unit) && !misfit(&reduced, unit, &why))
+                add_unit(demand, &request->shape, unit);
+    VEC_EACH(struct group, group, &demand->groups)
+        group->slices = slice_count(fleet->step, group->slice_size, &group->units);
     vec_sort(&demand->groups, group_order);
     demand->revision = fleet->revision + 1;
 }
@@ -219,7 +227,7 @@ bool group_has(const struct group *group, const struct unit *unit)
 
 bool demand_has(const struct demand *demand, const struct unit *unit)
 {
-    const struct group *group = demand_group(demand, unit->summary.flavor, unit->summary.zone);
+    const struct group *group = group_for(demand, &unit->summary);
     return group && group_has(group, unit);
 }
 
@@ -227,9 +235,8 @@ const char *demand_mismatch(struct fleet *fleet, const struct demand *demand, co
 {
     MAP_EACH(struct unit, unit, &fleet->units) {
         struct mismatch why;
-        const struct node *node = has_shape(request, unit) && !demand_has(demand, unit)
-                                      ? misfit(request->template, unit, &why)
-                                      : NULL;
+        const struct node *node =
+            has_shape(request, unit) && !demand_has(demand, unit) ? misfit(request, unit, &why) : NULL;
         if (node)
             return step_printf(fleet->step, "host %s of slice %s %s%s%s", node->object.name, unit->name,
                                why.what, str_tidy(fleet->step->scratch, why.detail, 320),

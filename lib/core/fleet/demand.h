@@ -2,15 +2,19 @@
  * brought up to date unit by unit when it is next asked for. */
 #pragma once
 
-#include "core/fleet/fleet.h"
+#include "core/fleet/slice.h"
 #include "core/types/request.h"
 
-/* The suitable units of one flavor in one zone, whatever their state, by name. There is at least one. */
+/* The suitable units of one flavor in one zone, whatever their state, by name. There is at least one. Cubes
+ * and fixed slices are in separate groups. */
 struct group {
     char *flavor, *zone;
     uint64_t flavor_id; /* a hash of the flavor */
     enum capacity capacity;
+    bool needs_forming;
     struct vec units;
+    size_t slice_size;             /* in units */
+    int64_t slices;                /* that they make at once */
     struct memo unheld, vacancies; /* ledger/ledger.c, scheduler/feasibility.c */
     /* Kept by the ledger: the units that have no idle holder. */
     struct vec not_idle;
@@ -45,9 +49,6 @@ const struct demand *demand_narrow(struct fleet *fleet, struct demand *shared,
 
 /* The same for two requests only if their exact demands are. */
 const char *demand_exact_key(struct arena *arena, const struct demand *shared, const struct request *request);
-
-/* The group of that flavor and zone, or NULL. */
-struct group *demand_group(const struct demand *demand, const char *flavor, const char *zone);
 
 bool group_has(const struct group *group, const struct unit *unit);
 bool demand_has(const struct demand *demand, const struct unit *unit);

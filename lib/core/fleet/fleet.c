@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/fleet/cubes.h"
 #include "core/fleet/demand.h"
 #include "core/fleet/health.h"
 #include "core/fleet/subslices.h"
@@ -98,7 +99,8 @@ static uint64_t scheduling_digest(const struct host *host)
                                managed->tainted,
                                managed->guard,
                                managed->quarantined_until_ms};
-    const char *texts[] = {node->object.invalid, managed->state, managed->claim, managed->pin};
+    const char *texts[] = {node->object.invalid, managed->state, managed->claim, managed->pin,
+                           node->gke_slice};
     uint64_t digest = hash_fold(host->identity, host->traits);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         digest = hash_fold(digest, (uint64_t)numbers[i]);
@@ -163,6 +165,8 @@ void fleet_host_changed(struct fleet *fleet, struct host *host, const struct nod
         host->traits = traits;
         host->labels = summary_labels(node);
         note_new_traits(fleet, unit);
+        if (node->is_in_cube)
+            cubes_note_host(fleet, host);
     }
     if (!old && str_eq(host->unit->changed_host, node->object.name))
         note_change(host, "was replaced");
@@ -270,6 +274,7 @@ bool fleet_refresh_part(struct fleet *fleet, size_t hosts)
 void fleet_refresh(struct fleet *fleet)
 {
     struct heartbeats heartbeats = {0};
+    cubes_review_api(fleet);
     VEC_EACH(struct unit, parent, &fleet->active) {
         if (parent->is_outdated)
             summarise_parent(fleet, parent);
@@ -321,6 +326,7 @@ static void free_unit(struct fleet *fleet, struct unit *unit)
     if (unit->traits_revision)
         DL_DELETE(fleet->by_traits_revision, unit);
     summary_fini(&unit->summary);
+    cubes_forget_unit(fleet, unit);
     backoff_reset(&unit->creation);
 
     vec_fini(&unit->hosts);
@@ -376,6 +382,7 @@ void fleet_fini(struct fleet *fleet)
     demand_fini(fleet);
     MAP_EACH(struct unit, unit, &fleet->units)
         free_unit(fleet, unit);
+    cubes_fini(fleet);
     vec_fini(&fleet->active);
 }
 

@@ -31,8 +31,11 @@ struct fleet {
     uint64_t revision;               /* moves whenever any template might suit other units */
     uint64_t flavors_revision;       /* moves whenever the flavor of any unit may have changed */
     struct unit *by_traits_revision; /* a list of parents, latest first */
-    bool has_subslices;              /* only once some job allows them */
+    bool has_subslices;              /* only once some job can use them */
     int64_t trust_silence_ms;        /* before then, the control plane may be to blame for silent hosts */
+    bool has_cubes;
+    struct map partitions, gke_slices, due_gke_slices; /* see cubes.h */
+    bool lacks_slice_api;
     struct map demands;
     size_t demands_kept;
 };

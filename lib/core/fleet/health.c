@@ -34,6 +34,15 @@ struct verdict health_of(struct step *step, const struct unit *unit, int64_t mar
                                 str_or(unit->parent->quarantine_reason, "it failed too often")};
     if (unit->summary.flaw)
         return (struct verdict){STATE_UNHEALTHY, unit->summary.flaw};
+    if (unit->summary.foreign_slice)
+        return (struct verdict){
+            STATE_OCCUPIED,
+            step_printf(step, "it is in Slice %s, which is not Slicegate's", unit->summary.foreign_slice)};
+    const struct object *deleted = unit->summary.deleted_slice;
+    if (deleted && due_or_requeue(step, deleted->deleted_ms + health_teardown_timeout_ms(step)))
+        return (struct verdict){STATE_UNHEALTHY,
+                                step_printf(step, "GKE has been deleting its Slice %s since %s",
+                                            deleted->name, time_text(deleted->deleted_ms).text)};
     if (health_is_ending(step, unit, margin_ms))
         return (struct verdict){STATE_UNHEALTHY, step_printf(step, "it %s at %s", unit->summary.ends_how,
                                                              time_text(unit->summary.ends_ms).text)};

@@ -8,9 +8,15 @@ struct verdict {
     const char *reason;
 };
 
-/* The state of a unit apart from who holds it or runs on it: free, unhealthy, held or quarantined.
+/* The state of a unit apart from who holds it or runs on it. It is occupied only by someone else's Slice.
  * `margin_ms` is how much earlier than others the job in question must leave before a known end. */
 struct verdict health_of(struct step *step, const struct unit *unit, int64_t margin_ms);
+
+/* How long a cube is waited for while its Slice is being deleted. */
+static inline int64_t health_teardown_timeout_ms(const struct step *step)
+{
+    return 3 * step->options.formation_timeout_ms;
+}
 
 /* What an administrator has set on its TpuSlice. */
 enum stop_policy health_hold(const struct unit *unit);

@@ -67,28 +67,33 @@ static void add_host(struct fleet *fleet, struct unit *parent, struct host *host
         vec_push(&subslice->hosts, host);
         subslice->summary.shape = shape;
         subslice->summary.subslice_label = label->key;
+        subslice->summary.partition = parent->summary.needs_forming ? label->value : NULL;
         VEC_EACH(struct unit, other, &subslices)
             relate(subslice, other);
         step_push(fleet->step, &subslices, subslice);
     }
 }
 
-static const char *flaw_of(const struct unit *subslice)
+static void review_hosts(struct unit *subslice)
 {
+    struct unit_summary *summary = &subslice->summary;
     struct arena *arena = subslice->parent->summary.arena;
-    const char *id_label = subslice->summary.subslice_label;
-    int64_t hosts = shape_hosts(&subslice->summary.shape);
-    if ((int64_t)subslice->hosts.len != hosts)
-        return arena_printf(arena, "%s has %zu of %" PRId64 " hosts", subslice->name, subslice->hosts.len,
-                            hosts);
+    const char *id_label = summary->subslice_label;
+    int64_t hosts = shape_hosts(&summary->shape);
+    if ((int64_t)subslice->hosts.len != hosts && !summary->flaw)
+        summary->flaw = arena_printf(arena, "%s has %zu of %" PRId64 " hosts", subslice->name,
+                                     subslice->hosts.len, hosts);
     const char *key =
         arena_printf(arena, "%.*s-state", (int)(strlen(id_label) - strlen(ID_SUFFIX)), id_label);
+    summary->is_degraded = false;
+    summary->gke_slice = summary_gke_slice(subslice);
     VEC_EACH(struct host, host, &subslice->hosts) {
-        const char *state = label_value(host->node->labels, key);
-        if (state && !str_eq(state, "HEALTHY") && !str_eq(state, "DEGRADED"))
-            return arena_printf(arena, "%s is labelled %s=%s", host->node->object.name, key, state);
+        const char *label = label_value(host->node->labels, key);
+        enum partition_state state = summary_partition_state(label);
+        summary->is_degraded |= state == PARTITION_DEGRADED;
+        if (state > PARTITION_DEGRADED && !summary->flaw)
+            summary->flaw = arena_printf(arena, "%s is labelled %s=%s", host->node->object.name, key, label);
     }
-    return NULL;
 }
 
 /* It borrows from its parent's summary, which is never renewed without it. */
@@ -103,9 +108,10 @@ static void summarise_subslice(struct fleet *fleet, struct unit *subslice)
     summary.occupants = (struct vec){0};
     summary.shape = subslice->summary.shape;
     summary.subslice_label = subslice->summary.subslice_label;
-    summary.flaw = summary.flaw ? summary.flaw : flaw_of(subslice);
+    summary.partition = subslice->summary.partition;
     summary_fini(&subslice->summary);
     subslice->summary = summary;
+    review_hosts(subslice);
 }
 
 void subslices_summarise(struct fleet *fleet, struct unit *parent)

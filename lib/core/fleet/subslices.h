@@ -8,7 +8,7 @@
 void subslices_link(struct fleet *fleet, struct unit *unit);
 void subslices_unlink(struct unit *subslice);
 
-/* After the parent has been summarised. Finds none unless some job allows them. */
+/* After the parent has been summarised. Finds none unless some job can use them. */
 void subslices_summarise(struct fleet *fleet, struct unit *parent);
 
 /* Why larger units of that generation have no sub-slice of that shape, or NULL if there are none. */

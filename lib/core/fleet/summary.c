@@ -3,21 +3,31 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "core/fleet/cubes.h"
 #include "core/types/keys.h"
 #include "core/types/managed_labels.h"
 #include "util/str.h"
 
 enum { PATCH_FAILURES_FOR_FLAW = 3 };
 
-static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY, LABEL_CHIP_COUNT, LABEL_ZONE,
-                                            LABEL_POOL};
+static const char *const shared_labels[] = {LABEL_ACCELERATOR, LABEL_TOPOLOGY,   LABEL_CHIP_COUNT,
+                                            LABEL_ZONE,        LABEL_POOL,       LABEL_CUBE_ID,
+                                            LABEL_BLOCK,       LABEL_RESERVATION};
+enum { SHARED_BY_ANY_POOL = 5 };
+
+/* A large fixed slice has many cubes. */
+static size_t count_shared(const struct node *node)
+{
+    return node->is_in_cube ? ARRAY_LEN(shared_labels) : SHARED_BY_ANY_POOL;
+}
 
 struct shape summary_shape(struct arena *arena, const struct node *node)
 {
     int64_t stated_chips = 0;
     str_to_int(label_value(node->labels, LABEL_CHIP_COUNT), &stated_chips);
     return shape_of_host(arena, label_value(node->labels, LABEL_ACCELERATOR),
-                         label_value(node->labels, LABEL_TOPOLOGY), stated_chips, node->chip_capacity);
+                         node->is_in_cube ? CUBE_TOPOLOGY : label_value(node->labels, LABEL_TOPOLOGY),
+                         stated_chips, node->chip_capacity);
 }
 
 struct candidate_pod candidate_on(const struct unit *unit, const struct template *template)
@@ -25,7 +35,7 @@ struct candidate_pod candidate_on(const struct unit *unit, const struct template
     const struct unit_summary *summary = &unit->summary;
     return (struct candidate_pod){
         template, summary->capacity,
-        summary->custom_flavor ? (const struct tpu_flavor *)summary->custom_flavor->object : NULL};
+        .flavor = summary->custom_flavor ? (const struct tpu_flavor *)summary->custom_flavor->object : NULL};
 }
 
 static bool label_is(const struct node *node, const char *key, const char *value)
@@ -86,14 +96,25 @@ static void choose_flavor(const struct cache *cache, struct unit *unit)
     note_end(summary, best ? best->available_until_ms : 0, "reaches its flavor's availableUntil");
 }
 
+enum partition_state summary_partition_state(const char *label)
+{
+    if (!label || str_eq(label, "HEALTHY"))
+        return PARTITION_HEALTHY;
+    if (str_eq(label, "DEGRADED"))
+        return PARTITION_DEGRADED;
+    return str_eq(label, "UNHEALTHY") ? PARTITION_UNHEALTHY : PARTITION_UNKNOWN;
+}
+
 struct host_labels summary_labels(const struct node *node)
 {
     struct host_labels labels = {
         .under_maintenance = label_is(node, LABEL_MAINTENANCE_ACTIVE, "ongoing") ||
                              label_is(node, LABEL_MAINTENANCE_ACTIVE, "terminating"),
         .provision_only = label_is(node, LABEL_TOPOLOGY_MODE, "PROVISION_ONLY"),
+        .partition_state =
+            summary_partition_state(node->is_in_cube ? label_value(node->labels, LABEL_CUBE_STATE) : NULL),
     };
-    for (size_t i = 0; i < ARRAY_LEN(shared_labels); i++)
+    for (size_t i = 0; i < count_shared(node); i++)
         labels.shared = str_hash(labels.shared, label_value(node->labels, shared_labels[i]));
     int64_t maintenance_s = 0;
     str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
@@ -125,6 +146,8 @@ static struct fault fault_of(struct unit_summary *summary, const struct host *ho
         return (struct fault){CAUSE_SLICE_LOST, name,
                               arena_printf(summary->arena, "has %" PRId64 " of %" PRId64 " chips allocatable",
                                            node->chips, summary->shape.host_chips)};
+    if (host->labels.partition_state == PARTITION_UNHEALTHY)
+        return (struct fault){CAUSE_SLICE_LOST, name, "is labelled " LABEL_CUBE_STATE "=UNHEALTHY"};
     return (struct fault){0};
 }
 
@@ -139,16 +162,22 @@ static const char *flaw_of(struct unit_summary *summary, const struct host *host
         return "is cordoned";
     if (node->object.invalid)
         return arena_printf(arena, "cannot be read: %s", node->object.invalid);
-    for (size_t i = 0; host->labels.shared != first->labels.shared && i < ARRAY_LEN(shared_labels); i++)
+    for (size_t i = 0; host->labels.shared != first->labels.shared && i < count_shared(node); i++)
         if (!str_eq(label_value(node->labels, shared_labels[i]),
                     label_value(first->node->labels, shared_labels[i])))
             return arena_printf(arena, "differs from %s in the label %s", first->node->object.name,
                                 shared_labels[i]);
     if (node_uses_dra(node))
         return USES_DRA;
-    if (host->labels.provision_only)
-        return "is in a dynamic-slicing pool (PROVISION_ONLY), whose interconnect is off until it is "
-               "activated";
+    if (host->labels.provision_only && !node->is_in_cube)
+        return "is in a dynamic-slicing pool (PROVISION_ONLY), and Slicegate forms slices only "
+               "of " CUBE_GENERATION;
+    if (node->is_in_cube != first->node->is_in_cube)
+        return arena_printf(arena, "differs from %s in the label " LABEL_TOPOLOGY_MODE,
+                            first->node->object.name);
+    if (host->labels.partition_state == PARTITION_UNKNOWN)
+        return arena_printf(arena, "is labelled " LABEL_CUBE_STATE "=%s",
+                            label_value(node->labels, LABEL_CUBE_STATE));
     LIST_EACH(struct taint, taint, node->taints)
         if (taint_is_health(taint) && taint->effect != EFFECT_PREFER_NO_SCHEDULE)
             return arena_printf(arena, "has the taint %s", taint->key);
@@ -178,6 +207,7 @@ static void add_host(const struct fleet *fleet, struct unit_summary *summary, st
 {
     const struct node *node = host->node;
     summary->ready_hosts += node->ready;
+    summary->is_degraded |= host->labels.partition_state == PARTITION_DEGRADED;
     summary->born_ms = MAX(summary->born_ms, node->object.created_ms);
     summary->ready_ms = MAX(summary->ready_ms, MAX(node->object.created_ms, node->ready_changed_ms));
     if (!node->ready)
@@ -220,6 +250,37 @@ static const char *flaw_of_unit(const struct unit *unit, const struct node *firs
     return NULL;
 }
 
+const char *summary_gke_slice(const struct unit *unit)
+{
+    const char *name = ((struct host *)unit->hosts.at[0])->node->gke_slice;
+    VEC_EACH(struct host, host, &unit->hosts)
+        if (!str_eq(host->node->gke_slice, name))
+            return NULL;
+    return name;
+}
+
+static void summarise_cube(const struct fleet *fleet, struct unit *cube, const struct node *first)
+{
+    struct unit_summary *summary = &cube->summary;
+    summary->needs_forming = true;
+    summary->gke_slice = summary_gke_slice(cube);
+    summary->partition = str_or(label_value(first->labels, LABEL_CUBE_ID), NULL);
+    summary->block = str_or(label_value(first->labels, LABEL_BLOCK), "");
+    summary->block_id = str_hash(str_hash(0, summary->block), label_value(first->labels, LABEL_RESERVATION));
+    if (!summary->flaw && !summary->partition)
+        summary->flaw = arena_printf(summary->arena, "%s has no label " LABEL_CUBE_ID, first->object.name);
+    if (fleet->lacks_slice_api)
+        summary->flaw = arena_printf(summary->arena, "%s " NO_SLICE_API, cube->name);
+    VEC_EACH(struct known_slice, known, &cube->gke_slices) {
+        const struct gke_slice *slice = known_slice_object(known);
+        if (slice && !slice->claim)
+            summary->foreign_slice = slice->object.name;
+        if (slice && slice->object.deleted_ms &&
+            (!summary->deleted_slice || slice->object.deleted_ms < summary->deleted_slice->deleted_ms))
+            summary->deleted_slice = &slice->object;
+    }
+}
+
 void summarise_unit(struct fleet *fleet, struct unit *unit)
 {
     struct unit_summary *summary = &unit->summary;
@@ -241,6 +302,8 @@ void summarise_unit(struct fleet *fleet, struct unit *unit)
     summary->capacity = capacity_of(first);
     summary->flaw = flaw_of_unit(unit, first);
     choose_flavor(fleet->cache, unit);
+    if (first->is_in_cube)
+        summarise_cube(fleet, unit, first);
 
     uint64_t digest = 0;
     VEC_EACH(struct host, host, &unit->hosts) {

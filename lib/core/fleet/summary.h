@@ -6,6 +6,10 @@
 
 struct shape summary_shape(struct arena *arena, const struct node *node);
 struct host_labels summary_labels(const struct node *node);
+enum partition_state summary_partition_state(const char *label); /* accepts NULL */
+
+/* The Slice that all its hosts are labelled with, or NULL. It has at least one. */
+const char *summary_gke_slice(const struct unit *unit);
 
 /* Replaces unit->summary. */
 void summarise_unit(struct fleet *fleet, struct unit *unit);

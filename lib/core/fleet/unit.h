@@ -1,9 +1,12 @@
-/* A unit is a set of hosts that are given out together: a node pool, one host of a one-host shape, or a
- * sub-slice of a pool. A job's slices are made of units: see slice.h. */
+/* A unit is a set of hosts that are given out together: a node pool, which may be a cube, one host of a
+ * one-host shape, or a sub-slice of a pool. A job's slices are made of units: see slice.h. */
 #pragma once
 
 #include "core/cache/cache.h"
 #include "core/types/shape.h"
+
+/* What GKE says of a cube or a sub-slice, from best to worst. */
+enum partition_state { PARTITION_HEALTHY, PARTITION_DEGRADED, PARTITION_UNKNOWN, PARTITION_UNHEALTHY };
 
 /* The entry of a node. */
 struct host {
@@ -17,6 +20,7 @@ struct host {
         uint64_t shared; /* a digest of those that all hosts of a unit must agree on */
         int64_t maintenance_ms;
         bool under_maintenance, provision_only;
+        enum partition_state partition_state; /* of its cube */
     } labels;
     int64_t not_ready_ms;
     bool seen_ready;
@@ -31,8 +35,15 @@ struct unit_summary {
     struct shape shape;
     const char *accelerator_label, *pool, *zone, *digest, *flavor;
     const char *subslice_label; /* of a sub-slice: the id label that defines it */
-    const char *booking;        /* of the ProvisioningRequest that brought it */
-    int64_t born_ms, ready_ms;  /* when its last host came, and when one last changed its readiness */
+    bool needs_forming;         /* it is a cube or part of one, and runs nothing outside a Slice */
+    bool is_degraded;
+    const char *partition, *block;      /* GKE's ids */
+    uint64_t block_id;                  /* the same for units that one slice can be made of */
+    const char *gke_slice;              /* that all its hosts are labelled with */
+    const char *foreign_slice;          /* someone else's Slice that it is in */
+    const struct object *deleted_slice; /* of its Slices, the one that has been going longest */
+    const char *booking;                /* of the ProvisioningRequest that brought it */
+    int64_t born_ms, ready_ms;          /* when its last host came, and when one last changed its readiness */
     enum capacity capacity;
     struct entry *custom_flavor; /* NULL for a built-in one */
     int64_t ready_hosts, ends_ms;
@@ -67,6 +78,7 @@ struct unit {
 
     /* The rest is kept only for a parent. */
     struct vec subslices;
+    struct vec partitions, gke_slices; /* of a cube: see cubes.h */
     uint64_t traits_revision; /* the fleet's, when it last changed in a way that templates can select */
     struct unit *prev, *next; /* in that order */
     struct entry *published;  /* its TpuSlice */

@@ -135,21 +135,24 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
 {
     struct reporter *reporter = schedule->reporter;
     struct option best = {.start_ms = NEVER_MS};
-    size_t needed = (size_t)job->request.wanted.least;
+    int64_t least = job->request.wanted.least;
     VEC_EACH(struct group, group, &job_demand(reporter->fleet, job)->groups) {
         struct option option = {.account = quota_usable(job->queue, group->flavor, group->flavor_id)};
         if (!option.account || !request_accepts_flavor(&job->request, group->flavor))
             continue;
         const struct forecast *forecast = forecast_of(schedule, group);
+        size_t needed = (size_t)least * group->slice_size;
         if (forecast->len < needed || forecast->openings[needed - 1].time_ms >= best.start_ms)
             continue;
-        for (size_t i = 0; i < forecast->len && option.units.len < needed; i++) {
+        struct slice_builder builder = {reporter->step, .size = group->slice_size};
+        for (size_t i = 0; i < forecast->len && builder.slices < least; i++) {
             struct unit *unit = forecast->openings[i].unit;
             option.start_ms = forecast->openings[i].time_ms;
             if (place_is_sound(reporter->step, job, unit))
-                step_push(reporter->step, &option.units, unit);
+                slice_builder_add(&builder, unit);
         }
-        if (option.units.len < needed || option.start_ms >= best.start_ms)
+        option.units = builder.units;
+        if (builder.slices < least || option.start_ms >= best.start_ms)
             continue;
         int64_t quota_ms = quota_time_ms(schedule, option.account, job->record->chips);
         option.start_ms = MAX(option.start_ms, quota_ms);

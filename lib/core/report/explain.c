@@ -80,12 +80,19 @@ static text_list flavors_of(struct step *step, const struct demand *demand)
     return flavors;
 }
 
+static const char *cubes_needed(struct step *step, const struct job *job)
+{
+    int64_t least = job->request.wanted.least;
+    return step_printf(step, "%" PRId64 " cubes in one block%s", shape_cubes(&job->request.shape),
+                       least > 1 ? step_printf(step, " for each of %" PRId64 " slices", least) : "");
+}
+
 static const char *no_hardware(struct fleet *fleet, const struct job *job)
 {
     const struct demand *demand = job_demand(fleet, job);
     const struct group *largest = NULL;
     VEC_EACH(struct group, group, &demand->groups)
-        largest = largest && largest->units.len >= group->units.len ? largest : group;
+        largest = largest && largest->slices >= group->slices ? largest : group;
     const char *need =
         step_printf(fleet->step, "needs %" PRId64 " %s slice%s", job->request.wanted.least,
                     shape_text(fleet->step->scratch, &job->request.shape), PLURAL(job->request.wanted.least));
@@ -99,10 +106,13 @@ static const char *no_hardware(struct fleet *fleet, const struct job *job)
     if (!largest)
         return misfit ? step_printf(fleet->step, "%s, and none suits its template%s", need, mismatch)
                       : step_printf(fleet->step, "%s; %s", need, tally_shapes(fleet));
-    if ((int64_t)largest->units.len >= job->request.wanted.least)
+    if (largest->slices >= job->request.wanted.least)
         return step_printf(fleet->step, "%s in one of spec.flavors (%s); those that suit it are in %s", need,
                            join(fleet->step, job->request.flavors),
                            join(fleet->step, flavors_of(fleet->step, demand)));
+    if (largest->slice_size > 1)
+        return step_printf(fleet->step, "%s, and so %s; the %zu cubes that suit it make %" PRId64 "%s", need,
+                           cubes_needed(fleet->step, job), largest->units.len, largest->slices, mismatch);
     return step_printf(fleet->step,
                        "%s of one flavor in one zone; the most that suit it are %zu, of flavor %s%s%s%s",
                        need, largest->units.len, largest->flavor, largest->zone ? " in " : "",
@@ -138,7 +148,7 @@ static const char *quota(struct workloads *workloads, const struct job *job)
         available, cohort, str_or(why, tally_borrowers(workloads->ledger, account)));
 }
 
-static const char *slices(struct scheduler *scheduler, const struct job *job)
+static const char *whole_slices(struct scheduler *scheduler, const struct job *job)
 {
     const struct record *record = job->record;
     const char *shape = shape_text(scheduler->step->scratch, &job->request.shape),
@@ -148,9 +158,34 @@ static const char *slices(struct scheduler *scheduler, const struct job *job)
         return step_printf(scheduler->step,
                            "keeps %zu of %" PRId64 " %s slices and needs %" PRId64 " more; %s",
                            record->slices.len, job->request.wanted.least, shape, missing, tally);
-    const char *reserved = backfill_of(scheduler, job) ? "; slices are being saved up for it" : "";
-    return step_printf(scheduler->step, "needs %" PRId64 " free %s slice%s; %s%s", missing, shape,
-                       PLURAL(missing), tally, reserved);
+    return step_printf(scheduler->step, "needs %" PRId64 " free %s slice%s; %s", missing, shape,
+                       PLURAL(missing), tally);
+}
+
+static bool has_whole_slices(struct fleet *fleet, const struct job *job)
+{
+    VEC_EACH(struct group, group, &job_demand(fleet, job)->groups)
+        if (group->slice_size == 1 && str_eq(group->flavor, job->pending->obstacle.flavor))
+            return true;
+    return false;
+}
+
+static const char *slices(struct scheduler *scheduler, const struct job *job)
+{
+    struct step *step = scheduler->step;
+    const struct record *record = job->record;
+    const char *block = tally_best_block(scheduler, job, job->pending->obstacle.flavor),
+               *reserved = backfill_of(scheduler, job) ? "; slices are being saved up for it" : "";
+    if (!block || (record->slices.len && !record_is_on_cubes(record)))
+        return step_printf(step, "%s%s", whole_slices(scheduler, job), reserved);
+    if (record->slices.len)
+        return step_printf(step, "keeps %zu cube%s and needs %s; the best has %s", record->slices.len,
+                           PLURAL(record->slices.len), cubes_needed(step, job), block);
+    return step_printf(step, "%s %s; the best has %s%s",
+                       has_whole_slices(scheduler->fleet, job)
+                           ? step_printf(step, "%s; or", whole_slices(scheduler, job))
+                           : "needs",
+                       cubes_needed(step, job), block, reserved);
 }
 
 static const char *turn(struct scheduler *scheduler, const struct job *job)

@@ -1,5 +1,6 @@
 #include "core/report/slice_status.h"
 
+#include "core/fleet/cubes.h"
 #include "core/fleet/health.h"
 #include "core/workload/flavors.h"
 #include "core/workload/occupancy.h"
@@ -30,12 +31,18 @@ static struct slice_status status_of(struct step *step, const struct unit *unit,
         status.topology = summary->shape.topology;
         status.flavor = summary->flavor;
         status.zone = summary->zone;
+        status.block = summary->needs_forming ? str_or(summary->block, "unknown") : NULL;
         status.hosts = summary->shape.topology ? shape_hosts(&summary->shape) : (int64_t)unit->hosts.len;
     }
     status.state = verdict.state;
     status.reason = verdict.reason;
     status.ready_hosts = summary->ready_hosts;
     status.holders = holders_of(step, unit);
+    status.is_degraded = summary->is_degraded;
+    status.gke_slices = (text_list){0};
+    VEC_EACH(struct known_slice, known, &unit->gke_slices)
+        if (known->entry)
+            *(const char **)LIST_GROW(step->scratch, status.gke_slices) = known->entry->object->name;
     status.available_until_ms = summary->ends_ms;
     status.quarantined_until_ms = unit->quarantined_until_ms;
     status.accuser = unit->accuser;

@@ -80,7 +80,9 @@ static struct row vacant_row(struct scheduler *scheduler, const struct job *read
                                                 ? step_printf(scheduler->step, "pod %s", foreign->object.name)
                                                 : "a pod of another namespace")};
     if (unplaced_avoids(reader, unit))
-        return (struct row){"refused by the scheduler", .example = unit->name};
+        return (struct row){reader->record->unplaced.is_unformed ? "that failed to form"
+                                                                 : "refused by the scheduler",
+                            .example = unit->name};
     if (!place_is_sound(scheduler->step, reader, unit))
         return (struct row){"ending before spec.maxRunSeconds would",
                             .example = step_printf(scheduler->step, "%s at %s", unit->name,
@@ -98,10 +100,13 @@ static struct row vacant_row(struct scheduler *scheduler, const struct job *read
 static void count_lost(struct fleet *fleet, struct tally *tally, const struct job *reader)
 {
     const struct attempt *last = record_last_attempt(reader->record);
-    for (size_t i = 0; last && reader->record->stage == STAGE_HOLDING && i < last->slices.len; i++) {
-        const struct unit *unit = map_get(&fleet->units, last->slices.at[i]);
+    if (!last || reader->record->stage != STAGE_HOLDING)
+        return;
+    text_list names = last->cubes.len ? last->cubes : last->slices;
+    LIST_EACH(const char *, name, names) {
+        const struct unit *unit = map_get(&fleet->units, *name);
         if (!unit || !unit->hosts.len)
-            count(tally, "gone", last->slices.at[i]);
+            count(tally, "gone", *name);
         else if (!demand_has(job_demand(fleet, reader), unit))
             count(tally, "unsuitable",
                   str_or(demand_mismatch(fleet, job_demand(fleet, reader), &reader->request), unit->name));
@@ -121,7 +126,19 @@ static const struct vec *idle_namespaces(const struct ledger *ledger, struct gro
     return &group->namespaces;
 }
 
-const char *tally_slices(struct scheduler *scheduler, const struct job *reader, const char *flavor)
+/* The units that a tally is of. */
+struct scope {
+    const char *flavor;
+    const struct group *cubes; /* with `block_id`; NULL for all groups whose slices are single units */
+    uint64_t block_id;
+};
+
+static bool has_group(struct scope scope, const struct group *group)
+{
+    return scope.cubes ? group == scope.cubes : group->slice_size == 1 && str_eq(group->flavor, scope.flavor);
+}
+
+static const char *tally_units(struct scheduler *scheduler, const struct job *reader, struct scope scope)
 {
     struct tally tally = {{{.what = "free"}}, 1, 0};
     struct vec taken = {0};
@@ -129,11 +146,13 @@ const char *tally_slices(struct scheduler *scheduler, const struct job *reader, 
     count_lost(scheduler->fleet, &tally, reader);
     VEC_EACH(struct group, group, &job_demand(scheduler->fleet, reader)->groups) {
         size_t free_before = tally.rows[0].count;
-        if (!str_eq(group->flavor, flavor))
+        if (!has_group(scope, group))
             continue;
         zones++;
         const struct vec *namespaces = idle_namespaces(scheduler->ledger, group);
         VEC_EACH(struct unit, unit, &group->units) {
+            if (scope.cubes && unit->summary.block_id != scope.block_id)
+                continue;
             const void *namespace = namespaces->at[unit_index];
             const struct job *holder = namespace ? NULL : unit_holder(unit, NULL);
             namespace = holder ? holder->in_namespace.bucket : namespace;
@@ -169,6 +188,57 @@ const char *tally_slices(struct scheduler *scheduler, const struct job *reader, 
     if (zones > 1 && reader->record->slices.len)
         buf_printf(&text, "; it can add only slices in %s", str_or(reader->record->zone, "its zone"));
     return buf_move_to(&text, scheduler->step->scratch);
+}
+
+const char *tally_slices(struct scheduler *scheduler, const struct job *reader, const char *flavor)
+{
+    return tally_units(scheduler, reader, (struct scope){.flavor = flavor});
+}
+
+struct block {
+    struct scope scope;
+    size_t own, open, all;
+};
+
+static struct block *block_of(struct step *step, struct vec *blocks, struct scope scope)
+{
+    for (size_t i = blocks->len; i-- > 0;) {
+        struct block *block = blocks->at[i];
+        if (block->scope.cubes == scope.cubes && block->scope.block_id == scope.block_id)
+            return block;
+    }
+    step_push(step, blocks,
+              arena_copy(step->scratch, &(struct block){.scope = scope}, 1, sizeof(struct block)));
+    return blocks->at[blocks->len - 1];
+}
+
+/* One in which the job lacks cubes, else one that is large enough, else the emptiest. */
+static bool is_nearer(const struct block *a, const struct block *b)
+{
+    size_t size = a->scope.cubes->slice_size;
+    int order = COMPARE(a->own % size, b->own % size);
+    order = order ? order : COMPARE(a->all >= size, b->all >= size);
+    return (order ? order : COMPARE(a->open, b->open)) > 0;
+}
+
+const char *tally_best_block(struct scheduler *scheduler, const struct job *reader, const char *flavor)
+{
+    struct vec blocks = {0};
+    VEC_EACH(struct group, group, &job_demand(scheduler->fleet, reader)->groups) {
+        if (group->slice_size == 1 || !str_eq(group->flavor, flavor))
+            continue;
+        VEC_EACH(struct unit, unit, &group->units) {
+            struct block *block =
+                block_of(scheduler->step, &blocks, (struct scope){flavor, group, unit->summary.block_id});
+            block->all++;
+            block->own += unit->use->holder == reader;
+            block->open += !unit_holder(unit, NULL) && place_is_open(scheduler, reader, unit);
+        }
+    }
+    const struct block *best = NULL;
+    VEC_EACH(struct block, block, &blocks)
+        best = !best || is_nearer(block, best) ? block : best;
+    return best ? tally_units(scheduler, reader, best->scope) : NULL;
 }
 
 const char *tally_quota_users(struct workloads *workloads, const struct job *reader,
@@ -231,7 +301,13 @@ const char *tally_shapes(struct fleet *fleet)
     const struct shape *previous = NULL;
     MAP_EACH(struct unit, unit, &fleet->units) {
         const struct shape *shape = &unit->summary.shape;
-        if (!shape->topology || unit_is_subslice(unit) || (previous && shape_equal(shape, previous)))
+        if (unit->summary.needs_forming)
+            count(&tally,
+                  CUBE_GENERATION
+                  " cubes (for sides that ascend and are multiples of 4, and for their parts)",
+                  NULL);
+        if (!shape->topology || unit_is_subslice(unit) || unit->summary.needs_forming ||
+            (previous && shape_equal(shape, previous)))
             continue;
         previous = shape;
         count(&tally,

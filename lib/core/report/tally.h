@@ -15,3 +15,7 @@ const char *tally_quota_users(struct workloads *workloads, const struct job *rea
 
 /* "the cluster has v5e 4x4, v6e 2x4" */
 const char *tally_shapes(struct fleet *fleet);
+
+/* Like tally_slices(), which leaves them out, for slices of several cubes: the cubes of the block that comes
+ * nearest to having enough. NULL if the flavor has none. */
+const char *tally_best_block(struct scheduler *scheduler, const struct job *reader, const char *flavor);

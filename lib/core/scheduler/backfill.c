@@ -1,6 +1,7 @@
 #include "core/scheduler/backfill.h"
 
 #include "core/ledger/tree.h"
+#include "core/scheduler/backfill_draft.h"
 #include "core/scheduler/place.h"
 #include "core/scheduler/retry.h"
 #include "core/workload/flavors.h"
@@ -13,162 +14,14 @@ int64_t backfill_stay_ms(const struct job *job)
     return left_ms == NEVER_MS ? NEVER_MS : MAX(left_ms, min_run_ms) + job->request.grace_ms;
 }
 
-static int end_order(const void *left, const void *right)
-{
-    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
-    int order = COMPARE(job_end_ms(a), job_end_ms(b));
-    return order ? order : job_age_rank(a, b);
-}
-
-static bool has_quota(const struct backfill *backfill)
-{
-    return backfill->job->record->chips <= quota_available(backfill->account, VIEW_DECIDED);
-}
-
-/* The jobs that end soonest and together free enough quota. */
-static bool await_quota(struct ledger *ledger, struct backfill *backfill)
-{
-    struct vec admitted = {0};
-    if (has_quota(backfill))
-        return true;
-    VEC_EACH(struct job, holder, &backfill->account->node->root->admitted)
-        if (str_eq(record_flavor(holder->record), backfill->account->flavor))
-            step_push(ledger->step, &admitted, holder);
-    vec_sort(&admitted, end_order);
-    size_t mark = ledger_begin(ledger);
-    for (size_t i = 0; i < admitted.len && !has_quota(backfill); i++) {
-        struct job *holder = admitted.at[i];
-        ledger_release(ledger, &holder->allocation);
-        step_push(ledger->step, &backfill->awaited, holder);
-    }
-    bool enough = has_quota(backfill);
-    for (size_t i = backfill->awaited.len; enough && i-- > 0;) {
-        struct job *holder = backfill->awaited.at[i];
-        ledger_restore(ledger, &holder->allocation);
-        if (has_quota(backfill))
-            vec_remove(&backfill->awaited, holder);
-        else
-            ledger_release(ledger, &holder->allocation);
-    }
-    ledger_rollback(ledger, mark);
-    return enough;
-}
-
-static struct job *next_user(const struct unit *unit)
-{
-    return unit->use->reserver      ? unit->use->reserver
-           : unit->use->next_holder ? unit->use->next_holder
-                                    : unit->use->holder;
-}
-
-/* Of the jobs that have any of its hosts, the last to end. */
-static struct job *occupier(const struct unit *unit)
-{
-    struct job *last = NULL;
-    VEC_EACH(struct unit, other, &unit->overlapping) {
-        struct job *job = next_user(other);
-        last = job && (!last || end_order(&last, &job) < 0) ? job : last;
-    }
-    return last;
-}
-
-struct choice {
-    struct unit *unit;
-    const struct job *occupier;
-    int64_t end_ms;
-};
-
-static int choice_order(const void *left, const void *right)
-{
-    const struct choice *a = left, *b = right;
-    int order = COMPARE(a->end_ms, b->end_ms);
-    order = order || !a->occupier ? order : job_age_rank(a->occupier, b->occupier);
-    return order ? order : str_order(a->unit->name, b->unit->name);
-}
-
-static bool is_reserved(const struct unit *unit)
-{
-    VEC_EACH(struct unit, other, &unit->overlapping)
-        if (other->use->backfill)
-            return true;
-    return false;
-}
-
-static bool has_only_idle_holder(const struct unit *unit)
-{
-    return unit->use->idle_holder && next_user(unit) == unit->use->idle_holder;
-}
-
-/* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
-static bool await_units(struct step *step, struct backfill *backfill, const struct group *group)
-{
-    size_t needed = (size_t)backfill->job->request.wanted.least;
-    struct choice *others = arena_alloc(step->scratch, needed + 1, sizeof *others);
-    size_t count = 0;
-    VEC_EACH(struct unit, unit, &group->units) {
-        /* Most end later than the best so far, which the slice alone can tell. */
-        if (count == needed && has_only_idle_holder(unit) &&
-            unit->use->idle_until_ms > others[count - 1].end_ms &&
-            !vec_has(&backfill->awaited, unit->use->idle_holder))
-            continue;
-        if (is_reserved(unit) || !place_is_sound(step, backfill->job, unit))
-            continue;
-        const struct job *job = occupier(unit);
-        if (backfill->units.len < needed && job && vec_has(&backfill->awaited, job)) {
-            step_push(step, &backfill->units, unit);
-            continue;
-        }
-        struct choice choice = {unit, job, job ? job_end_ms(job) : INT64_MIN};
-        size_t place = count;
-        for (; place && choice_order(&choice, &others[place - 1]) < 0; place--)
-            others[place] = others[place - 1];
-        others[place] = choice;
-        count = MIN(count + 1, needed);
-    }
-    for (size_t i = 0; i < count && backfill->units.len < needed; i++) {
-        struct unit *unit = others[i].unit;
-        step_push(step, &backfill->units, unit);
-        VEC_EACH(struct unit, other, &unit->overlapping)
-            if (next_user(other) && !vec_has(&backfill->awaited, next_user(other)))
-                step_push(step, &backfill->awaited, next_user(other));
-    }
-    return backfill->units.len == needed;
-}
-
-static size_t count_vacant(const struct backfill *backfill)
-{
-    size_t count = 0;
-    VEC_EACH(struct unit, unit, &backfill->units)
-        count += !occupier(unit);
-    return count;
-}
-
-static bool is_sooner(const struct backfill *a, const struct backfill *b)
-{
-    if (a->start_is_known != b->start_is_known)
-        return a->start_is_known;
-    return a->start_is_known ? a->start_ms < b->start_ms : count_vacant(a) > count_vacant(b);
-}
-
-static struct backfill draft_backfill(struct ledger *ledger, struct job *job, struct account *account,
-                                      const struct group *group)
-{
-    struct backfill backfill = {.job = job, .account = account, .start_is_known = true};
-    if (!await_quota(ledger, &backfill) || !await_units(ledger->step, &backfill, group))
-        return (struct backfill){0};
-    VEC_EACH(struct job, awaited, &backfill.awaited) {
-        int64_t end_ms = job_end_ms(awaited);
-        backfill.start_is_known &= end_ms != NEVER_MS;
-        backfill.start_ms = end_ms == NEVER_MS ? backfill.start_ms : MAX(backfill.start_ms, end_ms);
-    }
-    return backfill;
-}
-
-static bool shape_has_backfill(const struct scheduler *scheduler, const struct job *job, const char *flavor)
+/* One job at a time has a reservation on the same hardware, and cubes are the same for every shape. */
+static bool group_has_backfill(const struct scheduler *scheduler, const struct job *job,
+                               const struct group *group)
 {
     VEC_EACH(struct backfill, backfill, &scheduler->backfills)
-        if (str_eq(backfill->account->flavor, flavor) &&
-            shape_equal(&backfill->job->request.shape, &job->request.shape))
+        if (str_eq(backfill->account->flavor, group->flavor) &&
+            backfill->is_on_cubes == group->needs_forming &&
+            (group->needs_forming || shape_equal(&backfill->job->request.shape, &job->request.shape)))
             return true;
     return false;
 }
@@ -221,15 +74,14 @@ static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_b
     struct vec accounts = flavors_accounts(scheduler->workloads, job);
     VEC_EACH(struct account, account, &accounts) {
         int64_t chips = job->record->chips;
-        if (shape_has_backfill(scheduler, job, account->flavor) || chips > quota_ceiling(account) ||
-            (!may_borrow && quota_borrow_level(account, chips)))
+        if (chips > quota_ceiling(account) || (!may_borrow && quota_borrow_level(account, chips)))
             continue;
         VEC_EACH(struct group, group, &job_demand(scheduler->fleet, job)->groups) {
-            if (!str_eq(group->flavor, account->flavor) ||
-                (int64_t)group->units.len < job->request.wanted.least)
+            if (!str_eq(group->flavor, account->flavor) || group->slices < job->request.wanted.least ||
+                group_has_backfill(scheduler, job, group))
                 continue;
-            struct backfill backfill = draft_backfill(scheduler->ledger, job, account, group);
-            if (backfill.job && (!best.job || is_sooner(&backfill, &best)))
+            struct backfill backfill = backfill_draft(scheduler->ledger, job, account, group);
+            if (backfill.job && (!best.job || backfill_is_sooner(&backfill, &best)))
                 best = backfill;
         }
     }
@@ -257,8 +109,7 @@ static const struct unreserved *count_unreserved(struct scheduler *scheduler, co
                         sizeof *count + demand->groups.len * sizeof *count->in_group);
     count->may_borrow = may_borrow;
     VEC_EACH(struct group, group, &demand->groups) {
-        count->in_group[group_index] =
-            shape_has_backfill(scheduler, entry->job, group->flavor) ? 0 : (int64_t)group->units.len;
+        count->in_group[group_index] = group_has_backfill(scheduler, entry->job, group) ? 0 : group->slices;
         count->most = MAX(count->most, count->in_group[group_index]);
     }
     count->most = MIN(count->most, most_chips / MAX(demand->slice_chips, 1));
@@ -321,7 +172,8 @@ bool backfill_is_touched(const struct scheduler *scheduler, const struct job *jo
             return true;
     /* Once the job holds a slice, its pods there no longer keep that from being reserved for another. */
     VEC_EACH(struct unit, unit, &plan->units)
-        if (is_reserved(unit) || unit->overlapping.len > 1 || unit->summary.occupants.len)
+        if (backfill_reserves(unit) || unit->overlapping.len > 1 || unit->summary.needs_forming ||
+            unit->summary.occupants.len)
             return true;
     return false;
 }
@@ -441,15 +293,15 @@ const struct job *backfill_blocker(struct scheduler *scheduler, const struct job
     for (size_t i = 0; scheduler->backfills.len && i < groups->len; i++) {
         const struct vec *unheld = ledger_unheld(scheduler->ledger, groups->at[i]);
         const struct job *owner = NULL;
-        int64_t vacant = 0;
+        struct slice_builder vacant = {scheduler->step, .size = ((struct group *)groups->at[i])->slice_size};
         VEC_EACH(struct unit, unit, unheld) {
-            if (occupier(unit) || !place_is_sound(scheduler->step, job, unit))
+            if (backfill_occupier(unit) || !place_is_sound(scheduler->step, job, unit))
                 continue;
-            vacant++;
+            slice_builder_add(&vacant, unit);
             const struct backfill *backfill = backfill_against(scheduler->step, job, unit);
             owner = backfill ? backfill->job : owner;
         }
-        if (vacant >= job->request.wanted.least)
+        if (vacant.slices >= job->request.wanted.least)
             return owner;
     }
     return NULL;
@@ -465,7 +317,7 @@ static bool needs_reserved_quota(struct ledger *ledger, const struct backfill *b
     size_t mark = ledger_begin(ledger);
     jobs_release(ledger, &backfill->awaited);
     ledger_charge(ledger, account, job->record->chips);
-    bool short_of_quota = !has_quota(backfill);
+    bool short_of_quota = !backfill_has_quota(backfill);
     ledger_rollback(ledger, mark);
     return short_of_quota;
 }

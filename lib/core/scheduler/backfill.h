@@ -9,7 +9,7 @@ struct backfill {
     struct job *job;
     struct rank rank;
     struct account *account;
-    bool borrows;
+    bool borrows, is_on_cubes;
     struct vec units;
     struct vec awaited;  /* the jobs that must end first */
     int64_t start_ms;    /* when the last of them with a time limit will have */

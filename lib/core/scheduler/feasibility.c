@@ -10,6 +10,7 @@
 /* The units of one group that nobody has. */
 struct vacancies {
     int64_t open, reserved /* for `backfill` */, leaving /* whose holders are */;
+    struct slice_builder slices; /* of the open and the reserved ones */
     const struct backfill *backfill;
     int64_t bound; /* with the reserved ones, for the jobs of the demand's last bound */
 };
@@ -20,7 +21,7 @@ struct bound {
     int64_t priority, slices, with_reserved;
 };
 
-/* The most units that any one group of a demand has vacant or being left: open to all, and in all. */
+/* The most slices that any one group of a demand has vacant or being left: open to all, and in all. */
 struct supply {
     int64_t most_open, most_coming;
     struct bound last_bound;
@@ -101,7 +102,7 @@ static const struct tree_preemptible *preemptible_in_tree(struct ledger *ledger,
     return sum;
 }
 
-static void count_vacancy(struct vacancies *vacancies, const struct unit *unit)
+static void count_vacancy(struct vacancies *vacancies, struct unit *unit)
 {
     const struct backfill *backfill = NULL;
     VEC_EACH(struct unit, other, &unit->overlapping) {
@@ -110,8 +111,9 @@ static void count_vacancy(struct vacancies *vacancies, const struct unit *unit)
         backfill = other->use->backfill ? other->use->backfill : backfill;
     }
     if (unit->summary.flaw || unit->parent->quarantined_until_ms || health_hold(unit) != STOP_NONE ||
-        occupancy_foreign_pod(unit, NULL))
+        unit->summary.foreign_slice || occupancy_foreign_pod(unit, NULL))
         return;
+    slice_builder_add(&vacancies->slices, unit);
     /* Those of a second backfill reservation count as open to all. */
     if (backfill && (!vacancies->backfill || vacancies->backfill == backfill)) {
         vacancies->backfill = backfill;
@@ -129,6 +131,7 @@ static struct vacancies *vacancies_of(struct scheduler *scheduler, struct group 
         VEC_EACH(struct job, job, &scheduler->leaving_jobs)
             add_victim(scheduler->fleet, &leaving, job, group->flavor, group);
         vacancies->leaving = leaving.units;
+        vacancies->slices = (struct slice_builder){scheduler->step, .size = group->slice_size};
         VEC_EACH(struct unit, unit, ledger_unheld(scheduler->ledger, group))
             count_vacancy(vacancies, unit);
     }
@@ -154,7 +157,7 @@ static struct preemptible preemptible_at_home(struct scheduler *scheduler, const
     return sum;
 }
 
-/* The most slices that it might get in that account, with that many vacant. Without a group they are
+/* The most slices that it might get in that account, with that many units vacant. Without a group they are
  * provisioned. */
 static int64_t bound_in(struct scheduler *scheduler, const struct queue_entry *entry, struct account *account,
                         struct group *group, int64_t vacant)
@@ -167,12 +170,13 @@ static int64_t bound_in(struct scheduler *scheduler, const struct queue_entry *e
         return 0;
     int64_t size = MAX(entry->demand->slice_chips, 1),
             chips = quota_balance(account, VIEW_DECIDED) + own.chips;
-    int64_t alone = MIN(chips / size, vacant + own.units);
+    int64_t units = group ? (int64_t)group->slice_size : 1,
+            alone = MIN(chips / size, (vacant + own.units) / units);
     chips += borrowed.chips;
     /* Otherwise a job takes from other queues only what it can use without borrowing from the root. */
     if (!scheduler->step->options.fair_sharing && queue->borrow_policy == PREEMPT_NEVER)
         chips = MIN(chips, quota_unused_below_root(account) + own.chips);
-    return MAX(alone, MIN(chips / size, vacant + own.units + borrowed.units));
+    return MAX(alone, MIN(chips / size, (vacant + own.units + borrowed.units) / units));
 }
 
 static void raise_by_provisioning(struct scheduler *scheduler, const struct queue_entry *entry,
@@ -240,9 +244,9 @@ static void measure_supply(struct scheduler *scheduler, const struct queue_entry
     demand_catch_up(scheduler->fleet, entry->demand, &entry->job->request);
     VEC_EACH(struct group, group, &entry->demand->groups) {
         const struct vacancies *vacancies = vacancies_of(scheduler, group);
-        supply->most_open = MAX(supply->most_open, vacancies->open + vacancies->leaving);
-        supply->most_coming =
-            MAX(supply->most_coming, vacancies->open + vacancies->reserved + vacancies->leaving);
+        int64_t open = vacancies->open + vacancies->leaving, size = (int64_t)group->slice_size;
+        supply->most_open = MAX(supply->most_open, open / size);
+        supply->most_coming = MAX(supply->most_coming, (open + vacancies->reserved) / size);
     }
     MAP_EACH(struct entry, listed, &scheduler->cache->tables[KIND_FLAVOR].entries) {
         const struct tpu_flavor *flavor = (const struct tpu_flavor *)listed->object;
@@ -299,15 +303,14 @@ enum wait likely_wait(struct scheduler *scheduler, const struct queue_entry *ent
     demand_catch_up(scheduler->fleet, entry->demand, &entry->job->request);
     VEC_EACH(struct group, group, &entry->demand->groups) {
         const struct account *account = quota_usable(entry->queue, group->flavor, group->flavor_id);
-        bool is_large_enough = (int64_t)group->units.len >= entry->slices;
+        bool is_large_enough = group->slices >= entry->slices;
         enum wait wait = WAIT_QUOTA;
         if (account ? chips > quota_ceiling(account) : is_large_enough) {
             wait = WAIT_CEILING;
         } else if (!is_large_enough) {
             wait = WAIT_NO_HARDWARE;
         } else if (chips <= quota_available(account, VIEW_DECIDED)) {
-            const struct vacancies *vacancies = vacancies_of(scheduler, group);
-            wait = vacancies->open + vacancies->reserved < entry->slices ? WAIT_SLICES : WAIT_TURN;
+            wait = vacancies_of(scheduler, group)->slices.slices < entry->slices ? WAIT_SLICES : WAIT_TURN;
         }
         nearest = MAX(nearest, wait);
     }

@@ -8,6 +8,7 @@
 #include "core/scheduler/plan.h"
 #include "core/scheduler/reservation.h"
 #include "core/scheduler/retry.h"
+#include "core/workload/assign.h"
 #include "core/workload/attempt.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/provisioning.h"
@@ -66,8 +67,8 @@ void grant_claim(struct scheduler *scheduler, struct job *job, const struct plan
     if (!record_is_admitted(record))
         ledger_add_admitted(scheduler->ledger, job, job->queue, ADMISSION_NEW);
     provisioning_note_claim(scheduler->step, job, &plan->units);
-    attempt_assign(scheduler->ledger, job, plan->account ? plan->account->flavor : record->flavor,
-                   &plan->units);
+    assign_units(scheduler->ledger, job, plan->account ? plan->account->flavor : record->flavor,
+                 &plan->units);
     attempt_claim(scheduler->step, job);
     move_charge(scheduler->ledger, job, plan->account);
 }

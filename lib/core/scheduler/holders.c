@@ -1,9 +1,11 @@
 #include "core/scheduler/holders.h"
 
+#include "core/scheduler/choose.h"
 #include "core/scheduler/pending.h"
 #include "core/scheduler/place.h"
 #include "core/scheduler/plan.h"
 #include "core/scheduler/retry.h"
+#include "core/workload/assign.h"
 #include "core/workload/attempt.h"
 
 /* What it holds already. */
@@ -15,18 +17,35 @@ static struct plan plan_as_held(struct scheduler *scheduler, const struct job *j
     return plan;
 }
 
-struct plan holders_plan_in_place(struct scheduler *scheduler, const struct job *job)
+static struct plan plan_in(struct scheduler *scheduler, const struct job *job, const struct group *group)
 {
-    const struct record *record = job->record;
-    const struct group *group = demand_group(job_demand(scheduler->fleet, job), record->flavor, record->zone);
     struct plan plan = plan_as_held(scheduler, job);
-    for (size_t i = 0; group && job_slices_missing(job) && i < group->units.len; i++) {
-        struct unit *unit = group->units.at[i];
+    VEC_EACH(struct unit, unit, &group->units)
         if (!unit_holder(unit, NULL) && place_is_open(scheduler, job, unit))
             step_push(scheduler->step, &plan.units, unit);
-    }
-    place_choose(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
-    plan.grade = wanted_grant(job->request.wanted, (int64_t)plan.units.len) ? GRADE_FIT : GRADE_NO_FIT;
+    choose_slices(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
+    if (wanted_grant(job->request.wanted, slice_count(scheduler->step, group->slice_size, &plan.units)))
+        plan.grade = GRADE_FIT;
+    return plan;
+}
+
+/* The group of the units that it holds or, if it has lost all, the first in their zone. May be NULL. */
+static const struct group *group_of(struct scheduler *scheduler, const struct job *job)
+{
+    VEC_EACH(struct group, group, &job_demand(scheduler->fleet, job)->groups)
+        if (str_eq(group->zone, job->record->zone) && place_may_complete_in(job, group->flavor, group))
+            return group;
+    return NULL;
+}
+
+struct plan holders_plan_in_place(struct scheduler *scheduler, const struct job *job)
+{
+    const struct group *group = job_slices_missing(job) ? group_of(scheduler, job) : NULL;
+    if (group)
+        return plan_in(scheduler, job, group);
+    struct plan plan = plan_as_held(scheduler, job);
+    choose_slices(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
+    plan.grade = job_slices_missing(job) ? GRADE_NO_FIT : GRADE_FIT;
     return plan;
 }
 
@@ -34,24 +53,29 @@ struct plan holders_plan_in_place(struct scheduler *scheduler, const struct job 
 static bool take_from_behind(struct pass *pass, struct job *job, struct plan *plan)
 {
     struct scheduler *scheduler = pass->scheduler;
-    const struct group *group =
-        demand_group(job_demand(scheduler->fleet, job), job->record->flavor, job->record->zone);
-    size_t missing = (size_t)wanted_missing(job->request.wanted, (int64_t)plan->units.len);
-    struct vec taken = {0};
-    for (size_t i = pass->holders.len; group && pass->holders.at[i - 1] != job; i--) {
-        VEC_EACH(struct unit, unit, &group->units)
-            if (taken.len < missing && unit->use->holder == pass->holders.at[i - 1] &&
-                place_is_open(scheduler, job, unit))
-                step_push(scheduler->step, &taken, unit);
-    }
-    if (taken.len < missing)
+    const struct group *group = group_of(scheduler, job);
+    if (!group)
         return false;
-    VEC_EACH(struct unit, unit, &taken) {
+    int64_t least = job->request.wanted.least;
+    struct slice_builder builder = {scheduler->step, .size = group->slice_size};
+    VEC_EACH(struct unit, unit, &plan->units)
+        slice_builder_add(&builder, unit);
+    for (size_t i = pass->holders.len; pass->holders.at[i - 1] != job; i--) {
+        VEC_EACH(struct unit, unit, &group->units)
+            if (builder.slices < least && unit->use->holder == pass->holders.at[i - 1] &&
+                place_is_open(scheduler, job, unit))
+                slice_builder_add(&builder, unit);
+    }
+    if (builder.slices < least)
+        return false;
+    VEC_EACH(struct unit, unit, &builder.units) {
+        if (!unit->use->holder || unit->use->holder == job)
+            continue;
         attempt_drop_unit(scheduler->step, unit->use->holder, unit->name);
         ledger_set_previous_holder(scheduler->ledger, unit, unit->use->holder);
         ledger_set_holder(scheduler->ledger, unit, NULL);
-        step_push(scheduler->step, &plan->units, unit);
     }
+    plan->units = builder.units;
     plan->grade = GRADE_FIT;
     return true;
 }
@@ -69,7 +93,7 @@ static void keep_waiting(struct pass *pass, struct job *job, const struct plan *
             step_push(scheduler->step, &ready, unit);
     }
     if (ready.len > job->record->slices.len)
-        attempt_assign(scheduler->ledger, job, job->record->flavor, &ready);
+        assign_units(scheduler->ledger, job, job->record->flavor, &ready);
     job->pending->obstacle = (struct obstacle){WAIT_SLICES, job->record->flavor,
                                                .protected_until_ms = job->pending->protected_until_ms};
     pass_note_decision(pass);

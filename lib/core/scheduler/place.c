@@ -6,7 +6,6 @@
 #include "core/workload/occupancy.h"
 #include "core/workload/provisioning.h"
 #include "core/workload/unplaced.h"
-#include "util/sort.h"
 #include "util/str.h"
 
 bool place_is_sound(struct step *step, const struct job *job, const struct unit *unit)
@@ -43,24 +42,33 @@ struct vec place_vacancies(struct scheduler *scheduler, const struct job *job, s
     struct vec vacancies = {0};
     const struct vec *units =
         job->record->slices.len ? &group->units : ledger_unheld(scheduler->ledger, group);
-    for (size_t i = 0; i < units->len && vacancies.len < most; i++)
-        if (!unit_holder(units->at[i], job) && place_is_open(scheduler, job, units->at[i]))
-            step_push(scheduler->step, &vacancies, units->at[i]);
+    struct slice_builder builder = {scheduler->step, .size = group->slice_size};
+    for (size_t i = 0; i < units->len && (size_t)builder.slices < most; i++) {
+        if (unit_holder(units->at[i], job) || !place_is_open(scheduler, job, units->at[i]))
+            continue;
+        step_push(scheduler->step, &vacancies, units->at[i]);
+        slice_builder_add(&builder, units->at[i]);
+    }
     return vacancies;
+}
+
+bool place_may_complete_in(const struct job *job, const char *flavor, const struct group *group)
+{
+    const struct record *record = job->record;
+    bool is_alike =
+        group ? str_eq(group->zone, record->zone) && group->needs_forming == record_is_on_cubes(record)
+              : !record_is_on_cubes(record);
+    return record->stage == STAGE_IDLE ||
+           (str_eq(flavor, record->flavor) && (is_alike || !record->slices.len));
 }
 
 bool place_is_familiar(const struct job *job, const struct unit *unit)
 {
     const struct attempt *last = record_last_attempt(job->record);
     return unit->use->holder == job ||
-           (last && str_index(unit->name, last->slices.at, last->slices.len) >= 0);
+           (last && (str_index(unit->name, last->slices.at, last->slices.len) >= 0 ||
+                     str_index(unit->name, last->cubes.at, last->cubes.len) >= 0));
 }
-
-struct choice {
-    struct unit *unit;
-    unsigned drawbacks;
-    int64_t waste;
-};
 
 int64_t place_waste(const struct unit *unit)
 {
@@ -70,43 +78,4 @@ int64_t place_waste(const struct unit *unit)
         chips += unit_holder(other, NULL) ? 0 : other->summary.shape.chips;
     }
     return chips;
-}
-
-/* One bit for each drawback, the gravest highest. */
-static unsigned drawbacks_of(const struct job *job, const struct unit *unit)
-{
-    const bool drawbacks[] = {
-        unit->use->holder != job,
-        unit->use->backfill && unit->use->backfill->job != job,
-        !place_is_ready(job, unit),
-        !place_is_familiar(job, unit),
-        unit_is_subslice(unit),
-        !provisioning_came_for(job, unit),
-        unit->parent->losses_ms[0] || unit->parent->accuser,
-        unit->summary.ends_ms != 0,
-    };
-    unsigned bits = 0;
-    for (size_t i = 0; i < ARRAY_LEN(drawbacks); i++)
-        bits = bits << 1 | drawbacks[i];
-    return bits;
-}
-
-static int choice_order(const void *left, const void *right)
-{
-    const struct choice *a = left, *b = right;
-    int order = COMPARE(a->drawbacks, b->drawbacks);
-    order = order ? order : COMPARE(a->waste, b->waste);
-    return order ? order : str_order(a->unit->name, b->unit->name);
-}
-
-void place_choose(struct step *step, const struct job *job, struct vec *units, size_t count)
-{
-    if (units->len <= count)
-        return;
-    struct choice *choices = arena_alloc(step->scratch, units->len, sizeof *choices);
-    VEC_EACH(struct unit, unit, units)
-        choices[unit_index] = (struct choice){unit, drawbacks_of(job, unit), place_waste(unit)};
-    sort_first(choices, units->len, sizeof *choices, count, choice_order);
-    for (units->len = 0; units->len < count; units->len++)
-        units->at[units->len] = choices[units->len].unit;
 }

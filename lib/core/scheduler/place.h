@@ -12,12 +12,13 @@ bool place_is_open(struct scheduler *scheduler, const struct job *job, const str
 /* Whether a slice that nobody holds can be claimed now, and not only after writes that are under way. */
 bool place_is_ready(const struct job *job, const struct unit *unit);
 
-/* The slices of the group that the job holds or could take: the first `most` by name. */
+/* The units of the group that the job holds or could take, by name, until they make `most` slices. */
 struct vec place_vacancies(struct scheduler *scheduler, const struct job *job, struct group *group,
                            size_t most);
 
-/* Cuts the list down to the `count` that suit the job best. */
-void place_choose(struct step *step, const struct job *job, struct vec *units, size_t count);
+/* A job that holds slices preempts or provisions only to complete the set that it has. Without a group, the
+ * rest would be provisioned. */
+bool place_may_complete_in(const struct job *job, const char *flavor, const struct group *group);
 
 /* Whether the job holds the slice, or ran on it in its last attempt. */
 bool place_is_familiar(const struct job *job, const struct unit *unit);

@@ -1,6 +1,7 @@
 #include "core/scheduler/plan.h"
 
 #include "core/scheduler/backfill.h"
+#include "core/scheduler/choose.h"
 #include "core/scheduler/place.h"
 #include "core/scheduler/preempt.h"
 #include "core/workload/flavors.h"
@@ -11,8 +12,9 @@
 /* The vacancies of one zone that a job would take. */
 struct pick {
     struct vec units;
-    size_t vacancies, familiar, refusals;
-    int64_t waste;
+    size_t vacancies, familiar, refusals, degraded;
+    int64_t slices, waste;
+    bool needs_forming;
 };
 
 /* The hardware of one flavor, as a job finds it. */
@@ -29,51 +31,49 @@ static struct pick pick_from(struct scheduler *scheduler, const struct job *job,
     pick.vacancies = pick.units.len;
     for (size_t i = 0; job->record->unplaced.slices.len && i < group->units.len; i++)
         pick.refusals += unplaced_avoids(job, group->units.at[i]);
-    place_choose(scheduler->step, job, &pick.units, (size_t)job->request.wanted.most);
+    choose_slices(scheduler->step, job, &pick.units, (size_t)job->request.wanted.most);
+    pick.slices = slice_count(scheduler->step, group->slice_size, &pick.units);
+    pick.needs_forming = group->needs_forming;
     VEC_EACH(struct unit, unit, &pick.units) {
         pick.familiar += place_is_familiar(job, unit) || unit->use->reserver == job;
+        pick.degraded += unit->summary.is_degraded;
         pick.waste += place_waste(unit);
     }
     return pick;
 }
 
-/* The fullest set, away from what the scheduler has refused, in the zone that it knows, else in the tightest,
- * which leaves room for larger jobs. */
+/* The fullest set, away from what the scheduler has refused, in the zone that it knows, else on fixed slices
+ * and in the tightest zone, which both leave room for other jobs. */
 static bool is_better_pick(const struct pick *a, const struct pick *b)
 {
-    int order = COMPARE(a->units.len, b->units.len);
+    int order = COMPARE(a->slices, b->slices);
     order = order ? order : COMPARE(b->refusals, a->refusals);
     order = order ? order : COMPARE(a->familiar, b->familiar);
+    order = order ? order : COMPARE(b->degraded, a->degraded);
     order = order ? order : COMPARE(b->waste, a->waste);
+    order = order ? order : COMPARE(b->needs_forming, a->needs_forming);
     return order ? order > 0 : a->vacancies < b->vacancies;
 }
 
-/* A job that holds slices preempts or provisions only to complete the set that it has. */
-static bool may_complete_in(const struct job *job, const char *flavor, const struct group *group)
-{
-    const struct record *record = job->record;
-    bool in_zone = !group || !record->slices.len || str_eq(group->zone, record->zone);
-    return record->stage == STAGE_IDLE || (str_eq(flavor, record->flavor) && in_zone);
-}
-
-/* It looks at no more than `most` vacancies of each zone. */
+/* It looks at the vacancies for no more than `most` slices in each zone. */
 static struct offer find_offer(struct scheduler *scheduler, const struct job *job, const char *flavor,
                                size_t most)
 {
-    struct offer offer = {.can_provision = may_complete_in(job, flavor, NULL) &&
+    struct offer offer = {.can_provision = place_may_complete_in(job, flavor, NULL) &&
                                            flavor_if_provisions(scheduler->workloads, job, flavor)};
     offer.exists = offer.can_provision;
     VEC_EACH(struct group, group, &job_demand(scheduler->fleet, job)->groups) {
         if (!str_eq(group->flavor, flavor))
             continue;
         offer.exists = true;
-        if ((int64_t)group->units.len >= job->request.wanted.least)
+        if (group->slices >= job->request.wanted.least)
             step_push(scheduler->step, &offer.groups, group);
         else if (!offer.can_provision)
             continue;
         struct pick pick = pick_from(scheduler, job, group, most);
-        bool is_full = wanted_grant(job->request.wanted, (int64_t)pick.units.len);
-        if ((is_full || may_complete_in(job, flavor, group)) && is_better_pick(&pick, &offer.best))
+        bool is_full = wanted_grant(job->request.wanted, pick.slices);
+        bool may_be_completed = !group->needs_forming && place_may_complete_in(job, flavor, group);
+        if ((is_full || may_be_completed) && is_better_pick(&pick, &offer.best))
             offer.best = pick;
     }
     return offer;
@@ -94,7 +94,7 @@ static void try_preempting(struct scheduler *scheduler, struct job *job, const s
     else if (!backfill_of(scheduler, job))
         return;
     VEC_EACH(struct group, group, &offer->groups) {
-        if (!may_preempt || !may_complete_in(job, group->flavor, group))
+        if (!may_preempt || !place_may_complete_in(job, group->flavor, group))
             continue;
         struct plan found = preempt_search(scheduler, job, plan->account, group);
         int64_t until_ms = found.obstacle.protected_until_ms,
@@ -136,7 +136,7 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
          has_asked_here = has_asked && account == job->allocation.account;
     bool may_ask = has_asked ? has_asked_here
                              : offer.can_provision && !provisioning_is_passed_over(job, account->flavor);
-    bool is_full = wanted_grant(job->request.wanted, (int64_t)offer.best.units.len);
+    bool is_full = wanted_grant(job->request.wanted, offer.best.slices);
     plan.level = quota_borrow_level(account, chips);
     if (!has_asked_here && chips > quota_available(account, VIEW_DECIDED)) {
         plan.obstacle.wait = WAIT_QUOTA;
@@ -167,7 +167,7 @@ static const char *unlisted_flavor(struct fleet *fleet, const struct job *job, c
         bool listed = false;
         VEC_EACH(struct account, account, accounts)
             listed |= str_eq(account->flavor, group->flavor);
-        if (!listed && (int64_t)group->units.len >= job->request.wanted.least &&
+        if (!listed && group->slices >= job->request.wanted.least &&
             request_accepts_flavor(&job->request, group->flavor))
             return group->flavor;
     }

@@ -1,6 +1,7 @@
 #include "core/scheduler/preempt.h"
 
 #include "core/scheduler/backfill.h"
+#include "core/scheduler/choose.h"
 #include "core/scheduler/fair.h"
 #include "core/scheduler/place.h"
 #include "core/scheduler/search.h"
@@ -154,9 +155,7 @@ static void add_held_unit(struct search *search, struct unit *unit)
     }
     if (!holders || !place_is_open(search->scheduler, search->job, unit))
         return;
-    struct held_unit *held =
-        arena_copy(search->scheduler->step->scratch, &(struct held_unit){unit, holders}, 1, sizeof *held);
-    step_push(search->scheduler->step, &search->held_units, held);
+    struct held_unit *held = search_add_held(search, unit, holders);
     VEC_EACH(struct unit, other, &unit->overlapping)
         if (other->use->holder)
             step_push(search->scheduler->step, &other->use->holder->pending->candidate->held_units, held);
@@ -166,7 +165,8 @@ bool preempt_may_hold_any(const struct fleet *fleet, const struct job *job, cons
 {
     const struct unit *sample = group->units.at[0];
     return str_eq(job->record->zone, group->zone) &&
-           (fleet->has_subslices || str_eq(job->record->topology, sample->summary.shape.topology));
+           (fleet->has_subslices || group->needs_forming ||
+            str_eq(job->record->topology, sample->summary.shape.topology));
 }
 
 static void add_held_units(struct search *search, const struct group *group)
@@ -239,7 +239,7 @@ static bool try_mode(struct search *search, bool may_borrow)
 {
     for (int round = 0; round < 2; round++) {
         VEC_EACH(struct candidate, candidate, &search->candidates) {
-            if (round == 0 && search->units_found >= search->units_needed)
+            if (round == 0 && search->slices_found >= search->slices_needed)
                 break;
             if (!search_can_use(search, candidate) || !is_still_preemptible(search, candidate, may_borrow))
                 continue;
@@ -267,10 +267,36 @@ static bool search_classic(struct search *search)
     return try_mode(search, borrow_first) || try_mode(search, !borrow_first);
 }
 
-static bool find_victims(struct search *search)
+static bool find_in(struct search *search, const struct block_tally *block)
 {
+    search->only_block = block;
     return search->candidates.len &&
            (search->scheduler->step->options.fair_sharing ? fair_search(search) : search_classic(search));
+}
+
+/* A job that has lost a cube looks beside its others first. Victims in many blocks may use up what a policy
+ * allows before any block has enough, so in the end each block gets a search of its own. */
+static bool find_victims(struct search *search)
+{
+    bool has_several = search->blocks.len > 1;
+    VEC_EACH(struct block_tally, block, &search->blocks)
+        if (has_several && block->is_own && block->most >= search->slice_size && find_in(search, block))
+            return true;
+    if (find_in(search, NULL))
+        return true;
+    VEC_EACH(struct block_tally, block, &search->blocks)
+        if (has_several && !block->is_own && block->most >= search->slice_size && find_in(search, block))
+            return true;
+    return false;
+}
+
+static struct vec cubes_for(struct search *search, struct vec vacancies)
+{
+    VEC_EACH(struct held_unit, held, &search->held_units)
+        if (!held->holders_left)
+            step_push(search->scheduler->step, &vacancies, held->unit);
+    choose_slices(search->scheduler->step, search->job, &vacancies, search->slices_needed);
+    return vacancies;
 }
 
 /* Its own slices and the victims' come first, so that no more is kept idle than it must be. */
@@ -284,9 +310,9 @@ static struct vec units_for(struct search *search, struct vec vacancies)
     VEC_EACH(struct held_unit, held, &search->held_units)
         if (!held->holders_left)
             step_push(search->scheduler->step, &units, held->unit);
-    place_choose(search->scheduler->step, search->job, &units, search->units_needed);
+    choose_slices(search->scheduler->step, search->job, &units, search->slices_needed);
 
-    place_choose(search->scheduler->step, search->job, &vacancies, search->units_needed - units.len + own);
+    choose_slices(search->scheduler->step, search->job, &vacancies, search->slices_needed - units.len + own);
     VEC_EACH(struct unit, unit, &vacancies)
         if (unit->use->holder != search->job)
             step_push(search->scheduler->step, &units, unit);
@@ -298,7 +324,7 @@ static struct plan plan_of(struct search *search, struct vec vacancies)
     struct plan plan = {.grade = GRADE_RECLAIM,
                         .level = quota_borrow_level(search->account, search->chips),
                         .account = search->account,
-                        .units = units_for(search, vacancies)};
+                        .units = (search->slice_size > 1 ? cubes_for : units_for)(search, vacancies)};
     VEC_EACH(struct candidate, victim, &search->victims) {
         step_push(search->scheduler->step, &plan.victims, victim->job);
         if (victim->class == CLASS_OWN_QUEUE)
@@ -314,7 +340,8 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
                             .job = job,
                             .account = account,
                             .chips = job->record->chips,
-                            .units_needed = group ? (size_t)job->request.wanted.least : 0};
+                            .slice_size = group ? group->slice_size : 1,
+                            .slices_needed = group ? (size_t)job->request.wanted.least : 0};
     struct plan plan = {0};
     find_candidates(&search, group);
     if (!search.candidates.len)
@@ -322,7 +349,8 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
     struct vec vacancies = group ? place_vacancies(scheduler, job, group, SIZE_MAX) : (struct vec){0},
                everyone = search.candidates;
     size_t mark = ledger_begin(scheduler->ledger);
-    search.units_found = vacancies.len;
+    VEC_EACH(struct unit, unit, &vacancies)
+        search_add_vacancy(&search, unit);
     search.candidates = (struct vec){0};
     VEC_EACH(struct candidate, candidate, &everyone)
         if (due_or_requeue(scheduler->step, protected_until_ms(candidate->job)))

@@ -24,6 +24,11 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
         *(struct victim *)LIST_GROW(scheduler->step->scratch, reservation.victims) =
             (struct victim){victim->entry.object->uid, victim->record->attempt, request_of(victim->record)};
     }
+    /* The victims' cubes may be in another block than its own. */
+    const struct record before = *job->record;
+    LIST_EACH(struct holding, holding, before.slices)
+        if (holding->partition && !vec_has(&plan->units, fleet_unit(scheduler->fleet, holding->name)))
+            attempt_drop_unit(scheduler->step, job, holding->name);
     attempt_reserve(scheduler->ledger, job, reservation, &plan->units);
 }
 
@@ -72,10 +77,32 @@ bool reservation_evicts_nobody(struct scheduler *scheduler, const struct job *jo
     return !admitted || !str_eq(admitted->reason, "Preempting");
 }
 
+static struct vec held_and_reserved(struct fleet *fleet, const struct record *record)
+{
+    struct vec units = {0};
+    LIST_EACH(struct holding, holding, record->slices)
+        step_push(fleet->step, &units, fleet_unit(fleet, holding->name));
+    LIST_EACH(const char *, name, record->reservation.slices)
+        step_push(fleet->step, &units, fleet_unit(fleet, *name));
+    return units;
+}
+
+static bool make_a_set(struct step *step, const struct job *job, const struct vec *units)
+{
+    const struct unit *first = vec_get(units, 0);
+    VEC_EACH(struct unit, unit, units)
+        if (unit->summary.needs_forming != first->summary.needs_forming)
+            return false;
+    size_t size = first ? slice_size(&job->request.shape, first) : 1;
+    int64_t slices = slice_count(step, size, units);
+    return wanted_allows(job->request.wanted, slices) && (size_t)slices * size == units->len;
+}
+
 static bool units_can_be_had(struct fleet *fleet, const struct job *job)
 {
     const struct record *record = job->record;
-    if (!wanted_allows(job->request.wanted, record_granted(record) + (int64_t)record->reservation.slices.len))
+    struct vec units = held_and_reserved(fleet, record);
+    if (!make_a_set(fleet->step, job, &units))
         return false;
     LIST_EACH(const char *, name, record->reservation.slices) {
         const struct unit *unit = fleet_unit(fleet, *name);
@@ -156,16 +183,12 @@ void reservation_review(struct scheduler *scheduler, struct job *job)
 
 struct plan reservation_plan(struct scheduler *scheduler, struct job *job)
 {
-    const struct record *record = job->record;
     struct plan plan = {.account = job->allocation.account};
     if (!units_can_be_had(scheduler->fleet, job) || !has_quota(scheduler->ledger, job, true))
         return plan;
     plan.grade = !reservation_victims_left(scheduler, job, NULL) && has_quota(scheduler->ledger, job, false)
                      ? GRADE_FIT
                      : GRADE_PREEMPT;
-    LIST_EACH(struct holding, holding, record->slices)
-        step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, holding->name));
-    LIST_EACH(const char *, name, record->reservation.slices)
-        step_push(scheduler->step, &plan.units, fleet_unit(scheduler->fleet, *name));
+    plan.units = held_and_reserved(scheduler->fleet, job->record);
     return plan;
 }

@@ -3,6 +3,43 @@
 #include "core/scheduler/backfill.h"
 #include "core/workload/budgets.h"
 
+static struct block_tally *block_of(struct search *search, const struct unit *unit)
+{
+    uint64_t id = search->slice_size > 1 ? unit->summary.block_id : 0;
+    VEC_EACH(struct block_tally, block, &search->blocks)
+        if (block->block_id == id)
+            return block;
+    struct block_tally *block = arena_alloc(search->scheduler->step->scratch, 1, sizeof *block);
+    block->block_id = id;
+    step_push(search->scheduler->step, &search->blocks, block);
+    return block;
+}
+
+static void count_unit(struct search *search, struct block_tally *block, bool is_found)
+{
+    if (is_found)
+        search->slices_found += ++block->found % search->slice_size == 0;
+    else
+        search->slices_found -= block->found-- % search->slice_size == 0;
+}
+
+void search_add_vacancy(struct search *search, const struct unit *unit)
+{
+    struct block_tally *block = block_of(search, unit);
+    block->most++;
+    block->is_own |= unit->use->holder == search->job;
+    count_unit(search, block, true);
+}
+
+struct held_unit *search_add_held(struct search *search, struct unit *unit, size_t holders)
+{
+    struct held_unit *held = arena_alloc(search->scheduler->step->scratch, 1, sizeof *held);
+    *held = (struct held_unit){unit, holders, block_of(search, unit)};
+    held->block->most++;
+    step_push(search->scheduler->step, &search->held_units, held);
+    return held;
+}
+
 static struct allowance *allowance_of(struct search *search, const struct disruption_budget *budget)
 {
     VEC_EACH(struct allowance, allowance, &search->allowances)
@@ -38,12 +75,9 @@ static void set_taken(struct search *search, struct candidate *candidate, bool t
         ledger_restore(search->scheduler->ledger, &candidate->job->allocation);
     VEC_EACH(struct allowance, allowance, &candidate->allowances)
         allowance->pods += (taken ? -1 : 1) * budgets_count(allowance->budget, candidate->job);
-    VEC_EACH(struct held_unit, held, &candidate->held_units) {
-        if (taken)
-            search->units_found += --held->holders_left == 0;
-        else
-            search->units_found -= held->holders_left++ == 0;
-    }
+    VEC_EACH(struct held_unit, held, &candidate->held_units)
+        if (taken ? --held->holders_left == 0 : held->holders_left++ == 0)
+            count_unit(search, held->block, taken);
 }
 
 void search_take(struct search *search, struct candidate *candidate)
@@ -55,15 +89,25 @@ void search_take(struct search *search, struct candidate *candidate)
 bool search_fits(const struct search *search, bool may_borrow)
 {
     struct account *account = search->account;
-    if (search->units_found < search->units_needed || search->chips > quota_available(account, VIEW_DECIDED))
+    if (search->slices_found < search->slices_needed ||
+        search->chips > quota_available(account, VIEW_DECIDED))
         return false;
     return (may_borrow || account->used[VIEW_DECIDED] + search->chips <= account->total) &&
            !backfill_quota_owner(search->scheduler, search->job, account);
 }
 
+static bool frees_units(const struct search *search, const struct candidate *candidate)
+{
+    VEC_EACH(struct held_unit, held, &candidate->held_units)
+        if (!search->only_block || held->block == search->only_block)
+            return true;
+    return false;
+}
+
 bool search_can_use(const struct search *search, const struct candidate *candidate)
 {
-    return !candidate->taken && (candidate->held_units.len || search->units_found >= search->units_needed) &&
+    return !candidate->taken &&
+           (frees_units(search, candidate) || search->slices_found >= search->slices_needed) &&
            search_budgets_allow(search, candidate);
 }
 

@@ -10,10 +10,18 @@ enum victim_class {
     CLASS_OWN_QUEUE,
 };
 
-/* A slice that the preemptor could have once all who hold any of its hosts have left. */
+/* The units of one block. Where a slice is one unit, all count as one block. */
+struct block_tally {
+    uint64_t block_id;
+    size_t found, most; /* that the preemptor could have now, and if all candidates left */
+    bool is_own;        /* it holds some */
+};
+
+/* A unit that the preemptor could have once all who hold any of its hosts have left. */
 struct held_unit {
     struct unit *unit;
     size_t holders_left;
+    struct block_tally *block;
 };
 
 /* What a PodDisruptionBudget still allows, once the victims that have been taken have stopped. */
@@ -37,12 +45,17 @@ struct search {
     const struct job *job;
     struct account *account;
     int64_t chips;
-    size_t units_needed, units_found;
-    struct vec held_units, allowances;
+    size_t slice_size, slices_needed, slices_found;
+    struct vec blocks, held_units, allowances;
+    const struct block_tally *only_block; /* in which victims may free units; NULL for any */
     bool ignores_budgets;
     struct vec candidates; /* in order */
     struct vec victims;    /* of struct candidate, as they were taken */
 };
+
+/* Both note a unit that the preemptor could have: now, or once its holders have left. */
+void search_add_vacancy(struct search *search, const struct unit *unit);
+struct held_unit *search_add_held(struct search *search, struct unit *unit, size_t holders) NEVER_NULL;
 
 /* Finds the budgets that cover a new candidate. */
 void search_note_budgets(struct search *search, struct candidate *candidate);

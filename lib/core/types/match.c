@@ -11,19 +11,14 @@ const char *label_value(label_list labels, const char *key)
     return NULL;
 }
 
-static const struct label *first_missing(label_list labels, label_list wanted)
+bool labels_include(label_list labels, label_list wanted)
 {
     LIST_EACH(struct label, label, wanted) {
         const char *value = label_value(labels, label->key);
         if (!value || !str_eq(value, label->value))
-            return label;
+            return false;
     }
-    return NULL;
-}
-
-bool labels_include(label_list labels, label_list wanted)
-{
-    return !first_missing(labels, wanted);
+    return true;
 }
 
 bool requirement_holds(const struct requirement *requirement, const char *value)
@@ -113,27 +108,38 @@ bool candidate_tolerates(const struct candidate_pod *candidate, const struct tai
            (candidate->flavor && tolerated(candidate->flavor->tolerations, taint));
 }
 
-static bool term_holds(const struct node_term *term, const struct node *node)
+static const char *value_on(const struct candidate_pod *candidate, const struct node *node, const char *key)
+{
+    return node->is_in_cube && str_eq(key, LABEL_TOPOLOGY) ? candidate->topology
+                                                           : label_value(node->labels, key);
+}
+
+static bool term_holds(const struct candidate_pod *candidate, const struct node_term *term,
+                       const struct node *node)
 {
     LIST_EACH(struct requirement, field, term->fields)
         if (!requirement_holds(field, node->object.name))
             return false;
-    /* An empty term selects nothing. */
-    return (term->labels.len || term->fields.len) && requirements_hold(term->labels, node->labels);
+    LIST_EACH(struct requirement, label, term->labels)
+        if (!requirement_holds(label, value_on(candidate, node, label->key)))
+            return false;
+    return term->labels.len || term->fields.len; /* an empty term selects nothing */
 }
 
 struct mismatch candidate_mismatch(const struct candidate_pod *candidate, const struct node *node)
 {
     const struct template *template = candidate->template;
-    const struct label *missing = first_missing(node->labels, template->node_selector);
-    if (missing)
-        return (struct mismatch){.what = "does not match the template's nodeSelector ",
-                                 .detail = missing->key,
-                                 .value = missing->value};
+    LIST_EACH(struct label, wanted, template->node_selector) {
+        const char *value = value_on(candidate, node, wanted->key);
+        if (!value || !str_eq(value, wanted->value))
+            return (struct mismatch){.what = "does not match the template's nodeSelector ",
+                                     .detail = wanted->key,
+                                     .value = wanted->value};
+    }
 
     bool selected = !template->node_terms.len;
     LIST_EACH(struct node_term, term, template->node_terms)
-        selected = selected || term_holds(term, node);
+        selected = selected || term_holds(candidate, term, node);
     if (!selected)
         return (struct mismatch){.what = "does not match the template's required node affinity",
                                  .detail = ""};

@@ -20,11 +20,14 @@ const char *const *capacity_taints(enum capacity capacity);
 bool node_uses_dra(const struct node *node);
 #define USES_DRA "gets its chips through DRA, which Slicegate does not schedule"
 
+#define NO_SLICE_API "is a cube, but the cluster serves no Slices, or the controller may not list them"
+
 /* A template as it would run on some slice. */
 struct candidate_pod {
     const struct template *template;
     enum capacity capacity;
     const struct tpu_flavor *flavor;
+    const char *topology; /* that the hosts of cubes would be labelled with */
 };
 
 /* The custom compute class that its flavor or its template selects, or NULL. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/hash.h"
 #include "util/str.h"
 
 enum {
@@ -118,6 +119,14 @@ const char *names_request(struct arena *arena, const struct object *job, int64_t
     const char *stem = hashed(arena, arena_printf(arena, "%s-%s", job->name, job->uid),
                               MIN((int)strlen(job->name), LONGEST_STEM) + 1 + HASH_LENGTH);
     return arena_printf(arena, "%s-%" PRId64 "-%" PRId64, stem, serial, index);
+}
+
+const char *names_gke_slice(struct arena *arena, const char *topology, text_list partitions)
+{
+    uint64_t sum = 0;
+    LIST_EACH(const char *, id, partitions)
+        sum += hash_fold(str_hash(0, *id), 0);
+    return arena_printf(arena, "slicegate-%s-%012" PRIx64, topology, sum >> 16);
 }
 
 const char *names_pin(struct arena *arena, const struct tpu_job *job, const char *jobset, int64_t index)

@@ -32,3 +32,7 @@ const char *names_gang(struct arena *arena, enum kind kind, const char *name);
 
 /* `name` if an object may be called that, else something like it with a hash. */
 const char *names_object(struct arena *arena, const char *name);
+
+/* It follows from the spec alone, so one name never stands for other partitions and a creation can be
+ * repeated. */
+const char *names_gke_slice(struct arena *arena, const char *topology, text_list partitions);

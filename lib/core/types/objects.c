@@ -27,6 +27,7 @@ static const size_t sizes[KIND_COUNT] = {
     [KIND_RAY_JOB] = sizeof(struct child),
     [KIND_REPLICA_SET] = sizeof(struct replica_set),
     [KIND_BUDGET] = sizeof(struct disruption_budget),
+    [KIND_GKE_SLICE] = sizeof(struct gke_slice),
 };
 
 const char *const capacity_suffixes[] = {"", "-spot", "-flex"};

@@ -25,7 +25,8 @@ enum kind {
     KIND_RAY_CLUSTER,
     KIND_RAY_JOB,
     KIND_REPLICA_SET,
-    KIND_BUDGET, /* PodDisruptionBudget */
+    KIND_BUDGET,    /* PodDisruptionBudget */
+    KIND_GKE_SLICE, /* GKE's Slice, which joins cubes */
     KIND_COUNT
 };
 
@@ -121,6 +122,9 @@ struct node {
     LIST_OF(struct taint) taints; /* likewise */
     struct managed_labels managed;
     bool no_scale_down; /* the autoscaler's annotation is set */
+    /* A cube's hosts have a topology and a Slice's name only while they are in one. `labels` has neither. */
+    bool is_in_cube;
+    const char *gke_slice;
     const char *boot_id;
     bool ready, shutting_down, cordoned;
     int64_t ready_changed_ms, expires_ms;
@@ -216,6 +220,16 @@ struct disruption_budget {
     requirement_list selector;
     int64_t desired_healthy; /* INT64_MAX while Kubernetes has not worked it out */
     bool selects_nothing;
+};
+
+struct gke_slice {
+    struct object object;
+    const char *topology;
+    text_list partitions;
+    const char *claim; /* of the last attempt to have it; NULL unless it is ours */
+    bool is_ready, has_failed;
+    bool was_refused;  /* GKE could not begin to form it, and may try again */
+    const char *state; /* in GKE's words */
 };
 
 struct provisioning_request {

@@ -5,7 +5,7 @@
 #include "core/types/stats.h"
 
 struct core_options {
-    int64_t host_grace_ms, fence_timeout_ms, stuck_timeout_ms, maintenance_lead_ms;
+    int64_t host_grace_ms, fence_timeout_ms, stuck_timeout_ms, maintenance_lead_ms, formation_timeout_ms;
     requirement_list node_selector; /* borrowed; other nodes only have our labels taken off */
     bool fair_sharing;
     bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */

@@ -9,7 +9,8 @@ int64_t record_granted(const struct record *record)
 {
     int64_t count = 0;
     LIST_EACH(struct holding, holding, record->slices)
-        count += holding == record->slices.at || holding->index != holding[-1].index;
+        count += (holding == record->slices.at || holding->index != holding[-1].index) &&
+                 (holding->gke_slice || !holding->partition);
     return count;
 }
 

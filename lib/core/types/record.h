@@ -58,8 +58,14 @@ static inline const struct attempt *record_last_attempt(const struct record *rec
     return record->history.len ? &record->history.at[record->history.len - 1] : NULL;
 }
 
-/* How many slices it holds. The units of one slice share an index. */
+/* How many whole slices it holds. The units of one slice share an index. */
 int64_t record_granted(const struct record *record);
+
+/* Whether it holds cubes, or parts of cubes. It then holds nothing else. */
+static inline bool record_is_on_cubes(const struct record *record)
+{
+    return record->slices.len && record->slices.at[0].partition;
+}
 
 /* NULL unless it holds that unit. */
 const struct holding *record_holding(const struct record *record, const char *unit_name);

@@ -8,7 +8,7 @@
 #include "util/buf.h"
 #include "util/str.h"
 
-enum { USUAL_HOST_CHIPS = 4, CUBE_SIDE = 4, CUBE_CHIPS = 64, LONGEST_CUBED_SIDE = 256, LONGEST_SIDE = 4096 };
+enum { USUAL_HOST_CHIPS = 4, CUBE_SIDE = 4, LONGEST_CUBED_SIDE = 256, LONGEST_SIDE = 4096 };
 #define GB INT64_C(1000000000)
 #define GIB (INT64_C(1) << 30)
 
@@ -238,6 +238,16 @@ static bool has_topology(const struct generation *known, const struct shape *sha
     return true;
 }
 
+int64_t shape_cubes(const struct shape *shape)
+{
+    int64_t sides[3] = {0};
+    if (shape->chips < CUBE_CHIPS || !str_eq(shape->generation, CUBE_GENERATION) ||
+        !has_topology(find_generation(CUBE_GENERATION), shape))
+        return 0;
+    read_sides(shape->topology, sides);
+    return sides[0] <= sides[1] && sides[1] <= sides[2] ? shape->chips / CUBE_CHIPS : 0;
+}
+
 const char *shape_check(struct arena *arena, const struct shape *shape)
 {
     const struct generation *known = find_generation(shape->generation);
@@ -300,5 +310,6 @@ const char *shape_text(struct arena *arena, const struct shape *shape)
 
 shape_set shape_set_of(const struct shape *shape)
 {
-    return UINT64_C(1) << str_hash(str_hash(0, shape->generation), shape->topology) % 61;
+    const char *topology = str_eq(shape->generation, CUBE_GENERATION) ? NULL : shape->topology;
+    return UINT64_C(1) << str_hash(str_hash(0, shape->generation), topology) % 61;
 }

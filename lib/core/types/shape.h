@@ -7,6 +7,11 @@
 #include "util/list.h"
 #include "util/mem.h"
 
+/* GKE forms slices of this generation on demand, from node pools of this shape. */
+#define CUBE_GENERATION "tpu7x"
+#define CUBE_TOPOLOGY "4x4x4"
+enum { CUBE_CHIPS = 64 };
+
 struct shape {
     const char *generation; /* "v5e" */
     const char *topology;   /* "4x4"; NULL if it could not be read */
@@ -19,6 +24,9 @@ static inline int64_t shape_hosts(const struct shape *shape)
 }
 
 bool shape_equal(const struct shape *a, const struct shape *b);
+
+/* How many whole cubes GKE joins for that shape; 0 if it cannot be made of any. */
+int64_t shape_cubes(const struct shape *shape);
 
 /* "v5e 4x4" */
 const char *shape_text(struct arena *arena, const struct shape *shape);
@@ -58,7 +66,7 @@ struct shape_family {
 bool shape_family_at(struct arena *arena, size_t index, struct shape_family *out);
 
 /* A set of shapes, with one bit for each. Two shapes may share a bit, so a set may hold more than it was
- * given. */
+ * given. All that can be made of cubes do. */
 typedef uint64_t shape_set;
 #define ALL_SHAPES UINT64_MAX
 shape_set shape_set_of(const struct shape *shape);

@@ -33,9 +33,13 @@ static const struct field condition_fields[] = {
 static const struct layout condition_layout = LAYOUT(struct condition, condition_fields);
 
 static const struct field holding_fields[] = {
-    FIELD(struct holding, index, "index", COUNT),    FIELD(struct holding, name, "name", FIELD_TEXT),
-    FIELD(struct holding, pool, "pool", FIELD_TEXT), FIELD(struct holding, digest, "hostDigest", FIELD_TEXT),
+    FIELD(struct holding, index, "index", COUNT),
+    FIELD(struct holding, name, "name", FIELD_TEXT),
+    FIELD(struct holding, pool, "pool", FIELD_TEXT),
+    FIELD(struct holding, digest, "hostDigest", FIELD_TEXT),
     FIELD(struct holding, lost, "lost", FIELD_FLAG),
+    FIELD(struct holding, partition, "partitionId", FIELD_TEXT),
+    FIELD(struct holding, gke_slice, "gkeSlice", FIELD_TEXT),
 };
 static const struct layout holding_layout = LAYOUT(struct holding, holding_fields);
 
@@ -49,6 +53,7 @@ static const struct layout victim_layout = LAYOUT(struct victim, victim_fields);
 static const struct field attempt_fields[] = {
     FIELD(struct attempt, number, "attempt", COUNT),
     FIELD(struct attempt, slices, "slices", LIST(text_layout)),
+    FIELD(struct attempt, cubes, "cubes", LIST(text_layout)),
     FIELD(struct attempt, started_ms, "startedAt", FIELD_TIME),
     FIELD(struct attempt, ready_ms, "readyAt", FIELD_TIME),
     FIELD(struct attempt, first_step_ms, "firstStepAt", FIELD_TIME),
@@ -148,6 +153,7 @@ static const struct field record_fields[] = {
     RECORD(unplaced.slices, "record.unplaced.slices", LIST(text_layout)),
     RECORD(unplaced.since_ms, "record.unplaced.since", FIELD_TIME),
     RECORD(unplaced.message, "record.unplaced.message", FIELD_TEXT),
+    RECORD(unplaced.is_unformed, "record.unplaced.formationFailed", FIELD_FLAG),
     RECORD(unplaced.has_evicted, "record.unplaced.hasPreempted", FIELD_FLAG),
     RECORD(unplaced.may_not_evict, "record.unplaced.mayNotPreempt", FIELD_FLAG),
     RECORD(check.generation, "record.check.generation", FIELD_NUMBER),
@@ -191,6 +197,9 @@ static const struct field slice_status_fields[] = {
     FIELD(struct slice_status, hosts, "hosts", COUNT),
     FIELD(struct slice_status, ready_hosts, "readyHosts", COUNT),
     FIELD(struct slice_status, holders, "holders", LIST(text_layout)),
+    FIELD(struct slice_status, block, "block", FIELD_TEXT),
+    FIELD(struct slice_status, gke_slices, "gkeSlices", LIST(text_layout)),
+    FIELD(struct slice_status, is_degraded, "degraded", FIELD_FLAG),
     FIELD(struct slice_status, available_until_ms, "availableUntil", FIELD_TIME),
     FIELD(struct slice_status, quarantined_until_ms, "quarantinedUntil", FIELD_TIME),
     FIELD(struct slice_status, losses, "recentLosses", LIST(time_layout)),

@@ -101,8 +101,10 @@ void condition_remove(struct arena *arena, condition_list *conditions, const cha
 struct holding {
     int64_t index; /* of the slice that it is part of */
     const char *name, *pool;
-    const char *digest; /* of the hosts' names, UIDs and boot IDs when the slice was claimed */
-    bool lost;          /* one of its hosts was at fault in this attempt */
+    const char *digest;    /* of the hosts' names, UIDs and boot IDs when the slice was claimed */
+    bool lost;             /* one of its hosts was at fault in this attempt */
+    const char *partition; /* GKE's id of a cube, or of part of one */
+    const char *gke_slice; /* that is made of it; NULL while its slice lacks cubes */
 };
 
 struct victim {
@@ -132,7 +134,8 @@ struct provisioning {
 
 struct attempt {
     int64_t number;
-    text_list slices;
+    text_list slices; /* by index: each one's unit, or its Slice if it has several */
+    text_list cubes;  /* of those Slices */
     int64_t started_ms, ready_ms, first_step_ms, ended_ms;
     enum cause cause;
     const char *message;
@@ -188,11 +191,12 @@ struct finished {
     int64_t through_ms; /* when the last of them did */
 };
 
-/* What the scheduler has refused since the job last ran. */
+/* What the scheduler has refused, or GKE has failed to form, since the job last ran. */
 struct unplaced {
     text_list slices; /* that its workers were not placed on */
     int64_t since_ms; /* the last time */
     const char *message;
+    bool is_unformed;   /* the last time it was GKE */
     bool has_evicted;   /* others were stopped for its latest attempt */
     bool may_not_evict; /* since they would be stopped in vain */
 };
@@ -252,6 +256,9 @@ struct slice_status {
     const char *reason, *accelerator, *topology, *flavor, *zone;
     int64_t hosts, ready_hosts;
     text_list holders;
+    const char *block; /* these three are of a cube */
+    text_list gke_slices;
+    bool is_degraded;
     int64_t available_until_ms, quarantined_until_ms;
     LIST_OF(int64_t) losses; /* when it was lost, within the last hour */
     const char *accuser;     /* the UID of a job that crashed here first and then ran well elsewhere */

@@ -24,7 +24,8 @@ struct launch {
     int64_t attempt, slices /* that it has been granted */, hosts /* of one slice */, chips /* of one host */;
     const char *claim, *accelerator_label, *topology;
     const char *parent_topology,
-        *subslice_label;            /* on a sub-slice: its parent's shape, and GKE's id label for its own */
+        *subslice_label; /* on a sub-slice: its parent's shape, and GKE's id label for its own */
+    bool is_on_cubes;
     const char *consumes;           /* the ProvisioningRequest that the workers consume, or NULL */
     const struct companion *sample; /* whose Job or pod a dry run tries; NULL for the workers' */
     enum capacity capacity;
@@ -60,6 +61,7 @@ struct source_write {
     /* WRITE_START */
     const struct launch *launch; /* NULL to resume a source without labelling it */
     const char *pool;            /* of a pod on a slice of several hosts */
+    const char *gke_slice;       /* in its place, on cubes */
     bool leads;
 
     /* WRITE_END: the condition that has ended the gang. */
@@ -99,9 +101,12 @@ enum write_type {
     WRITE_UNTRACK,       /* keep a pod's Job from counting how it ends */
     WRITE_DETACH,        /* take a pod out of its ReplicaSet, which then makes another; under the version */
     WRITE_HAND_BACK,     /* undo what the admission policies did, under the version */
-    WRITE_CREATE_SLICE,  /* an empty TpuSlice */
-    WRITE_DELETE,        /* by UID and in the background; `force` ends a pod's grace period */
-    WRITE_KEEP_POD,      /* make `owner` the owner of an ended pod, so that it outlives its Job */
+    WRITE_CREATE_GKE_SLICE, /* from `gke_slice` */
+    WRITE_CLAIM_GKE_SLICE,  /* give it the claim in `gke_slice`, under the version */
+    WRITE_CREATE_SLICE,     /* an empty TpuSlice */
+    WRITE_DELETE,           /* by UID and in the background; `force` ends a pod's grace period */
+    WRITE_DELETE_GKE_SLICE, /* under the version, so that it cannot follow a new claim */
+    WRITE_KEEP_POD,         /* make `owner` the owner of an ended pod, so that it outlives its Job */
     WRITE_DRY_RUN,    /* of the JobSet, Job or pod from `launch`, or of all its pods against the namespace's
                          quotas */
     WRITE_READ,       /* no write, but a read that bypasses the watch */
@@ -137,6 +142,7 @@ struct write {
         const struct launch *launch;
         const struct capacity_request *capacity_request;
         const struct source_write *source;
+        const struct gke_slice *gke_slice;
         struct event event;
         struct usage usage;
     };

@@ -16,7 +16,7 @@ enum { USUAL_ACCEPTANCE_BYTES = 104 };
 static bool fleet_shows(const struct fleet *fleet, const struct shape *shape)
 {
     MAP_EACH(struct unit, unit, &fleet->units)
-        if (shape_equal(&unit->summary.shape, shape))
+        if (slice_can_use(shape, unit))
             return true;
     return false;
 }

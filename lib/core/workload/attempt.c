@@ -13,65 +13,14 @@
 
 enum { HISTORY_LENGTH = 10, MOST_SLICES_NAMED = 8 };
 
-static int64_t former_index(const struct record *record, const struct unit *unit)
-{
-    const struct holding *holding = record_holding(record, unit->name);
-    const struct attempt *last = record_last_attempt(record);
-    if (holding)
-        return holding->index;
-    return last ? str_index(unit->name, last->slices.at, last->slices.len) : -1;
-}
-
-/* Those that it holds choose first, then those that it ran on, and the rest fill the gaps. */
-static struct unit **assign_indexes(struct step *step, const struct job *job, const struct vec *units)
-{
-    int64_t count = job->request.wanted.most, gap = 0;
-    struct unit **by_index = arena_alloc(step->scratch, (size_t)count, sizeof(struct unit *));
-    bool *has_index = arena_alloc(step->scratch, units->len, sizeof *has_index);
-    for (int turn = 0; turn < 3; turn++) {
-        VEC_EACH(struct unit, unit, units) {
-            if (has_index[unit_index] || (turn == 0 && unit->use->holder != job))
-                continue;
-            while (turn == 2 && gap < count && by_index[gap])
-                gap++;
-            int64_t index = turn == 2 ? gap : former_index(job->record, unit);
-            if (index >= 0 && index < count && !by_index[index]) {
-                by_index[index] = unit;
-                has_index[unit_index] = true;
-            }
-        }
-    }
-    return by_index;
-}
-
-void attempt_assign(struct ledger *ledger, struct job *job, const char *flavor, const struct vec *units)
-{
-    struct record *record = record_edit(job);
-    struct unit **by_index = assign_indexes(ledger->step, job, units);
-    struct holding *holdings = arena_alloc(ledger->step->scratch, units->len, sizeof *holdings);
-    size_t count = 0;
-    for (int64_t index = 0; index < job->request.wanted.most; index++) {
-        struct unit *unit = by_index[index];
-        if (!unit)
-            continue;
-        holdings[count++] =
-            (struct holding){index, unit->name, unit->summary.pool, unit->summary.digest, false};
-        ledger_set_holder(ledger, unit, job);
-        fleet_note_new_claim(unit);
-        record->zone = unit->summary.zone;
-    }
-    record->slices.at = holdings;
-    record->slices.len = count;
-    record->flavor = arena_strdup(ledger->step->scratch, flavor);
-}
-
 static const char *describe_claim(struct step *step, const struct job *job)
 {
     const struct record *record = job->record;
     struct buf text = {0};
-    buf_printf(&text, "attempt %" PRId64 " has %zu %s slice%s of flavor %s: ", record->attempt,
-               record->slices.len, shape_text(step->scratch, &job->request.shape), PLURAL(record->slices.len),
-               record->flavor);
+    int64_t slices = record_granted(record);
+    buf_printf(&text, "attempt %" PRId64 " has %" PRId64 " %s slice%s of flavor %s%s: ", record->attempt,
+               slices, shape_text(step->scratch, &job->request.shape), PLURAL(slices), record->flavor,
+               record_is_on_cubes(record) ? ", formed from" : "");
     for (size_t i = 0; i < MIN(record->slices.len, MOST_SLICES_NAMED); i++)
         buf_printf(&text, "%s%s", i ? ", " : "", record->slices.at[i].name);
     if (record->slices.len > MOST_SLICES_NAMED)
@@ -144,6 +93,18 @@ static struct attempt *edit_entry(struct step *step, struct record *record)
     return &history[record->history.len - 1];
 }
 
+/* The names of its Slices, if each has several cubes. */
+static text_list joined_slices(struct step *step, const struct record *record)
+{
+    size_t count = (size_t)record_granted(record);
+    if (!count || count == record->slices.len)
+        return (text_list){0};
+    const char **names = arena_alloc(step->scratch, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = record->slices.at[i * record->slices.len / count].gke_slice;
+    return (text_list){names, count};
+}
+
 void attempt_note_runner(struct step *step, struct job *job)
 {
     struct record *record = record_edit(job);
@@ -156,13 +117,15 @@ void attempt_note_runner(struct step *step, struct job *job)
     const char **names = arena_alloc(step->scratch, record->slices.len, sizeof *names);
     for (size_t i = 0; i < record->slices.len; i++)
         names[i] = record->slices.at[i].name;
+    text_list units = {names, record->slices.len}, joined = joined_slices(step, record);
     if (record->history.len >= HISTORY_LENGTH) {
         record->history.at += record->history.len - (HISTORY_LENGTH - 1);
         record->history.len = HISTORY_LENGTH - 1;
     }
     *(struct attempt *)LIST_GROW(step->scratch, record->history) =
         (struct attempt){.number = record->attempt,
-                         .slices = {names, record->slices.len},
+                         .slices = joined.len ? joined : units,
+                         .cubes = joined.len ? units : joined,
                          .started_ms = whole_seconds(step->now_ms)};
 }
 
@@ -238,10 +201,15 @@ void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name
 {
     struct record *record = record_edit(job);
     struct holding *holdings = LIST_EDIT(step->scratch, record->slices);
+    const struct holding *dropped = record_holding(record, unit_name);
+    int64_t index = dropped ? dropped->index : UNSET;
     size_t kept = 0;
-    for (size_t i = 0; i < record->slices.len; i++)
+    for (size_t i = 0; i < record->slices.len; i++) {
+        if (holdings[i].index == index)
+            holdings[i].gke_slice = NULL;
         if (!str_eq(holdings[i].name, unit_name))
             holdings[kept++] = holdings[i];
+    }
     record->slices.len = kept;
 }
 

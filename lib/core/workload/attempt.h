@@ -1,10 +1,7 @@
-/* The only changes of a job's stage and phase, and of what it holds. */
+/* The only changes of a job's stage and phase, and with assign.h of what it holds. */
 #pragma once
 
 #include "core/workload/job.h"
-
-/* Makes `units` what the job holds, each at the index that it had before if it had one. */
-void attempt_assign(struct ledger *ledger, struct job *job, const char *flavor, const struct vec *units);
 
 /* Opens the next attempt on a full set. */
 void attempt_claim(struct step *step, struct job *job);

@@ -8,6 +8,7 @@
 #include "core/fleet/health.h"
 #include "core/fleet/summary.h"
 #include "core/types/keys.h"
+#include "core/workload/formation.h"
 #include "util/str.h"
 
 const char *blame_pod_text(struct step *step, const struct pod *pod)
@@ -86,7 +87,10 @@ struct ending blame_hosts(struct fleet *fleet, struct job *job, enum patience pa
         if (rank(fault.cause) > rank(worst.cause))
             worst = fault;
     }
-    return worst;
+    const char *broken = job->record->jobset_ms && rank(worst.cause) < rank(CAUSE_SLICE_LOST)
+                             ? formation_fault(fleet, job)
+                             : NULL;
+    return broken ? (struct ending){.cause = CAUSE_SLICE_LOST, .message = broken} : worst;
 }
 
 static struct ending crash(struct fleet *fleet, const struct job *job, const struct pod *pod,

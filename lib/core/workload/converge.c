@@ -3,6 +3,7 @@
 #include "core/cache/groups.h"
 #include "core/drivers/placeholder_pods.h"
 #include "core/types/names.h"
+#include "core/workload/formation.h"
 #include "core/workload/intake.h"
 #include "core/workload/launch.h"
 #include "core/workload/node_labels.h"
@@ -55,7 +56,8 @@ static bool may_launch(struct workloads *workloads, const struct job *job)
         if (!entry->is_deleted)
             return false;
     if (verify_sees_live_pod(job) || verify_sees_objects(job) || placeholders_remain(job->entry.owned) ||
-        !node_labels_are_ready(workloads->fleet, job) || job->side_backoff.in_flight)
+        !node_labels_are_ready(workloads->fleet, job) || !formation_is_complete(workloads->fleet, job) ||
+        job->side_backoff.in_flight)
         return false;
     requeue_next_step(workloads->step);
     /* A claim that was withdrawn had the same label, and would draw workers to hosts that are not theirs. */
@@ -134,6 +136,8 @@ void converge_job(struct workloads *workloads, struct job *job)
         launch(workloads, job);
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
         clean_up(workloads->fleet, job);
+    if (record->stage == STAGE_CLAIMED && !job->draft.record)
+        formation_converge(workloads->drivers, job);
     if (job->driver->start)
         converge_gang(workloads, job);
 }

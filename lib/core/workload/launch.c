@@ -69,8 +69,11 @@ struct write launch_write(struct fleet *fleet, const struct job *job, enum write
         launch->accelerator_label = unit->summary.accelerator_label;
         launch->capacity = candidate.capacity;
         launch->flavor = candidate.flavor;
-        launch->subslice_label = unit->summary.subslice_label;
-        launch->parent_topology = unit_is_subslice(unit) ? unit->parent->summary.shape.topology : NULL;
+        launch->is_on_cubes = unit->summary.needs_forming;
+        if (unit_is_subslice(unit) && !launch->is_on_cubes) {
+            launch->subslice_label = unit->summary.subslice_label;
+            launch->parent_topology = unit->parent->summary.shape.topology;
+        }
     }
     return (struct write){.type = type,
                           .kind = kind,

@@ -6,6 +6,7 @@
 #include "core/workload/attempt.h"
 #include "core/workload/blame.h"
 #include "core/workload/dry_run.h"
+#include "core/workload/formation.h"
 #include "core/workload/move.h"
 #include "core/workload/occupancy.h"
 #include "core/workload/pod_summary.h"
@@ -303,6 +304,11 @@ static void watch_claimed(struct workloads *workloads, struct job *job)
         return;
     }
     struct ending ending = reason_to_withdraw(workloads, job);
+    struct ending unformed = ending.cause ? (struct ending){0} : formation_review(fleet, job);
+    if (unformed.cause) {
+        attempt_end(fleet->step, job, unformed);
+        return;
+    }
     const char *delay =
         job->side_backoff.failures > 1
             ? step_printf(fleet->step, "its JobSet cannot be created yet: %s",
@@ -310,7 +316,9 @@ static void watch_claimed(struct workloads *workloads, struct job *job)
             : NULL;
     int64_t trying_since_ms =
         MAX(record->since_ms, fleet->cache->synced_ms); /* nobody tries while nobody leads */
-    if (ending.cause && job->untried_attempt == record->attempt && !job->side_backoff.in_flight)
+    /* A claim that is withdrawn uses up no time, and would be made again. */
+    if (ending.cause && ending.cause != CAUSE_RUN_TIME_EXCEEDED && job->untried_attempt == record->attempt &&
+        !job->side_backoff.in_flight)
         attempt_withdraw(fleet->step, job);
     else if (ending.cause)
         attempt_end(fleet->step, job, ending);
@@ -334,7 +342,8 @@ static void watch_ending(struct workloads *workloads, struct job *job)
         return;
     /* The watch of nodes may lag behind that of pods, and a host's fault would change the verdict. */
     bool may_change = cause_is_own(record->ending.cause) || record->ending.cause == CAUSE_EVICTED;
-    bool hosts_read = !may_change || verify_hosts(workloads, job);
+    bool is_probed = !cause_is_own(record->ending.cause) || formation_has_been_probed(workloads->step, job);
+    bool hosts_read = !may_change || (is_probed && verify_hosts(workloads, job));
     if (verify_pods_stopped(workloads, job) && hosts_read)
         restart_judge(workloads, job);
 }

@@ -1,5 +1,6 @@
 #include "core/workload/node_labels.h"
 
+#include "core/fleet/cubes.h"
 #include "core/fleet/slice.h"
 #include "core/types/managed_labels.h"
 #include "core/types/names.h"
@@ -7,6 +8,9 @@
 #include "core/workload/record.h"
 #include "util/hash.h"
 #include "util/str.h"
+
+/* A host that no job holds is free only once its Slice has gone. */
+#define IN_SLICE ((struct managed_labels){.state = state_names[STATE_CLAIMED], .guard = GUARD_OURS})
 
 /* The holder's stored claim on the slice, once it is the only one and no change to it is under way. */
 static const struct holding *confirmed_holding(const struct unit *unit)
@@ -65,7 +69,8 @@ static void label_hosts(struct workloads *workloads, struct unit *unit)
     VEC_EACH(struct host, host, &unit->hosts) {
         struct write write = write_to(&host->entry, WRITE_NODE_LABELS);
         write.node = host->node;
-        write.managed = managed_labels_for(wanted, host->node);
+        write.managed = managed_labels_for(
+            state == STATE_FREE && cubes_host_is_in_slice(host) ? IN_SLICE : wanted, host->node);
         /* A withdrawn claim may come back under the same label while its removal can still land. Only a newer
          * version rules that out, and a patch that changes nothing makes none. */
         if (host->may_lose_claim && str_eq(wanted.claim, host->node->managed.claim))

@@ -1,5 +1,6 @@
 #include "core/workload/occupancy.h"
 
+#include "core/fleet/cubes.h"
 #include "core/workload/record.h"
 
 struct verdict occupancy_unclaimed_state(struct step *step, const struct unit *unit)
@@ -22,6 +23,8 @@ struct verdict occupancy_state(struct step *step, const struct unit *unit)
     struct verdict verdict = occupancy_unclaimed_state(step, unit);
     if (unit_holder(unit, NULL) || unit_previous_holder(unit, NULL))
         verdict = (struct verdict){STATE_CLAIMED, verdict.state == STATE_CLAIMED ? NULL : verdict.reason};
+    else if (verdict.state == STATE_FREE && cubes_slice_on(unit))
+        verdict.state = STATE_CLAIMED;
     return verdict;
 }
 

@@ -102,8 +102,8 @@ static bool has_next_flavor(struct workloads *workloads, const struct job *job)
     VEC_EACH(struct account, account, &accounts) {
         bool has_hardware = flavor_if_provisions(workloads, job, account->flavor) != NULL;
         VEC_EACH(struct group, group, &job_demand(workloads->fleet, job)->groups)
-            has_hardware |= str_eq(group->flavor, account->flavor) &&
-                            (int64_t)group->units.len >= job->request.wanted.least;
+            has_hardware |=
+                str_eq(group->flavor, account->flavor) && group->slices >= job->request.wanted.least;
         if (is_later && has_hardware && job->record->chips <= quota_ceiling(account))
             return true;
         is_later |= account == job->allocation.account;

@@ -6,6 +6,7 @@
 #include "util/str.h"
 
 #define MEMORY_MS HOUR_MS
+#define UNFORMED_MEMORY_MS (10 * MINUTE_MS) /* one bad cube keeps it off many good ones */
 enum { MOST_SLICES = 1024, LONGEST_MESSAGE = 500 };
 
 bool unplaced_lacks_workers(const struct job *job, const struct unit *unit)
@@ -46,6 +47,7 @@ void unplaced_note(struct fleet *fleet, struct job *job)
     if (is_foreseen)
         return;
     unplaced->slices = names;
+    unplaced->is_unformed = false;
     unplaced->since_ms = fleet->step->now_ms;
     unplaced->message = step_printf(
         fleet->step, "the scheduler refused %s: %s",
@@ -53,6 +55,23 @@ void unplaced_note(struct fleet *fleet, struct job *job)
                          : step_printf(fleet->step, "its companion %s", str_or(pod->replicated_job, "")),
         str_tidy(fleet->step->scratch, pod->obstacle, LONGEST_MESSAGE));
     unplaced->may_not_evict |= unplaced->has_evicted || !pod->wants_chips;
+}
+
+const char *unplaced_note_unformed(struct step *step, struct job *job, const struct vec *units,
+                                   const char *why)
+{
+    struct unplaced *unplaced = &record_edit(job)->unplaced;
+    VEC_EACH(struct unit, unit, units)
+        if (str_index(unit->name, unplaced->slices.at, unplaced->slices.len) < 0 &&
+            unplaced->slices.len < MOST_SLICES)
+            *(const char **)LIST_GROW(step->scratch, unplaced->slices) = unit->name;
+    unplaced->since_ms = step->now_ms;
+    unplaced->is_unformed = true;
+    unplaced->may_not_evict |= unplaced->has_evicted;
+    unplaced->message =
+        step_printf(step, "no slice was formed from %s%s: %s", ((struct unit *)units->at[0])->name,
+                    units->len > 1 ? step_printf(step, " and %zu more", units->len - 1) : "", why);
+    return unplaced->message;
 }
 
 bool unplaced_avoids(const struct job *job, const struct unit *unit)
@@ -68,11 +87,12 @@ bool unplaced_has_alternative(struct workloads *workloads, const struct job *job
         return false;
     struct vec accounts = flavors_accounts(workloads, job);
     VEC_EACH(struct group, group, &job_demand(workloads->fleet, job)->groups) {
-        int64_t others = 0;
+        struct slice_builder others = {workloads->step, .size = group->slice_size};
         VEC_EACH(struct unit, unit, &group->units)
-            others += !unplaced_avoids(job, unit);
+            if (!unplaced_avoids(job, unit))
+                slice_builder_add(&others, unit);
         VEC_EACH(struct account, account, &accounts)
-            if (others >= job->request.wanted.least && str_eq(account->flavor, group->flavor) &&
+            if (others.slices >= job->request.wanted.least && str_eq(account->flavor, group->flavor) &&
                 job->record->chips <= quota_ceiling(account))
                 return true;
     }
@@ -84,7 +104,9 @@ void unplaced_review(struct step *step, struct job *job)
     struct unplaced *unplaced = &record_edit(job)->unplaced;
     if (!unplaced->message)
         return;
-    if (job->record->generation != job->spec->object.generation)
+    if (job->record->generation != job->spec->object.generation ||
+        (unplaced->is_unformed && !record_is_open(job->record) &&
+         due_or_requeue(step, unplaced->since_ms + UNFORMED_MEMORY_MS)))
         *unplaced = (struct unplaced){0};
     else if (unplaced->slices.len && due_or_requeue(step, unplaced->since_ms + MEMORY_MS))
         unplaced->slices.len = 0;
@@ -95,8 +117,11 @@ const char *unplaced_explain(struct step *step, const struct job *job)
     const struct unplaced *unplaced = &job->record->unplaced;
     if (!unplaced->message)
         return "";
-    return step_printf(step, "; %s%s",
-                       unplaced->may_not_evict ? "it preempts nobody until it has run or is edited, since "
-                                               : "",
+    if (!unplaced->may_not_evict)
+        return step_printf(step, "; %s", unplaced->message);
+    return step_printf(step, "; it preempts nobody until %s, since %s",
+                       unplaced->is_unformed
+                           ? time_text(whole_seconds(unplaced->since_ms + UNFORMED_MEMORY_MS)).text
+                           : "it has run or is edited",
                        unplaced->message);
 }

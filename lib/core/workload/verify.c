@@ -1,6 +1,7 @@
 #include "core/workload/verify.h"
 
 #include "core/cache/member.h"
+#include "core/workload/formation.h"
 #include "core/workload/record.h"
 #include "core/workload/side_requests.h"
 
@@ -72,7 +73,7 @@ bool verify_hosts(struct workloads *workloads, struct job *job)
 {
     if (!job->verification)
         job->verification = ++workloads->verifications;
-    bool all_read = true;
+    bool all_read = formation_verify(workloads, job);
     LIST_EACH(struct holding, holding, job->record->slices) {
         VEC_EACH(struct host, host, &fleet_unit(workloads->fleet, holding->name)->hosts) {
             if (host->read_for >= job->verification)

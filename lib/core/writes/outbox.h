@@ -5,7 +5,8 @@
 
 struct pending_write {
     struct write write;
-    struct entry *entry; /* the target, or the job of a side request; NULL for the creation of a TpuSlice */
+    struct entry *
+        entry; /* the target, or the job of a side request; NULL for a TpuSlice or Slice that is to be made */
     struct backoff *backoff;
     uint64_t token; /* the sender's own, which comes back with the outcome */
 };

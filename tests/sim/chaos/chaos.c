@@ -14,6 +14,7 @@ static struct fault_rates generate_fault_rates(struct random *random)
     rates.crash = RANDOM_OF(random, 0, 3, 20);
     rates.straggler = RANDOM_OF(random, 0, 200);
     rates.stuck_job = rates.straggler / 4;
+    rates.unformed = rates.straggler;
     rates.stock_out = RANDOM_OF(random, 0, 500, 950);
     return rates;
 }

@@ -6,12 +6,16 @@
 #include "../model/faults.h"
 #include "../model/groups.h"
 #include "../model/namespaces.h"
+#include "../model/slicing.h"
 #include "../model/trace.h"
 
 static void strike_slice(struct world *world)
 {
     struct slice *slice = world->slices.at[random_index(&world->random, world->slices.len)];
-    fault_strike(world, slice, (enum fault)random_index(&world->random, FAULT_COUNT));
+    bool is_of_cube = slice->partition && random_chance(&world->random, 400);
+    int64_t fault = is_of_cube ? random_between(&world->random, FAULT_BROKEN_LINK, FAULT_COUNT - 1)
+                               : random_between(&world->random, 0, FAULT_BROKEN_LINK - 1);
+    fault_strike(world, slice, (enum fault)fault);
 }
 
 static void silence_fleet(struct world *world)
@@ -52,12 +56,22 @@ static void delete_jobset_or_job(struct world *world)
     server_delete(world, child, false);
 }
 
+static void delete_gke_slice(struct world *world)
+{
+    struct stored *slice = any_stored(world, KIND_GKE_SLICE);
+    if (!slice)
+        return;
+    TRACE(world, "fault: someone deletes the Slice %s", slice->object->name);
+    slicing_note_harm(world, slice->formed);
+    server_delete(world, slice, false);
+}
+
 static void upset_watch(struct world *world)
 {
     struct random *random = &world->random;
     enum kind kind = (enum kind)RANDOM_OF(random, KIND_JOB, KIND_NODE, KIND_POD, KIND_JOBSET, KIND_COUNT);
     if (kind == KIND_COUNT)
-        kind = (enum kind)random_index(random, KIND_COUNT);
+        kind = world->has_cubes ? KIND_GKE_SLICE : (enum kind)random_index(random, KIND_COUNT);
     int64_t duration_ms = random_between(random, 1, 100) * SECOND_MS;
     if (random_chance(random, 600))
         process_stall(world, kind, duration_ms);
@@ -183,6 +197,7 @@ static const struct {
     {delete_pod, 6},
     {jam_pod, 3},
     {delete_jobset_or_job, 4},
+    {delete_gke_slice, 2},
     {upset_watch, 18},
     {process_crash, 7},
     {process_start_standby, 3},

@@ -13,6 +13,13 @@ static const struct shape shapes[] = {
     {"v5e", "tpu-v5-lite-podslice", "4x4", 4, 4}, {"v6e", "tpu-v6e-slice", "2x4", 2, 4},
     {"v5p", "tpu-v5p-slice", "2x2x2", 2, 4},
 };
+/* A cube has 4 large hosts here, to keep the runs short. The first two tile the third, which is the cube. */
+static const struct shape cube_shapes[] = {
+    {"tpu7x", "tpu7x", "2x4x4", 2, 16},   {"tpu7x", "tpu7x", "2x2x4", 1, 16},
+    {"tpu7x", "tpu7x", "4x4x4", 4, 16},   {"tpu7x", "tpu7x", "4x4x8", 8, 16},
+    {"tpu7x", "tpu7x", "4x4x12", 12, 16},
+};
+enum { CUBE = 2 };
 static const char *const zones[] = {"east-a", "east-b"};
 static const char *const classes[] = {NULL, NULL, "low", "high", "urgent"};
 /* The last is too long for JobSet's label that pins a Job to its hosts. */
@@ -65,6 +72,36 @@ static void generate_fleet(struct world *world)
         if (random_chance(random, variety))
             pool.spot = random_chance(random, 500);
     }
+}
+
+static void generate_cubes(struct world *world)
+{
+    struct random *random = &world->random;
+    int64_t second_block = RANDOM_OF(random, 0, 300, 500);
+    for (int64_t left = random_between(random, 3, 7); left; left--) {
+        struct pool pool = {.name = arena_printf(world->arena, "pool%zu", world->slices.len),
+                            .zone = zones[0]};
+        if (world->slices.len && random_chance(random, 100)) {
+            pool.shape = &cube_shapes[random_between(random, CUBE, CUBE + 1)];
+        } else {
+            pool.shape = &cube_shapes[CUBE];
+            pool.tiles = cube_shapes;
+            pool.block = random_chance(random, second_block) ? "b" : "a";
+        }
+        fleet_add_slice(world, pool);
+    }
+    world->formation_ms = RANDOM_OF(random, 0, 2, 60) * SECOND_MS;
+    world->teardown_ms = RANDOM_OF(random, 0, 2, 30) * SECOND_MS;
+}
+
+/* A slice that stands for those of one shape that cubes could make. */
+static const struct slice *any_formed_slice(struct world *world)
+{
+    struct slice *like = arena_copy(world->arena, world->slices.at[0], 1, sizeof *like);
+    like->shape =
+        &cube_shapes[RANDOM_OF(&world->random, 0, 1, CUBE, CUBE, CUBE + 1, CUBE + 1, CUBE + 1, CUBE + 2)];
+    like->parent = like;
+    return like;
 }
 
 static void generate_quota(struct world *world, struct tpu_queue *queue, const char *flavor)
@@ -154,7 +191,7 @@ void generate_cluster(struct world *world)
     manifest_add_priority_class(world, "high", 10);
     manifest_add_priority_class(world, "urgent", 100);
     world->options.fair_sharing = random_chance(&world->random, 250);
-    generate_fleet(world);
+    (world->has_cubes ? generate_cubes : generate_fleet)(world);
     generate_queues(world);
 }
 
@@ -199,6 +236,8 @@ static void generate_limits(struct world *world, struct tpu_job *spec, const str
 
 static int64_t count_equals(const struct world *world, const struct slice *like)
 {
+    if (like->partition)
+        return MAX((int64_t)world->slices.len * cube_shapes[CUBE].hosts / like->shape->hosts / 2, 1);
     int64_t count = 0;
     VEC_EACH(struct slice, slice, &world->slices)
         count += slice->shape == like->shape && str_eq(slice->flavor, like->flavor) &&
@@ -288,7 +327,7 @@ void generate_job(struct world *world, void *unused)
             name = object->name;
         }
     }
-    const struct slice *like = any_slice(world);
+    const struct slice *like = world->has_cubes ? any_formed_slice(world) : any_slice(world);
     struct job truth = {.shape = like->shape, .program = generate_program(&world->random)};
     if (!namespace_is_open(world, namespace))
         return;

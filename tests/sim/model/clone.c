@@ -29,6 +29,15 @@ struct managed_labels clone_managed_labels(struct arena *arena, struct managed_l
     return managed;
 }
 
+void clone_gke_slice(struct arena *arena, struct gke_slice *slice)
+{
+    const char **ids = LIST_EDIT(arena, slice->partitions);
+    for (size_t i = 0; i < slice->partitions.len; i++)
+        own(arena, &ids[i]);
+    own(arena, &slice->topology);
+    own(arena, &slice->claim);
+}
+
 static void own_node(struct arena *arena, struct node *node)
 {
     struct label *labels = LIST_EDIT(arena, node->labels);
@@ -36,6 +45,7 @@ static void own_node(struct arena *arena, struct node *node)
         own(arena, &labels[i].value);
     node->managed = clone_managed_labels(arena, node->managed);
     own(arena, &node->boot_id);
+    own(arena, &node->gke_slice);
 }
 
 static void own_pod(struct arena *arena, struct pod *pod)
@@ -85,6 +95,8 @@ struct object *clone_object(const struct object *object)
         own_node(copy->arena, (struct node *)copy);
     else if (kind == KIND_POD)
         own_pod(copy->arena, (struct pod *)copy);
+    else if (kind == KIND_GKE_SLICE)
+        clone_gke_slice(copy->arena, (struct gke_slice *)copy);
     else if (kind_is_child(kind))
         own_ownership(copy->arena, &((struct child *)copy)->ownership);
     return copy;

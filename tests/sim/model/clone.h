@@ -7,3 +7,6 @@
 struct object *clone_object(const struct object *object) NEVER_NULL;
 
 struct managed_labels clone_managed_labels(struct arena *arena, struct managed_labels managed);
+
+/* Points it at copies of its own. */
+void clone_gke_slice(struct arena *arena, struct gke_slice *slice);

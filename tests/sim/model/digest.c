@@ -57,8 +57,8 @@ static void add_launch(uint64_t *digest, const struct launch *launch)
               launch->accelerator_label, launch->topology, launch->parent_topology, launch->subslice_label,
               launch->consumes, launch->sample ? launch->sample->name : NULL,
               launch->flavor ? launch->flavor->object.version : NULL, launch->resume_from);
-    ADD_NUMBERS(digest, launch->pinned, launch->attempt, launch->slices, launch->hosts, launch->chips,
-                launch->capacity, launch->previous_cause);
+    ADD_NUMBERS(digest, launch->pinned, launch->is_on_cubes, launch->attempt, launch->slices, launch->hosts,
+                launch->chips, launch->capacity, launch->previous_cause);
 }
 
 uint64_t digest_of_write(const struct write *write)
@@ -113,11 +113,17 @@ uint64_t digest_of_write(const struct write *write)
     case WRITE_START:
     case WRITE_END:
         ADD_TEXTS(&digest, write->source->digest, write->source->refusal, write->source->pool,
-                  write->source->reason, write->source->message);
+                  write->source->gke_slice, write->source->reason, write->source->message);
         ADD_NUMBERS(&digest, write->source->leads, write->source->succeeded);
         if (write->source->launch)
             add_launch(&digest, write->source->launch);
         break;
+    case WRITE_CREATE_GKE_SLICE:
+    case WRITE_CLAIM_GKE_SLICE:
+        ADD_TEXTS(&digest, write->gke_slice->topology, write->gke_slice->claim);
+        add_list(&digest, write->gke_slice->partitions);
+        break;
+    case WRITE_DELETE_GKE_SLICE:
     case WRITE_SUSPEND:
     case WRITE_RESET_INDEXES:
     case WRITE_UNTRACK:

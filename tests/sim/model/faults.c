@@ -7,6 +7,7 @@
 
 #include "kubelet.h"
 #include "scheduler.h"
+#include "slicing.h"
 #include "trace.h"
 
 #define TAINT_CORDON TAINT_CONDITION_PREFIX "unschedulable"
@@ -113,6 +114,7 @@ static void kill_programs(struct world *world, struct host *host)
 static void power_off(struct world *world, struct host *host)
 {
     host->state = HOST_DOWN;
+    slicing_break(world, host);
     kill_programs(world, host);
 }
 
@@ -302,6 +304,50 @@ static void toggle_foreign_state(struct world *world, struct host *host)
     server_commit(world, host->node, node);
 }
 
+static void break_link(struct world *world, struct host *host)
+{
+    slicing_break(world, host);
+    kill_programs(world, host);
+}
+
+/* Any Slice that has been formed meanwhile fails too. */
+static void label_unhealthy(struct world *world, struct host *host)
+{
+    slicing_break(world, host);
+    host_set_label(world, host, LABEL_CUBE_STATE, "UNHEALTHY");
+}
+
+static void label_degraded(struct world *world, struct host *host)
+{
+    host_set_label(world, host, LABEL_CUBE_STATE, "DEGRADED");
+}
+
+static void label_healthy(struct world *world, struct host *host)
+{
+    host_set_label(world, host, LABEL_CUBE_STATE, "HEALTHY");
+}
+
+static void add_foreign_slice(struct world *world, struct host *host)
+{
+    struct slice *cube = host->slice;
+    if (!server_find(world, KIND_GKE_SLICE, NULL, cube->name))
+        slicing_create(
+            world, cube->name,
+            &(struct gke_slice){.topology = cube->shape->topology, .partitions = {&cube->partition, 1}});
+}
+
+static void delete_foreign_slice(struct world *world, struct host *host)
+{
+    struct stored *stored = server_find(world, KIND_GKE_SLICE, NULL, host->slice->name);
+    if (stored)
+        server_delete(world, stored, false);
+}
+
+static void await_teardown(struct world *world, struct host *host)
+{
+    (void)world, (void)host;
+}
+
 enum reach { ONE, ALL };
 
 struct stage_of_fault {
@@ -361,6 +407,15 @@ static const struct script {
     [FAULT_FOREIGN_LABEL] = {"a foreign label",
                              {{toggle_foreign_state, ONE, 0, 0}, {toggle_foreign_state, ONE, 1, 600}}},
     [FAULT_RENEWAL] = {"a renewed status", {{renew_status, ALL, 0, 0}, {renew_status, ONE, 0, 60}}},
+    [FAULT_BROKEN_LINK] = {"a broken link",
+                           {{break_link, ONE, 0, 0},
+                            {label_unhealthy, ALL, 0, 30},
+                            {label_healthy, ALL, 0, 600}}},
+    [FAULT_DEGRADED] = {"a degraded cube", {{label_degraded, ALL, 0, 0}, {label_healthy, ALL, 1, 600}}},
+    [FAULT_FOREIGN_SLICE] = {"a foreign Slice",
+                             {{add_foreign_slice, ONE, 0, 0},
+                              {delete_foreign_slice, ONE, 1, 600},
+                              {await_teardown, ONE, 60, 60}}},
 };
 
 struct incident {
@@ -399,9 +454,24 @@ void fault_strike(struct world *world, struct slice *slice, enum fault fault)
     TRACE(world, "fault: %s at %s", scripts[fault].name, incident->host->name);
     world->faults++;
     slice->disturbed_ms = NEVER_MS;
-    if (fault < FAULT_HOLD)
+    if (fault < FAULT_HOLD || fault == FAULT_BROKEN_LINK)
         slice->harmed_ms = NEVER_MS;
     advance(world, incident);
+}
+
+void fault_strike_for(struct world *world, struct host *host, int64_t repair_s)
+{
+    const struct stage_of_fault stages[] = {
+        {power_off, ONE, 0, 0},
+        {mark_not_ready, ONE, NODE_GRACE_S, NODE_GRACE_S},
+        {delete_node, ALL, repair_s - NODE_GRACE_S, repair_s - NODE_GRACE_S},
+        {replace, ALL, 0, 0},
+        {0}};
+    if (host->slice->disturbed_ms == NEVER_MS)
+        return;
+    host->slice->disturbed_ms = host->slice->harmed_ms = NEVER_MS;
+    struct incident incident = {host, arena_copy(world->arena, stages, 1, sizeof stages)};
+    advance(world, arena_copy(world->arena, &incident, 1, sizeof incident));
 }
 
 static void doubt_cpu_host(struct world *world, void *host)

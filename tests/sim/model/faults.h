@@ -23,11 +23,18 @@ enum fault {
     FAULT_FOREIGN_POD,
     FAULT_FOREIGN_LABEL,
     FAULT_RENEWAL,
+    /* These are for cubes, and only the first may end an attempt. */
+    FAULT_BROKEN_LINK,
+    FAULT_DEGRADED,
+    FAULT_FOREIGN_SLICE,
     FAULT_COUNT
 };
 
 /* Does nothing while another fault of the slice is under way. */
 void fault_strike(struct world *world, struct slice *slice, enum fault fault);
+
+/* The host dies, and that much later its whole pool has been made anew. */
+void fault_strike_for(struct world *world, struct host *host, int64_t repair_s);
 
 /* The host of the present companions dies or is cut off, which the controller can learn only from their pods.
  * Later companions get another. */

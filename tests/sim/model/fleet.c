@@ -12,7 +12,9 @@ static void label_node(struct world *world, struct node *node, const struct pool
     const struct label labels[] = {
         {LABEL_HOSTNAME, node->object.name},
         {LABEL_ACCELERATOR, pool->shape->accelerator_label},
-        {LABEL_TOPOLOGY, pool->shape->topology},
+        {LABEL_TOPOLOGY, pool->block ? NULL : pool->shape->topology},
+        {LABEL_BLOCK, pool->block},
+        {LABEL_CUBE_ID, pool->block ? pool->name : NULL},
         {LABEL_CHIP_COUNT, arena_printf(world->arena, "%" PRId64, pool->shape->host_chips)},
         {LABEL_POOL, pool->name},
         {LABEL_ZONE, pool->zone},
@@ -24,6 +26,13 @@ static void label_node(struct world *world, struct node *node, const struct pool
             APPEND(world, struct label, node->labels) = labels[i];
 }
 
+static const char *tile_id(struct world *world, const struct pool *pool, const struct shape *shape,
+                           int64_t index)
+{
+    return pool->block ? arena_printf(world->arena, "%s-%s-%" PRId64, pool->name, shape->topology, index)
+                       : arena_printf(world->arena, "%" PRId64, index);
+}
+
 void host_register(struct world *world, struct host *host)
 {
     const struct pool *pool = &host->slice->pool;
@@ -31,8 +40,11 @@ void host_register(struct world *world, struct host *host)
     label_node(world, node, pool);
     for (size_t i = 0; pool->tiles && i < TILE_SHAPES; i++)
         APPEND(world, struct label, node->labels) = (struct label){
-            arena_printf(world->arena, LABEL_SUBSLICE_PREFIX "%s-id", pool->tiles[i].topology),
-            arena_printf(world->arena, "%td", (host - host->slice->hosts) / pool->tiles[i].hosts)};
+            arena_printf(world->arena, "%s%s-id",
+                         pool->block ? LABEL_PARTITION_PREFIX : LABEL_SUBSLICE_PREFIX,
+                         pool->tiles[i].topology),
+            tile_id(world, pool, &pool->tiles[i], (host - host->slice->hosts) / pool->tiles[i].hosts)};
+    node->is_in_cube = pool->block != NULL;
     APPEND(world, struct taint, node->taints) =
         (struct taint){.key = RESOURCE_TPU, .value = "present", .effect = EFFECT_NO_SCHEDULE};
     if (pool->spot)
@@ -59,7 +71,9 @@ static void add_subslices(struct world *world, struct slice *parent, const struc
 {
     for (int64_t id = 0; id < parent->shape->hosts / shape->hosts; id++) {
         struct slice *subslice = arena_copy(world->arena, parent, 1, sizeof *parent);
-        subslice->name = arena_printf(world->arena, "%s/%s/%" PRId64, parent->name, shape->topology, id);
+        const char *label = tile_id(world, &parent->pool, shape, id);
+        subslice->name = arena_printf(world->arena, "%s/%s/%s", parent->name, shape->topology, label);
+        subslice->partition = parent->partition ? label : NULL;
         subslice->shape = shape;
         subslice->hosts += id * shape->hosts;
         vec_push(&world->subslices, subslice);
@@ -92,6 +106,7 @@ struct slice *fleet_add_slice(struct world *world, struct pool pool)
         host_register(world, host);
     }
     slice->name = single ? slice->hosts[0].name : pool.name;
+    slice->partition = pool.block ? pool.name : NULL;
     vec_push(&world->slices, slice);
     for (size_t i = 0; pool.tiles && i < TILE_SHAPES; i++)
         add_subslices(world, slice, &pool.tiles[i]);

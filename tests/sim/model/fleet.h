@@ -3,8 +3,6 @@
 
 #include "world.h"
 
-#define LABEL_RESERVATION "cloud.google.com/reservation-name"
-
 struct shape {
     const char *generation, *accelerator_label, *topology;
     int64_t hosts, host_chips;
@@ -23,6 +21,7 @@ struct host {
     enum host_state state;
     struct vec workers;         /* those bound to it that have a pod or a process */
     struct stored *foreign_pod; /* a foreign pod */
+    struct formed *formed;      /* the Slice that its links are switched for, or NULL */
     int64_t boots;
     int64_t silenced_ms, labelled_ms; /* when it was last cut off, and last patched by the controller */
 };
@@ -33,10 +32,12 @@ struct pool {
     bool spot, scalable;
     const struct shape *tiles; /* the two shapes of its labelled sub-slices, or NULL */
     const char *reservation;   /* the name of a TpuFlavor that selects it by LABEL_RESERVATION */
+    const char *block;         /* NULL unless it is a cube */
 };
 
 struct slice {
     const char *name, *flavor;
+    const char *partition; /* GKE's id, of a cube or a part of one */
     struct pool pool;
     const struct shape *shape;
     struct host *hosts;

@@ -78,7 +78,7 @@ static void add_worker(struct world *world, const struct request *request, struc
         (struct worker){.run = run,
                         .pod = pod,
                         .batch_job = pod->owner,
-                        .pool = request->write.source->pool,
+                        .pool = str_or(request->write.source->gke_slice, request->write.source->pool),
                         .slice_index = pod->pod->wants_chips ? pod->pod->slice_index : run->spec->slices,
                         .created_ms = world->now_ms,
                         .straggler = is_over && request->orphaned};

@@ -8,6 +8,7 @@
 #include "autoscaler.h"
 #include "controllers.h"
 #include "namespaces.h"
+#include "slicing.h"
 #include "trace.h"
 
 struct job *handlers_job(const struct world *world, const struct tpu_job *identity)
@@ -162,6 +163,24 @@ static enum result create_slice(struct world *world, struct request *request, st
     return RESULT_APPLIED;
 }
 
+static enum result create_gke_slice(struct world *world, struct request *request, struct stored *target)
+{
+    if (target)
+        return RESULT_CONFLICT;
+    take_effect(world, request);
+    struct stored *stored = slicing_create(world, request->write.name, request->write.gke_slice);
+    stored->formed->is_unexpected = request->orphaned;
+    request->reply = stored->object;
+    return RESULT_APPLIED;
+}
+
+static enum result claim_gke_slice(struct world *world, struct request *request, struct stored *target)
+{
+    struct gke_slice *draft = server_draft(world, target);
+    draft->claim = request->write.gke_slice->claim;
+    return handlers_commit(world, request, target, draft);
+}
+
 static enum result delete_object(struct world *world, struct request *request, struct stored *target)
 {
     take_effect(world, request);
@@ -214,6 +233,9 @@ static const struct {
     [WRITE_HAND_BACK] = {gang_handle_change, NEEDS_VERSION},
     [WRITE_CREATE_SLICE] = {create_slice, NEEDS_NOTHING},
     [WRITE_DELETE] = {delete_object, NEEDS_UID},
+    [WRITE_CREATE_GKE_SLICE] = {create_gke_slice, NEEDS_NOTHING},
+    [WRITE_CLAIM_GKE_SLICE] = {claim_gke_slice, NEEDS_VERSION},
+    [WRITE_DELETE_GKE_SLICE] = {delete_object, NEEDS_VERSION},
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},
     [WRITE_DRY_RUN] = {dry_run, NEEDS_NOTHING},
     [WRITE_READ] = {NULL, NEEDS_OBJECT},

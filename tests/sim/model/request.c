@@ -58,6 +58,7 @@ static const struct source_write *copy_source_write(struct arena *arena, const s
     copy->digest = arena_strdup(arena, details->digest);
     copy->group = arena_strdup(arena, details->group);
     copy->pool = arena_strdup(arena, details->pool);
+    copy->gke_slice = arena_strdup(arena, details->gke_slice);
     copy->launch = details->launch ? copy_launch(arena, details->launch) : NULL;
     return copy;
 }
@@ -84,6 +85,10 @@ static struct write copy_write(struct arena *arena, struct write write)
             uids[i] = arena_strdup(arena, uids[i]);
     } else if (write.type >= WRITE_GANG && write.type <= WRITE_HAND_BACK) {
         write.source = copy_source_write(arena, write.source);
+    } else if (write.type == WRITE_CREATE_GKE_SLICE || write.type == WRITE_CLAIM_GKE_SLICE) {
+        struct gke_slice *slice = arena_copy(arena, write.gke_slice, 1, sizeof *slice);
+        clone_gke_slice(arena, slice);
+        write.gke_slice = slice;
     } else if (write.type == WRITE_EVENT) {
         write.event.reason = arena_strdup(arena, write.event.reason);
         write.event.message = arena_strdup(arena, write.event.message);

@@ -32,12 +32,18 @@ static bool is_pinned_to(const char *pin, const struct object *batch_job)
            str_eq(pin + length + 1, batch_job->name);
 }
 
+/* Its pool or, in a cube, its Slice. Outside one it lacks the topology that workers select. */
+static const char *domain_of(const struct host *host)
+{
+    return host->slice->pool.block ? host->node->node->gke_slice : host->slice->pool.name;
+}
+
 /* Without pins, JobSet's webhook gives each Job a slice to itself. */
-static bool keeps_topology_exclusive(const struct worker *worker, const struct slice *slice)
+static bool keeps_topology_exclusive(const struct worker *worker, const struct host *host)
 {
     VEC_EACH(struct worker, peer, &worker->run->workers)
         if (peer->host && peer->pod->pod->wants_chips &&
-            (peer->slice_index == worker->slice_index) != (peer->host->slice == slice))
+            (peer->slice_index == worker->slice_index) != str_eq(domain_of(peer->host), domain_of(host)))
             return false;
     return true;
 }
@@ -50,10 +56,10 @@ static struct host *find_host(struct world *world, const struct worker *worker)
     VEC_EACH(struct slice, slice, &world->slices)
         HOST_EACH(host, slice) {
             const struct managed_labels *managed = &host->node->node->managed;
-            if (str_eq(managed->claim, run->claim) && scheduler_has_room(host) &&
-                (run->job->gang ? !worker->pool || str_eq(worker->pool, slice->pool.name)
+            if (str_eq(managed->claim, run->claim) && scheduler_has_room(host) && domain_of(host) &&
+                (run->job->gang ? !worker->pool || str_eq(worker->pool, domain_of(host))
                  : run->pinned  ? is_pinned_to(managed->pin, worker->batch_job->object)
-                                : keeps_topology_exclusive(worker, slice)))
+                                : keeps_topology_exclusive(worker, host)))
                 return host;
         }
     return NULL;

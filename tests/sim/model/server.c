@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "clone.h"
+#include "slicing.h"
 #include "workload.h"
 
 void server_fini(struct server *server)
@@ -99,6 +100,8 @@ void server_delete(struct world *world, struct stored *stored, bool force)
     enum kind kind = stored->object->kind;
     if (kind == KIND_POD) {
         delete_pod(world, stored, force);
+    } else if (kind == KIND_GKE_SLICE) {
+        slicing_delete(world, stored);
     } else if (kind != KIND_JOB || (!stored->job->has_finalizer && !stored->job->other_finalizers.len)) {
         server_remove(world, stored);
     } else if (!stored->object->deleted_ms) {

@@ -17,6 +17,7 @@ struct stored {
         const struct node *node;
         const struct pod *pod;
         const struct child *child;
+        const struct gke_slice *gke_slice;
         const struct priority_class *priority_class;
     };
     bool gone;
@@ -28,6 +29,7 @@ struct stored {
     struct run *run;
     struct worker *worker;
     struct gang *gang;         /* of a source, its Jobs and its pods */
+    struct formed *formed;     /* of a Slice */
     struct scale_up *scale_up; /* of a request for slices */
 };
 

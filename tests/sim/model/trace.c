@@ -12,7 +12,7 @@ const char *kind_text(enum kind kind)
     static const char *const names[KIND_COUNT] = {
         "job",    "queue",        "cohort",      "flavor",    "slice",       "node",    "pod",
         "jobset", "batch-job",    "service",     "namespace", "class",       "request", "pod-template",
-        "lws",    "stateful-set", "ray-cluster", "ray-job",   "replica-set", "budget"};
+        "lws",    "stateful-set", "ray-cluster", "ray-job",   "replica-set", "budget",  "gke-slice"};
     return names[kind];
 }
 
@@ -84,6 +84,7 @@ static void describe_node(struct buf *out, const struct node *node)
     buf_printf(out, " %s", node->boot_id);
     add_if(out, !node->ready, "NotReady");
     add_if(out, node->shutting_down, "shutting-down");
+    add_named(out, "in", node->gke_slice);
     add_if(out, node->cordoned, "cordoned");
     add_if(out, node->chips < node->chip_capacity, "short-of-chips");
     LIST_EACH(struct taint, taint, node->taints)
@@ -121,6 +122,14 @@ static void describe_queue(struct buf *out, const struct tpu_queue *queue)
         buf_printf(out, " uses-%s=%" PRId64, usage->flavor, usage->chips);
 }
 
+static void describe_gke_slice(struct buf *out, const struct gke_slice *slice)
+{
+    add_named(out, "state", slice->state);
+    add_named(out, "claim", slice->claim);
+    LIST_EACH(const char *, id, slice->partitions)
+        add_named(out, "of", *id);
+}
+
 void trace_change(const struct world *world, const struct stored *stored)
 {
     const struct object *object = stored->object;
@@ -130,6 +139,8 @@ void trace_change(const struct world *world, const struct stored *stored)
         describe_job(&out, stored->job);
     else if (object->kind == KIND_NODE)
         describe_node(&out, stored->node);
+    else if (object->kind == KIND_GKE_SLICE)
+        describe_gke_slice(&out, stored->gke_slice);
     else if (object->kind == KIND_POD)
         describe_pod(&out, stored->pod);
     else if (object->kind == KIND_QUEUE || object->kind == KIND_COHORT)
@@ -161,8 +172,9 @@ void trace_write(const struct world *world, const struct request *request)
     static const char *const types[] = {
         "status", "progress",  "finalizer", "labels", "create",        "request-capacity",
         "gang",   "start",     "suspend",   "end",    "reset-indexes", "untrack",
-        "detach", "hand-back", "create",    "delete", "keep",          "dry-run",
-        "read",   "count",     "event",     "usage"};
+        "detach", "hand-back", "create",    "claim",  "create",        "delete",
+        "delete", "keep",      "dry-run",   "read",   "count",         "event",
+        "usage"};
     const struct write *write = &request->write;
     struct buf out = {0};
     if (write->type == WRITE_STATUS && write->kind == KIND_JOB)

@@ -62,7 +62,7 @@ struct worker {
     struct run *run;
     struct stored *pod, *batch_job;
     int64_t slice_index;
-    const char *pool; /* that a gang's pod selects */
+    const char *pool; /* or the Slice that a gang's pod selects */
     struct host *host;
     enum worker_state state;
     int64_t created_ms, bound_ms, exited_ms, exit_code;

@@ -21,7 +21,8 @@ struct world *world_new(uint64_t seed)
     world->options = (struct core_options){.host_grace_ms = 30 * SECOND_MS,
                                            .fence_timeout_ms = 2 * MINUTE_MS,
                                            .stuck_timeout_ms = MINUTE_MS,
-                                           .maintenance_lead_ms = 10 * MINUTE_MS};
+                                           .maintenance_lead_ms = 10 * MINUTE_MS,
+                                           .formation_timeout_ms = 3 * MINUTE_MS};
     return world;
 }
 

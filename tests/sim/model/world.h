@@ -23,6 +23,7 @@ struct request;
 #define PROMISE_NOT_IN_VAIN "no eviction in vain"
 #define PROMISE_FAIR_BLAME "fair blame"
 #define PROMISE_PROGRESS "progress"
+#define PROMISE_ONE_SLICE "one Slice"
 #define PROMISE_CHECKPOINTS "no checkpoint lost"
 #define PROMISE_REST "rest"
 #define PROMISE_NOTHING_MISSED "nothing missed"
@@ -34,6 +35,7 @@ struct fault_rates {
     int64_t crash;       /* that the controller dies right after sending a write */
     int64_t stock_out;   /* that the autoscaler has nothing this time; it then also fails and takes back */
     int64_t straggler;   /* that a deleted Job still creates a pod */
+    int64_t unformed;    /* that GKE fails to form a slice, or never finishes */
     int64_t stuck_job;   /* that a Job whose name was used before gets none */
 };
 
@@ -68,9 +70,11 @@ struct world {
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
     bool scheduling, autoscaling;
-    bool has_gangs;            /* users also submit JobSets, Jobs and pods of their own */
-    int64_t policy_changed_ms; /* the last edit of a queue or cohort */
-    int64_t steps, crashes, faults, scale_ups;
+    bool has_gangs; /* users also submit JobSets, Jobs and pods of their own */
+    bool has_cubes;
+    int64_t formation_ms, teardown_ms; /* that GKE takes for a Slice */
+    int64_t policy_changed_ms;         /* the last edit of a queue or cohort */
+    int64_t steps, crashes, faults, scale_ups, formations;
 
     bool tracing;
     const char *broken, *failure; /* the first promise that was broken, and how; it stops the clock */

@@ -43,7 +43,8 @@ static struct truth truth_of(const struct world *world, const struct job *job, c
         truth.hindered = truth.hindered || run->pods_vetoed || run->was_stuck;
         truth.was_stuck = truth.was_stuck || run->was_stuck;
         int64_t since_ms = run->knew_until_ms;
-        LIST_EACH(const char *, name, attempt->slices) {
+        text_list units = attempt->cubes.len ? attempt->cubes : attempt->slices;
+        LIST_EACH(const char *, name, units) {
             const struct slice *slice = fleet_find_slice(world, *name)->parent;
             truth.harmed |= slice->harmed_ms >= since_ms;
             truth.hindered |= slice->disturbed_ms >= since_ms;

@@ -35,6 +35,13 @@ void usage_judge_settled(struct world *world);
 void capacity_judge_creation(struct world *world, const struct request *request);
 void capacity_judge_settled(struct world *world);
 
+void slices_judge_write(struct world *world, const struct request *request, const struct stored *target);
+void slices_judge_launch(struct world *world, const struct request *request, const struct run *run);
+void slices_judge_settled(struct world *world);
+
+/* How many units like this one make a slice of the job. */
+int64_t units_per_slice(const struct job *job, const struct slice *unit);
+
 void gangs_judge_write(struct world *world, const struct request *request, const struct stored *target);
 void gangs_judge_settled(struct world *world);
 
@@ -63,6 +70,7 @@ bool usage_is_admitted(const struct world *world, const struct job *other, const
  * time, and its successor cannot know of it at once. */
 bool is_informed(const struct world *world, const struct request *request);
 
+bool holds_full_set(const struct world *world, const struct run *run);
 bool record_holds(const struct record *record, const char *slice);
 bool list_names(text_list names, const char *name);
 bool record_evicts(const struct record *record, const struct job *victim);

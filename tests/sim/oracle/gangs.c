@@ -9,7 +9,7 @@ static void judge_ungating(struct world *world, const struct request *request, c
     const char *key = worker->pod->object->key;
     if (worker->straggler)
         return;
-    if (record->attempt != run->attempt || (int64_t)record->slices.len != run->spec->slices)
+    if (record->attempt != run->attempt || !holds_full_set(world, run))
         world_fail(world, PROMISE_ALL_OR_NONE, "%s loses its gate without a record of all its slices", key);
     VEC_EACH(struct run, earlier, &run->job->runs)
         VEC_EACH(struct worker, other, &earlier->workers)

@@ -123,12 +123,21 @@ static void judge_earlier_run(struct world *world, const struct request *request
                        worker->pod->object->name);
 }
 
+bool holds_full_set(const struct world *world, const struct run *run)
+{
+    const struct record *record = record_of(run->job);
+    return record->slices.len &&
+           (int64_t)record->slices.len ==
+               run->spec->slices *
+                   units_per_slice(run->job, fleet_find_slice(world, record->slices.at->name));
+}
+
 void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run)
 {
     const struct record *record = record_of(run->job);
 
     if (run->job->stored->gone || (record->stage != STAGE_CLAIMED && record->stage != STAGE_ENDING) ||
-        record->attempt != run->attempt || (int64_t)record->slices.len != run->spec->slices) {
+        record->attempt != run->attempt || !holds_full_set(world, run)) {
         world_fail(world, PROMISE_ALL_OR_NONE,
                    "%s gets a JobSet for attempt %" PRId64 " without a record of all its slices",
                    key_of(run->job), run->attempt);

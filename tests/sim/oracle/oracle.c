@@ -74,9 +74,12 @@ bool slice_suits(const struct slice *slice, const struct job *job, const char *f
     LIST_EACH(struct label, wanted, spec->template.node_selector)
         if (str_eq(wanted->key, LABEL_ZONE) && !str_eq(wanted->value, zone))
             return false;
-    return slice && (slice == slice->parent || spec->allow_subslice) && slice->shape == job->shape &&
-           str_eq(slice->flavor, flavor) && str_eq(slice->pool.zone, zone) &&
-           (!spec->flavors.len || list_names(spec->flavors, flavor));
+    if (!slice)
+        return false;
+    bool is_joined = slice->partition && slice == slice->parent && job->shape->hosts > slice->shape->hosts;
+    return (slice == slice->parent || spec->allow_subslice || slice->partition) &&
+           (slice->shape == job->shape || is_joined) && str_eq(slice->flavor, flavor) &&
+           str_eq(slice->pool.zone, zone) && (!spec->flavors.len || list_names(spec->flavors, flavor));
 }
 
 /* The JobSet of an earlier job of that name is being collected, and is only a delay. */
@@ -116,6 +119,7 @@ static void judge_launch(struct world *world, const struct request *request, con
     if (run->late)
         return;
     holding_judge_jobset(world, request, run);
+    slices_judge_launch(world, request, run);
     if (checkpoint_number(launch->resume_from) < checkpoint_number(job->claimed_checkpoint))
         world_fail(world, PROMISE_CHECKPOINTS, "%s does not resume from %s", key_of(job),
                    job->claimed_checkpoint);
@@ -138,6 +142,8 @@ static void judge_landing(struct world *world, const struct request *request)
         judge_launch(world, request, write->source->launch);
     else if (write->type == WRITE_START || write->type == WRITE_END)
         gangs_judge_write(world, request, target);
+    else if (write->kind == KIND_GKE_SLICE)
+        slices_judge_write(world, request, target);
     else if (write->type == WRITE_REQUEST_CAPACITY)
         capacity_judge_creation(world, request);
     else if (write->type == WRITE_FINALIZER && !write->add_finalizer)

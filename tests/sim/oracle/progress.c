@@ -20,24 +20,32 @@ static bool outranks_asker(const struct world *world, const struct job *other,
     return usage_is_admitted(world, other, query) && !evictable;
 }
 
+/* Of fixed slices without a block, else of that block's cubes. */
 static int64_t count_open(const struct world *world, const struct vec *slices,
-                          const struct usage_query *query, const char *zone)
+                          const struct usage_query *query, const char *zone, const char *block)
 {
-    int64_t count = 0;
+    int64_t count = 0, size = 1;
     VEC_EACH(struct slice, slice, slices) {
-        bool is_open = slice_suits(slice, query->asker, query->flavor, zone);
+        bool is_open =
+            str_eq(slice->pool.block, block) && slice_suits(slice, query->asker, query->flavor, zone);
         JOB_EACH(holder, world)
             is_open =
                 is_open && !(holder != query->asker && record_overlaps(world, record_of(holder), slice) &&
                              query->counts(world, holder, query));
         count += is_open;
+        size = is_open ? units_per_slice(query->asker, slice) : size;
     }
-    return count;
+    return count / size;
 }
 
 static int64_t slices_open(const struct world *world, const struct usage_query *query, const char *zone)
 {
-    return count_open(world, &world->slices, query, zone) + count_open(world, &world->subslices, query, zone);
+    static const char *const blocks[] = {NULL, "a", "b"};
+    int64_t counts[ARRAY_LEN(blocks)];
+    for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
+        counts[i] = count_open(world, &world->slices, query, zone, blocks[i]) +
+                    count_open(world, &world->subslices, query, zone, blocks[i]);
+    return MAX(counts[0], counts[1] + counts[2]);
 }
 
 /* Whether there are slices and quota for the asker, in any flavor and zone. */
@@ -89,7 +97,8 @@ static bool may_hold_up(const struct world *world, const struct job *other, cons
     bool related = usage_is_shared(world, own, theirs);
     if (theirs->strategy == STRATEGY_STRICT_FIFO)
         return own == theirs ? !is_surely_ahead(world, job, other) : related;
-    bool shares_hosts = other->stored->job->allow_subslice || job->stored->job->allow_subslice;
+    bool shares_hosts =
+        world->has_cubes || other->stored->job->allow_subslice || job->stored->job->allow_subslice;
     bool competes = (related || shares_hosts) && str_eq(other->shape->generation, job->shape->generation);
     return oracle_could_run(world, other) && (other->shape == job->shape || competes);
 }
@@ -152,7 +161,9 @@ static void judge_rest(struct world *world, int64_t writes, int64_t dry_runs, in
 
 static bool is_quiet_for_a_while(struct world *world)
 {
-    int64_t version = world->server.version, writes = (int64_t)world->requests.len, steps = world->steps;
+    int64_t version = world->server.version;
+    world_run_until(world, world->now_ms + MINUTE_MS); /* for the Events of the last change */
+    int64_t writes = (int64_t)world->requests.len, steps = world->steps;
     int64_t dry_runs = oracle_of(world)->dry_runs;
     world_run_until(world, world->now_ms + QUIET_MS);
     if (version != world->server.version)
@@ -164,7 +175,6 @@ static bool is_quiet_for_a_while(struct world *world)
 
 void oracle_settle(struct world *world)
 {
-    world_run_until(world, world->now_ms + MINUTE_MS); /* for the Events of the last change */
     for (int windows = 0; !is_quiet_for_a_while(world); windows++)
         if (windows == MOST_WINDOWS)
             world_fail(world, PROMISE_PROGRESS, "the world is still changing a day after the last fault");
@@ -174,4 +184,5 @@ void oracle_settle(struct world *world)
     usage_judge_settled(world);
     capacity_judge_settled(world);
     gangs_judge_settled(world);
+    slices_judge_settled(world);
 }

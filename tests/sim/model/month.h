@@ -1,0 +1,19 @@
+/* The jobs of the benchmarks that replay a month. docs/simulation.md describes them. */
+#pragma once
+
+#include "manifests.h"
+
+#define DAY_MS (24 * HOUR_MS)
+#define MONTH_MS (30 * DAY_MS)
+
+struct submission {
+    const struct shape *shape;
+    int64_t slices, work_ms, max_run_ms, checkpoint_ms;
+    bool urgent;
+};
+
+/* Draws all but its shape and slices. Jobs of a larger `size` run longer, and are never urgent. */
+struct submission month_draw_job(struct random *random, int64_t size);
+
+/* The subject is a submission. */
+action_fn month_submit;
