@@ -251,7 +251,7 @@ static void compare(uint64_t seed)
     for (int size = SIZES; size-- > 0;)
         buf_printf(&name, " %" PRId64 "x%d", partition.pools[size], 1 << size);
     printf("Seed %" PRIu64 ": healthy chips in use while jobs wait; chip-hours idle beside broken hosts, and "
-                           "over the fixed fleet's\n",
+           "over the fixed fleet's\n",
            seed);
     print_row(buf_text(&name), fixed, &fixed);
     buf_fini(&name);

@@ -74,10 +74,11 @@ static const struct node *misfit(const struct request *request, const struct uni
 {
     struct candidate_pod candidate = candidate_on(unit, request->template);
     candidate.topology = request->shape.topology;
+    bool first_will_do = unit->summary.is_uniform && summary_tells_all(request->template);
     VEC_EACH(struct host, host, &unit->hosts) {
         *why = candidate_mismatch(&candidate, host->node);
-        if (why->what)
-            return host->node;
+        if (why->what || first_will_do)
+            return why->what ? host->node : NULL;
     }
     return NULL;
 }
@@ -115,6 +116,8 @@ static void add_unit(struct demand *demand, const struct shape *shape, struct un
     VEC_EACH(struct host, host, &unit->hosts) {
         demand->least_cpu_milli = MIN(demand->least_cpu_milli, host->node->cpu_milli);
         demand->least_memory_milli = MIN(demand->least_memory_milli, host->node->memory_milli);
+        if (summary->is_uniform)
+            break;
     }
 }
 

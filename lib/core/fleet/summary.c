@@ -6,6 +6,7 @@
 #include "core/fleet/cubes.h"
 #include "core/types/keys.h"
 #include "core/types/managed_labels.h"
+#include "util/hash.h"
 #include "util/str.h"
 
 enum { PATCH_FAILURES_FOR_FLAW = 3 };
@@ -28,6 +29,14 @@ struct shape summary_shape(struct arena *arena, const struct node *node)
     return shape_of_host(arena, label_value(node->labels, LABEL_ACCELERATOR),
                          node->is_in_cube ? CUBE_TOPOLOGY : label_value(node->labels, LABEL_TOPOLOGY),
                          stated_chips, node->chip_capacity);
+}
+
+bool summary_tells_all(const struct template *template)
+{
+    LIST_EACH(struct label, label, template->node_selector)
+        if (str_index(label->key, shared_labels, SHARED_BY_ANY_POOL) < 0)
+            return false;
+    return !template->node_terms.len;
 }
 
 struct candidate_pod candidate_on(const struct unit *unit, const struct template *template)
@@ -116,6 +125,11 @@ struct host_labels summary_labels(const struct node *node)
     };
     for (size_t i = 0; i < count_shared(node); i++)
         labels.shared = str_hash(labels.shared, label_value(node->labels, shared_labels[i]));
+    labels.room =
+        hash_fold(hash_fold((uint64_t)node->cpu_milli, (uint64_t)node->memory_milli), node_uses_dra(node));
+    LIST_EACH(struct taint, taint, node->taints)
+        if (!taint_is_health(taint))
+            labels.room = str_hash(str_hash(labels.room + taint->effect, taint->key), taint->value);
     int64_t maintenance_s = 0;
     str_to_int(label_value(node->labels, LABEL_MAINTENANCE_TIME), &maintenance_s);
     if (maintenance_s > 0 && maintenance_s < INT32_MAX * INT64_C(100))
@@ -207,6 +221,9 @@ static void add_host(const struct fleet *fleet, struct unit_summary *summary, st
 {
     const struct node *node = host->node;
     summary->ready_hosts += node->ready;
+    summary->is_uniform &= host->labels.shared == first->labels.shared &&
+                           host->labels.room == first->labels.room &&
+                           node->is_in_cube == first->node->is_in_cube;
     summary->is_degraded |= host->labels.partition_state == PARTITION_DEGRADED;
     summary->born_ms = MAX(summary->born_ms, node->object.created_ms);
     summary->ready_ms = MAX(summary->ready_ms, MAX(node->object.created_ms, node->ready_changed_ms));
@@ -285,7 +302,8 @@ void summarise_unit(struct fleet *fleet, struct unit *unit)
 {
     struct unit_summary *summary = &unit->summary;
     summary_fini(summary);
-    *summary = (struct unit_summary){.arena = arena_new(), .serial = ++fleet->last_serial, .labelled = true};
+    *summary = (struct unit_summary){
+        .arena = arena_new(), .serial = ++fleet->last_serial, .labelled = true, .is_uniform = true};
     unit->is_outdated = false;
 
     if (!unit->hosts.len) {

@@ -15,5 +15,8 @@ const char *summary_gke_slice(const struct unit *unit);
 void summarise_unit(struct fleet *fleet, struct unit *unit);
 void summary_fini(struct unit_summary *summary);
 
+/* Whether it selects only by labels that the hosts of a uniform unit share. */
+bool summary_tells_all(const struct template *template);
+
 /* The template as it would run on that unit. */
 struct candidate_pod candidate_on(const struct unit *unit, const struct template *template);

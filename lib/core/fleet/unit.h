@@ -18,6 +18,7 @@ struct host {
     uint64_t digest;   /* of all that matters */
     struct host_labels {
         uint64_t shared; /* a digest of those that all hosts of a unit must agree on */
+        uint64_t room;   /* a digest of its resources and taints */
         int64_t maintenance_ms;
         bool under_maintenance, provision_only;
         enum partition_state partition_state; /* of its cube */
@@ -37,6 +38,7 @@ struct unit_summary {
     const char *subslice_label; /* of a sub-slice: the id label that defines it */
     bool needs_forming;         /* it is a cube or part of one, and runs nothing outside a Slice */
     bool is_degraded;
+    bool is_uniform;                    /* its hosts have the same shared labels, taints and room */
     const char *partition, *block;      /* GKE's ids */
     uint64_t block_id;                  /* the same for units that one slice can be made of */
     const char *gke_slice;              /* that all its hosts are labelled with */

@@ -140,6 +140,8 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
     if (stands && (latest->phase == PHASE_NONE ? job->work.backlog != NULL
                                                : !layout_equal(&record_layout, job->record, latest)))
         pending_request_try(job);
+    if (stands && job->record->unplaced.slices.len != latest->unplaced.slices.len)
+        scheduler->backfills_are_current = false;
     return replace_entry(scheduler, job,
                          stands ? entry_for(scheduler->step, job, awaits_check) : (struct queue_entry){0});
 }

@@ -176,8 +176,8 @@ static struct ending reason_to_end(struct workloads *workloads, struct job *job,
     struct ending pods = blame_pods(workloads, job, seen);
     struct ending ending = blame_hosts(workloads->fleet, job, pods.cause ? PATIENCE_NONE : PATIENCE_GRACE);
     /* The controller of a source that its user suspends or scales down deletes the pods. */
-    if (!ending.cause && pods.cause == CAUSE_EVICTED &&
-        ((job->request.suspend && !job->spec->suspend) || job->is_scaled_down))
+    if (!ending.cause && pods.cause &&
+        (job->is_scaled_down || (pods.cause == CAUSE_EVICTED && job->request.suspend && !job->spec->suspend)))
         return outside_reason_to_stop(workloads, job);
 
     /* When a JobSet is deleted, the workers that go last crash for want of those that went first. */

@@ -45,7 +45,8 @@ struct slice {
     bool dormant;         /* its pool is scaled to zero */
     /* When the last fault ended, and the last that may end an attempt. NEVER_MS while it is under way. */
     int64_t disturbed_ms, harmed_ms;
-    int64_t jammed_ms; /* when a program on it last outlived SIGKILL */
+    int64_t
+        jammed_ms; /* when a program on it last outlived SIGKILL, or was told to stop only after its time */
 };
 
 /* Call it once for a multi-host pool, and once for each node of a single-host pool. */

@@ -41,6 +41,8 @@ void kubelet_stop(struct world *world, struct worker *worker, int64_t grace_ms)
     worker->stopping = true;
     if (worker->unkillable)
         worker->host->slice->jammed_ms = world->now_ms + UNKILLABLE_MS;
+    else if (worker->pod->object->deleted_ms && worker->pod->object->deleted_ms < world->now_ms - grace_ms)
+        worker->host->slice->jammed_ms = MAX(worker->host->slice->jammed_ms, world->now_ms + grace_ms);
     if (worker->state == WORKER_WAITING)
         kubelet_kill(world, worker);
     else if (worker->unkillable)

@@ -64,8 +64,8 @@ static void judge_deletion(struct world *world, const struct request *request, c
     VEC_EACH(struct slice, part, &slice->formed->parts)
         HOST_EACH(host, part)
             VEC_EACH(struct worker, worker, &host->workers)
-                if (host->formed == slice->formed && is_live_pod(worker->pod) && !worker->straggler &&
-                    !worker->run->late && is_informed(world, request))
+                if (host->formed == slice->formed && host->state != HOST_DOWN && is_live_pod(worker->pod) &&
+                    !worker->straggler && !worker->run->late && is_informed(world, request))
                     world_fail(world, PROMISE_ONE_SLICE, "%s is deleted under %s", slice->object->name,
                                worker->pod->object->key);
 }
