@@ -11,7 +11,8 @@ START_TEST(identity_is_read_for_every_kind)
         (enum kind)_i,
         "{'metadata':{'name':'a','namespace':'ml','uid':'u','resourceVersion':'9007199254740993','generation'"
         ":3,'creationTimestamp':'1970-01-01T00:00:01Z','deletionTimestamp':'1970-01-01T00:00:02Z'}}");
-    bool namespaced = _i == KIND_JOB || (_i >= KIND_POD && _i <= KIND_SERVICE) || (_i >= KIND_REQUEST && _i != KIND_GKE_SLICE);
+    bool namespaced = _i == KIND_JOB || (_i >= KIND_POD && _i <= KIND_SERVICE) ||
+                      (_i >= KIND_REQUEST && _i != KIND_GKE_SLICE);
     ck_assert_str_eq(object->key, namespaced ? "ml/a" : "a");
     ck_assert_str_eq(object->uid, "u");
     ck_assert_str_eq(object->version, "9007199254740993");

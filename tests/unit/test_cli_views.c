@@ -20,7 +20,14 @@ START_TEST(test_attempts_share_one_axis)
     const int64_t start = HOUR_MS, minute = MINUTE_MS;
     const text_list slices = {(const char *[]){"a"}, 1};
     const struct attempt history[] = {
-        {9, slices, {0}, start, start + 2 * minute, 0, start + 10 * minute, CAUSE_SLICE_LOST,
+        {9,
+         slices,
+         {0},
+         start,
+         start + 2 * minute,
+         0,
+         start + 10 * minute,
+         CAUSE_SLICE_LOST,
          "host a-1 is NotReady"},
         {10, slices, {0}, start + 15 * minute, 0, 0, start + 20 * minute, CAUSE_START_TIMEOUT, NULL},
         {11, slices, {0}, start + 20 * minute, start + 21 * minute, 0, 0, CAUSE_NONE, NULL},
