@@ -308,6 +308,7 @@ spec:
         - "--listen=:8080"
         - "--fair-sharing=false"
         - "--fence-timeout=2m"
+        - "--formation-timeout=3m"
         - "--host-grace=30s"
         - "--leader-elect=true"
         - "--maintenance-lead=10m"

@@ -22,6 +22,7 @@ controller:
   fenceTimeout: 2m
   stuckTimeout: 1m
   maintenanceLead: 10m
+  formationTimeout: 3m
   fairSharing: false
   tpuEnv: auto
   placeholderImage: ""

@@ -74,7 +74,7 @@ def with_job(**fields):
 
 
 def affinity(key, *values):
-    term = {"matchExpressions": [{"key": key, "operator": "In", "values": values}]}
+    term = {"matchExpressions": [{"key": key, "operator": "In", "values": list(values)}]}
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
     return {"nodeAffinity": required}
 

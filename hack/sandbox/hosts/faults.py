@@ -155,7 +155,7 @@ class Faults:
         GKE then removes their pods. With `collect_pods=False` that is left to Kubernetes, which
         takes about a minute.
         """
-        hosts = [host for host in self._fleet.hosts(target) if host.registered]
+        hosts = [host for host in self._hosts(target) if host.registered]
         self._cut_off(hosts, "die")
         for host in hosts:
             host.registered = False
@@ -166,13 +166,13 @@ class Faults:
 
     def restore(self, target: Target) -> None:
         """Bring deleted hosts back under their names, without what was patched onto them."""
-        hosts = [host for host in self._fleet.hosts(target) if not host.registered]
+        hosts = [host for host in self._hosts(target) if not host.registered]
         for_each(hosts, self._fleet.register)
         self._reconnect(hosts)
 
     def repair(self, target: Target, *, collect_pods: bool = True) -> None:
         """Auto-repair: the same names come back with new UIDs."""
-        hosts = self._fleet.hosts(target)
+        hosts = self._hosts(target)
         self.delete(hosts, collect_pods=collect_pods)
         self.restore(hosts)
 
@@ -203,7 +203,7 @@ class Faults:
                 unschedulable=False,
             )
 
-        hosts = self._fleet.hosts(target)
+        hosts = self._hosts(target)
         present = [host for host in hosts if host.registered]
         for host in present:
             host.shutdown_grace = None
@@ -219,8 +219,16 @@ class Faults:
         self._background = ThreadPoolExecutor(_MOST_AT_ONCE)
         self._added_taints.clear()
 
-    def _present(self, target: Target) -> list[Host]:
+    def _hosts(self, target: Target) -> list[Host]:
+        """A caller may have seen a Node before the reply to its creation has come."""
         hosts = self._fleet.hosts(target)
+        for host in hosts:
+            with host.registering:
+                pass
+        return hosts
+
+    def _present(self, target: Target) -> list[Host]:
+        hosts = self._hosts(target)
         if gone := [host.name for host in hosts if not host.registered]:
             raise SandboxError(f"deleted, and to be restored first: {', '.join(gone)}")
         return hosts

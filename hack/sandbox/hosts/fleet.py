@@ -117,8 +117,9 @@ class Fleet:
     def register(self, host: Host) -> None:
         """Creates the Node of a freshly made machine."""
         host.reachable, host.shutdown_grace = True, None
-        self._api.create(host.manifest | {"status": host.manifest["status"] | boot_status()})
-        host.registered = True
+        with host.registering:
+            self._api.create(host.manifest | {"status": host.manifest["status"] | boot_status()})
+            host.registered = True
 
     def behave(
         self,

@@ -1,6 +1,7 @@
 """Hosts and pools, as the simulator knows them."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 
 from ..objects import Object
 
@@ -10,6 +11,7 @@ class Host:
     name: str
     manifest: Object  # the Node that a fresh machine registers
     registered: bool = False  # its Node exists
+    registering: threading.Lock = field(default_factory=threading.Lock)
     reachable: bool = True  # its kubelet acts and reports
     is_dead: bool = False  # it was last cut off by a failure of the machine
     deaths: int = 0
