@@ -411,6 +411,42 @@ static void a_group_waits_for_the_job_of_a_deleted_namesake(struct world *world)
     EXPECT(world, old->job->stored->gone && group->job);
 }
 
+static enum delivery lose_replies_about_slices(const struct write *write)
+{
+    return write->kind == KIND_GKE_SLICE ? DELIVERY_REPLY_LOST : DELIVERY_USUAL;
+}
+
+static struct job *submit_on_cubes(struct world *world, const char *name, const struct shape *formed)
+{
+    struct job *job = manifest_submit(world, manifest_job(world, "ml", name, formed),
+                                      (struct job){.shape = formed, .program = endless.program});
+    let_pass(world, MOMENT_MS);
+    return job;
+}
+
+static void a_slice_that_may_exist_keeps_its_cubes(struct world *world)
+{
+    static const struct shape cube = {"tpu7x", "tpu7x", "4x4x4", 4, 16},
+                              pair = {"tpu7x", "tpu7x", "4x4x8", 8, 16};
+    world->has_cubes = true;
+    fleet_add_slice(world, (struct pool){"c0", "zone", &cube, .block = "block"});
+    fleet_add_slice(world, (struct pool){"c1", "zone", &cube, .block = "block"});
+    open_cluster(world, blank_queue(world, "tpu7x", 100));
+    let_pass(world, MOMENT_MS);
+    process_stall(world, KIND_GKE_SLICE, MINUTE_MS);
+    process_stall(world, KIND_NODE, MINUTE_MS);
+    world->delivery_of = lose_replies_about_slices;
+    set_suspend(world, submit_on_cubes(world, "first", &pair), true);
+    struct job *second = submit_on_cubes(world, "second", &cube);
+    let_pass(world, 5 * MOMENT_MS);
+    EXPECT(world, map_len(&world->server.objects[KIND_GKE_SLICE]) == 1);
+
+    world->delivery_of = NULL;
+    let_pass(world, 5 * MINUTE_MS);
+    EXPECT(world, status(second)->phase == PHASE_RUNNING);
+    set_suspend(world, second, true);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -431,6 +467,7 @@ static const struct race {
     RACE(an_untracked_pod_is_not_started),
     RACE(jobsets_complete_without_a_leader),
     RACE(a_group_waits_for_the_job_of_a_deleted_namesake),
+    RACE(a_slice_that_may_exist_keeps_its_cubes),
 };
 
 static bool passes(const struct race *race, bool tracing)

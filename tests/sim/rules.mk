@@ -50,6 +50,7 @@ $(BUILD)/sim/simulate $(BUILD)/sim/quota-cases $(BUILD)/sim/races:
 $(BUILD)/sim/simulate-release: $(call objects,release,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-policy: $(call objects,release,tests/sim/bench_policy.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-cubes: $(call objects,release,tests/sim/bench_cubes.c $(SIM_SOURCES))
-$(BUILD)/sim/simulate-release $(BUILD)/sim/bench-policy $(BUILD)/sim/bench-cubes:
+$(BUILD)/sim/races-release: $(call objects,release,tests/sim/races.c $(SIM_SOURCES))
+$(addprefix $(BUILD)/sim/,simulate-release races-release bench-policy bench-cubes):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

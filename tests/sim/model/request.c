@@ -173,7 +173,9 @@ static void follow_script(struct world *world, struct request *request, enum del
         request->orphaned = request->garbled = true;
         world_after(world, 0, answer, request);
     }
-    world_after(world, LATEST_LANDING_MS, land, request);
+    if (delivery == DELIVERY_REPLY_LOST)
+        befall(world, request, WRITE_FAULT_REPLY_LOST);
+    world_after(world, delivery == DELIVERY_REPLY_LOST ? 0 : LATEST_LANDING_MS, land, request);
 }
 
 /* The core keeps one write in flight for each job, so the next may have been decided while that one was

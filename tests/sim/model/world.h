@@ -40,7 +40,13 @@ struct fault_rates {
 };
 
 /* What a script has in store for a write. One that is slow or timed out lands after 30 s. */
-enum delivery { DELIVERY_USUAL, DELIVERY_TURNED_AWAY, DELIVERY_SLOW, DELIVERY_TIMED_OUT };
+enum delivery {
+    DELIVERY_USUAL,
+    DELIVERY_TURNED_AWAY,
+    DELIVERY_SLOW,
+    DELIVERY_TIMED_OUT,
+    DELIVERY_REPLY_LOST
+};
 
 /* For whoever judges or measures a run. Any may be NULL. */
 struct observer {
