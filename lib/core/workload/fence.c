@@ -32,13 +32,14 @@ static bool is_kept(struct step *step, const struct job *job, const struct worke
 static bool is_broken(const struct cache *cache, const struct job *job)
 {
     const struct record *stored = record_stored(job);
-    int64_t bound = 0, stopped_ms = 0, youngest_ms = 0;
+    int64_t bound = 0, running = 0, stopped_ms = 0, youngest_ms = 0;
     bool some_never_ran = false;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
         const struct pod *pod = worker->pod;
         if (worker->entry.member.attempt != stored->attempt || !pod->wants_chips)
             continue;
         bound += pod->node != NULL;
+        running += pod->phase == POD_RUNNING && !pod->failures.len && !worker_has_stopped(worker);
         some_never_ran |= !pod->node && worker_has_stopped(worker);
         if (pod->node && !cache_entry(cache, KIND_NODE, pod->node))
             return true;
@@ -47,8 +48,9 @@ static bool is_broken(const struct cache *cache, const struct job *job)
         else if (pod->node && !worker_has_stopped(worker))
             youngest_ms = MAX(youngest_ms, pod->object.created_ms);
     }
-    /* A create that lands late may bring the whole set back, and then its first life proves nothing. */
-    if (stopped_ms && stopped_ms >= youngest_ms)
+    /* A create that lands late may bring the set back, or JobSet one of its Jobs. The first life then proves
+     * nothing. */
+    if (stopped_ms && stopped_ms >= youngest_ms && running < stored->workers - stored->companions)
         return true;
     /* Beside a full set, a pod that never ran is a straggler and proves nothing. */
     return stored->stage != STAGE_ENDING ||

@@ -12,14 +12,18 @@
 static bool has_pods(const struct job *job)
 {
     const struct owned_objects *owned = job->entry.owned;
-    bool has_started = false, has_lost = false;
+    const struct record *record = record_latest(job);
+    int64_t started = 0;
+    bool has_lost = false;
     VEC_EACH(struct worker, worker, &owned->workers) {
-        if (worker->entry.member.attempt != record_latest(job)->attempt)
+        if (worker->entry.member.attempt != record->attempt)
             continue;
-        has_started = true;
+        started++;
         has_lost |= worker->gone || entry_is_leaving(&worker->entry);
     }
-    return has_lost ? groups_first_pod(owned) != NULL : has_started || groups_count_gated(owned);
+    /* One may have gone while no leader watched. */
+    has_lost |= record->stage == STAGE_STARTED && record->ready_ms && started < record->workers;
+    return has_lost ? groups_first_pod(owned) != NULL : started || groups_count_gated(owned);
 }
 
 static size_t before_index(const char *group)
