@@ -1,8 +1,10 @@
 #include "controllers.h"
 
+#include <inttypes.h>
+
 #include "gangs.h"
 #include "namespaces.h"
-#include <inttypes.h>
+#include "process.h"
 
 enum { BATCHING_MS = SECOND_MS, RETRY_MS = 5 * SECOND_MS, STUCK_AT_MOST_MS = 20 * MINUTE_MS };
 
@@ -53,7 +55,11 @@ static void add_pod(struct world *world, struct stored *batch_job, int64_t slice
 static void judge_stuck_job(struct world *world, void *subject)
 {
     const struct stored *batch_job = subject;
-    if (!batch_job->gone && !batch_job->run->pods_vetoed && !batch_job->run->finished)
+    if (batch_job->gone || batch_job->run->pods_vetoed || batch_job->run->finished)
+        return;
+    if (!world->leader || world->now_ms < world->leader->elected_ms + STUCK_AT_MOST_MS / 4)
+        world_after(world, MINUTE_MS, judge_stuck_job, subject);
+    else
         world_fail(world, PROMISE_PROGRESS, "the Job %s is left without pods", batch_job->object->key);
 }
 

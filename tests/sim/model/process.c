@@ -92,6 +92,7 @@ void process_elect(struct world *world, void *unused)
     (void)unused;
     TRACE(world, "controller: %s leads", world->standby ? "the standby" : "a new replica");
     world->leader = world->standby ? world->standby : start_process(world);
+    world->leader->elected_ms = world->now_ms;
     world->standby = NULL;
     core_lead(world->leader->core);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)

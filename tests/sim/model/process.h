@@ -21,7 +21,7 @@ struct process {
     struct watch watches[KIND_COUNT];
     struct vec requests; /* those not yet answered */
     struct vec storing;  /* reports whose checkpoints are not yet confirmed */
-    int64_t due_ms;
+    int64_t due_ms, elected_ms;
     int64_t busy_since_ms, busy_steps; /* to catch a core that spins */
 };
 

@@ -3,7 +3,7 @@
 
 /* Longer than every timer of the controller and of the generated jobs. */
 #define QUIET_MS (2 * HOUR_MS)
-enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60 };
+enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60, STEPS_PER_JOB = 4 /* as it becomes overdue */ };
 
 static bool counts_nobody(const struct world *world, const struct job *other, const struct usage_query *query)
 {
@@ -155,7 +155,8 @@ static void judge_rest(struct world *world, int64_t writes, int64_t dry_runs, in
         refused += job->veto != VETO_NONE;
     if (writes > dry_runs || dry_runs > refused * QUIET_MS / (10 * SECOND_MS))
         world_fail(world, PROMISE_REST, "a settled core sent %" PRId64 " requests in two hours", writes);
-    else if (steps > (MOST_IDLE_STEPS + 3 * dry_runs) * (world->options.batch ? (int64_t)world->jobs.len : 1))
+    else if (steps > (MAX(MOST_IDLE_STEPS, STEPS_PER_JOB * (int64_t)world->jobs.len) + 3 * dry_runs) *
+                         (world->options.batch ? (int64_t)world->jobs.len : 1))
         world_fail(world, PROMISE_REST, "a settled core took %" PRId64 " steps in two hours", steps);
 }
 
