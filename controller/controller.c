@@ -21,6 +21,7 @@ static void drop_core(struct controller *controller)
 {
     watches_stop(controller);
     writes_cancel(controller);
+    log_readers_stop(controller);
     ev_timer_stop(controller->loop, &controller->deadline);
     if (controller->core)
         core_free(controller->core);
@@ -174,6 +175,7 @@ static void step(struct ev_loop *loop, ev_prepare *stepper, int events)
         STATS_ADD(&controller->stats, METRIC_STEP, ev_time() - began, NULL);
     watches_extend(controller);
     writes_send(controller);
+    log_readers_wake(controller);
     routes_release_reports(controller);
 
     if (controller->stale) /* a write had its outcome at once */

@@ -13,6 +13,7 @@
 #include "logs.h"
 #include "options.h"
 #include "server.h"
+#include "util/map.h"
 #include "util/vec.h"
 
 struct watch {
@@ -28,6 +29,12 @@ struct preparation {
     ev_timer retry;
     int64_t pause_ms;
     char *trouble;
+};
+
+struct log_readers {
+    struct map by_job;
+    ev_timer tick;
+    int opens_left, served; /* in this tick */
 };
 
 struct controller {
@@ -54,6 +61,7 @@ struct controller {
     struct vec in_flight;    /* writes under way */
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
+    struct log_readers log_readers;
 
     struct stats stats;
     struct kube_turns turns;
@@ -88,6 +96,10 @@ void watches_stop(struct controller *controller);
 /* writes.c */
 void writes_send(struct controller *controller); /* what the last step wants, as far as there is room */
 void writes_cancel(struct controller *controller);
+
+/* log_readers.c */
+void log_readers_wake(struct controller *controller); /* after each step */
+void log_readers_stop(struct controller *controller);
 
 /* routes.c */
 void routes_init(struct controller *controller);

@@ -50,6 +50,8 @@ static const struct flag {
     {"maintenance-lead", FLAG_DURATION, AT(core.maintenance_lead_ms), "10m",
      "How long before a maintenance or expiry a job is moved"},
     {"fair-sharing", FLAG_SWITCH, AT(core.fair_sharing), "false", "Share a cohort's spare chips by weight"},
+    {"read-logs", FLAG_SWITCH, AT(core.reads_logs), "false",
+     "Read progress from the workers' logs, for jobs that ask for it"},
     {"tpu-env", FLAG_TPU_ENV, AT(tpu_env), "auto",
      "Set TPU_WORKER_* and MEGASCALE_*: always, never, or auto (not on GKE)"},
     {"placeholder-image", FLAG_TEXT, AT(placeholder_image), "registry.k8s.io/pause:3.10",

@@ -207,6 +207,38 @@ spec:
                 maximum: 3153600000
                 default: 900
                 description: How long a job keeps its healthy slices while a lost one is replaced.
+              progress:
+                type: object
+                description: Reads steps and checkpoints from the logs of its jobs, unless they say otherwise.
+                x-kubernetes-validations:
+                - rule: has(self.fromLogs) != has(self.patterns)
+                  message: set either fromLogs or patterns
+                properties:
+                  fromLogs:
+                    type: string
+                    enum: [MaxText, Orbax, AXLearn, Levanter, None]
+                    description: The program whose lines they are.
+                  patterns:
+                    type: object
+                    minProperties: 1
+                    description: >-
+                      Text to look for in each line. In it {step} is a number, {path} a path, * any text,
+                      and a space any number of blanks. They are not regular expressions.
+                    properties:
+                      step:
+                        type: string
+                        maxLength: 200
+                        description: 'A finished step, such as "step {step}: loss".'
+                        x-kubernetes-validations:
+                        - rule: self.contains('{step}')
+                          message: 'it must contain {step}, as in "step {step}: loss"; it is no regular expression'
+                      checkpoint:
+                        type: string
+                        maxLength: 200
+                        description: A committed checkpoint, such as "saved step {step} to {path}".
+                        x-kubernetes-validations:
+                        - rule: self.contains('{path}')
+                          message: it must contain {path}, as in "saved to {path}"; it is no regular expression
               stopPolicy:
                 type: string
                 enum: [None, Hold, HoldAndDrain]

@@ -48,7 +48,7 @@ spec:
         - rule: >-
             !has(oldSelf.status) || !has(oldSelf.status.flavor) ||
             (self.spec.accelerator == oldSelf.spec.accelerator &&
-            self.spec.slices == oldSelf.spec.slices &&
+            (self.spec.slices == oldSelf.spec.slices || !has(self.spec.workload)) &&
             self.spec.allowSubslice == oldSelf.spec.allowSubslice &&
             self.spec.replicatedJobName == oldSelf.spec.replicatedJobName &&
             has(self.spec.topology) == has(oldSelf.spec.topology) &&
@@ -60,14 +60,14 @@ spec:
           fieldPath: .spec
           reason: FieldValueForbidden
           message: >-
-            accelerator, topology, slices, allowSubslice, queue, flavors and replicatedJobName cannot
+            accelerator, topology, allowSubslice, queue, flavors and replicatedJobName cannot
             change while the job holds slices; set spec.suspend and wait for the phase Suspended first
         properties:
           spec:
             type: object
             description: >-
-              What to run, and on what. The shape, slices, queue, flavors and replicatedJobName cannot
-              change while the job holds slices. The template can, and takes effect at the next attempt.
+              What to run, and on what. The shape, queue, flavors and replicatedJobName cannot change
+              while the job holds slices. The template can, and takes effect at the next attempt.
             required: [accelerator]
             x-kubernetes-validations:
             - rule: has(self.template) || has(self.workload)
@@ -81,6 +81,12 @@ spec:
               fieldPath: .workload
               reason: FieldValueForbidden
               message: the object that a job stands for cannot change
+            - rule: '!has(self.workload) || (!has(self.elastic) && !has(self.rollback))'
+              fieldPath: .workload
+              message: a job that stands for a workload can be neither elastic nor rolled back
+            - rule: '!has(self.elastic) || self.elastic.sliceCounts.all(count, count <= self.slices)'
+              fieldPath: .elastic.sliceCounts
+              message: no count can be above spec.slices, which is the most
             - rule: '!self.allowSubslice || self.slices == 1'
               fieldPath: .allowSubslice
               message: only a job of one slice can take a sub-slice
@@ -108,7 +114,26 @@ spec:
                 minimum: 1
                 maximum: 1024
                 default: 1
-                description: How many slices, at most 1024. More than one needs a multi-host shape.
+                description: >-
+                  How many slices, at most 1024. More than one needs a multi-host shape. Changing it
+                  resizes a running job.
+              elastic:
+                type: object
+                description: Lets the job run on fewer slices while it cannot have them all.
+                required: [sliceCounts]
+                properties:
+                  sliceCounts:
+                    type: array
+                    minItems: 1
+                    maxItems: 32
+                    items: {type: integer, minimum: 1, maximum: 1024}
+                    description: The counts below spec.slices that it can also run on.
+                  growAfterSeconds:
+                    type: integer
+                    minimum: 0
+                    maximum: 3153600000
+                    default: 1800
+                    description: Once there is room to grow, the longest that it waits for a checkpoint.
               allowSubslice:
                 type: boolean
                 default: false
@@ -148,6 +173,20 @@ spec:
                 description: >-
                   Any text. Changing it restarts a running job on its slices, or queues a failed one
                   again with a fresh budget.
+              rollback:
+                type: object
+                description: Makes one restart resume from another checkpoint than the last.
+                required: [restartRequest]
+                properties:
+                  restartRequest:
+                    type: string
+                    maxLength: 253
+                    description: It counts only when spec.restartRequest changes to this.
+                  checkpoint:
+                    type: string
+                    maxLength: 1024
+                    pattern: '^[^\p{C}\p{Zl}\p{Zp}]*$'
+                    description: Handed on as SLICEGATE_RESUME_FROM. Without it the job starts afresh.
               queueTimeoutSeconds:
                 type: integer
                 minimum: 1
@@ -182,6 +221,38 @@ spec:
                     maxLength: 1024
                     pattern: '^[^\x00]*$'
                     description: Handed unchanged to every attempt, as SLICEGATE_CHECKPOINT_DIR.
+              progress:
+                type: object
+                description: Reads steps and checkpoints from the workers' logs. The default is the queue's.
+                x-kubernetes-validations:
+                - rule: has(self.fromLogs) != has(self.patterns)
+                  message: set either fromLogs or patterns
+                properties:
+                  fromLogs:
+                    type: string
+                    enum: [MaxText, Orbax, AXLearn, Levanter, None]
+                    description: The program whose lines they are.
+                  patterns:
+                    type: object
+                    minProperties: 1
+                    description: >-
+                      Text to look for in each line. In it {step} is a number, {path} a path, * any text,
+                      and a space any number of blanks. They are not regular expressions.
+                    properties:
+                      step:
+                        type: string
+                        maxLength: 200
+                        description: 'A finished step, such as "step {step}: loss".'
+                        x-kubernetes-validations:
+                        - rule: self.contains('{step}')
+                          message: 'it must contain {step}, as in "step {step}: loss"; it is no regular expression'
+                      checkpoint:
+                        type: string
+                        maxLength: 200
+                        description: A committed checkpoint, such as "saved step {step} to {path}".
+                        x-kubernetes-validations:
+                        - rule: self.contains('{path}')
+                          message: it must contain {path}, as in "saved to {path}"; it is no regular expression
               restart:
                 type: object
                 default: {}
@@ -332,7 +403,8 @@ spec:
                 type: array
                 description: >-
                   Accepted: the spec can run. Admitted: it has its slices, or why not. Running: every
-                  worker is ready. Succeeded and Failed are present only when true.
+                  worker is ready. Succeeded, Failed, Resizing and CheckpointSuspect are present only when
+                  true, and ReadingLogs only when false.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]
                 items:
@@ -348,7 +420,7 @@ spec:
                     observedGeneration: {type: integer, description: The generation of the spec that it describes.}
               accelerator: {type: string, description: The generation that the spec resolves to.}
               topology: {type: string, description: The topology that the spec resolves to.}
-              chips: {type: integer, description: The chips of all its slices together.}
+              chips: {type: integer, description: 'The chips of all its slices together, at the count that it has or waits for.'}
               queue: {type: string, description: The queue that the spec resolves to.}
               priority: {type: integer, description: The value of its PriorityClass.}
               flavor: {type: string, description: The flavor that it is admitted in. Absent when it holds nothing.}
@@ -382,6 +454,7 @@ spec:
                         uid: {type: string, description: The UID of the preempted job.}
                         attempt: {type: integer, description: The number of its attempt.}
                         request: {type: integer, description: 'If it was only provisioning, the serial of its requests.'}
+                        keepsSlices: {type: integer, description: 'If it only has to shrink, to how many slices.'}
                   method: {type: string, description: 'How it has asked for new slices: ProvisioningRequest or PlaceholderPods.'}
                   requestedSlices: {type: integer, description: How many it has asked for.}
               jobSetName: {type: string, description: The JobSet's name. It is the job's own whenever that fits.}
@@ -408,8 +481,8 @@ spec:
                       type: string
                       description: >-
                         Why it ended. The job's own: Crashed, StartTimeout, Stalled. Others: SliceLost,
-                        Maintenance, Evicted, Unplaced, Preempted, Suspended, Requested, RunTimeExceeded,
-                        Completed.
+                        Maintenance, Evicted, Unplaced, Preempted, Resized, Suspended, Requested,
+                        RunTimeExceeded, Completed.
                     message:
                       type: string
                       description: The first pod and host at fault, with the exit code and termination message.
@@ -431,6 +504,7 @@ spec:
                   checkpointAttempt: {type: integer, description: The attempt that reported it.}
                   checkpointStep: {type: integer, description: The step at which it was reported.}
                   checkpointTime: {type: string, format: date-time, description: When it was reported.}
+                  rolledBack: {type: boolean, description: 'spec.rollback chose it, or none, for checkpointAttempt to start from.'}
               accounting:
                 type: object
                 x-kubernetes-map-type: atomic
@@ -499,6 +573,7 @@ spec:
                       since: {type: string, format: date-time, description: When it began to end.}
                       failureTime: {type: string, format: date-time, description: When the earliest failed container ended.}
                       fatal: {type: boolean, description: That container's exit code is fatal.}
+                      shrinks: {type: boolean, description: It is preempted from only some of its slices.}
                       tries: {type: integer, description: How many such failures the workload's own policies allow; -1 for any number.}
                       slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
                   unplaced:

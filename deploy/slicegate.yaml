@@ -245,10 +245,35 @@ rules:
   verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slicegate
+  namespace: kube-node-lease
+  labels:
+    app.kubernetes.io/name: slicegate
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: slicegate
   namespace: "slicegate-system"
+  labels:
+    app.kubernetes.io/name: slicegate
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicegate}
+subjects:
+- {kind: ServiceAccount, name: slicegate, namespace: "slicegate-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: slicegate
+  namespace: kube-node-lease
   labels:
     app.kubernetes.io/name: slicegate
     app.kubernetes.io/version: "0.1.0"
@@ -312,6 +337,7 @@ spec:
         - "--host-grace=30s"
         - "--leader-elect=true"
         - "--maintenance-lead=10m"
+        - "--read-logs=false"
         - "--stuck-timeout=1m"
         - "--tpu-env=auto"
         ports:

@@ -5,6 +5,7 @@
 #include "cluster/owner.h"
 #include "core/types/keys.h"
 #include "core/types/names.h"
+#include "core/types/record.h"
 #include "util/clock.h"
 #include "views/job.h"
 
@@ -119,8 +120,8 @@ void subject_show_progress(const struct subject *subject, struct spinner *spinne
 
 struct waiting {
     struct subject *subject;
-    enum phase goal;
-    int64_t attempt, generation, deadline_ms;
+    struct goal goal;
+    int64_t generation, deadline_ms;
     struct spinner spinner;
 };
 
@@ -130,8 +131,10 @@ static int await_change(void *user)
     struct cli *cli = waiting->subject->cli;
     const struct tpu_job *job = subject_job(waiting->subject);
     bool seen = job && job->status.generation >= waiting->generation;
-    bool reached = seen && job->status.phase == waiting->goal && job->status.attempt >= waiting->attempt &&
-                   (waiting->goal != PHASE_RUNNING || job->status.stage == STAGE_STARTED);
+    const struct goal *goal = &waiting->goal;
+    bool reached = seen && job->status.phase == goal->phase && job->status.attempt >= goal->attempt &&
+                   (goal->phase != PHASE_RUNNING || job->status.stage == STAGE_STARTED) &&
+                   (!goal->slices || record_granted(&job->status) == goal->slices);
     bool finished = seen && job_is_finished(job);
     if (job && !reached && !finished && clock_now_ms() < waiting->deadline_ms) {
         subject_show_progress(waiting->subject, &waiting->spinner);
@@ -147,7 +150,7 @@ static int await_change(void *user)
     return cli_fail(cli, "%s%s", finished ? "" : "timed out; ", job_headline(cli->arena, job));
 }
 
-int subject_change(struct subject *subject, cJSON *spec, const char *done, enum phase goal, int64_t attempt)
+int subject_change(struct subject *subject, cJSON *spec, const char *done, struct goal goal)
 {
     struct cli *cli = subject->cli;
     /* The UID keeps the patch off a successor of the same name. */
@@ -163,7 +166,6 @@ int subject_change(struct subject *subject, cJSON *spec, const char *done, enum 
         return EXIT_OK;
     struct waiting waiting = {.subject = subject,
                               .goal = goal,
-                              .attempt = attempt,
                               .generation = json_read_int(&(struct json_reader){.arena = cli->arena},
                                                           reply.body, "metadata.generation", 0),
                               .deadline_ms = timeout_ms ? clock_now_ms() + timeout_ms : INT64_MAX};

@@ -24,9 +24,15 @@ const struct tpu_job *subject_job(const struct subject *subject);
 /* Shows what it is waiting for. */
 void subject_show_progress(const struct subject *subject, struct spinner *spinner);
 
+struct goal {
+    enum phase phase;
+    int64_t attempt; /* that one or a later one */
+    int64_t slices;  /* 0 for any count */
+};
+
 /* Patches its spec, which it takes over, and says that it was `done`. With --wait it goes on until the job
- * is in the phase `goal`, in that attempt or a later one. Returns an exit status. */
-int subject_change(struct subject *subject, cJSON *spec, const char *done, enum phase goal, int64_t attempt);
+ * has reached the goal. Returns an exit status. */
+int subject_change(struct subject *subject, cJSON *spec, const char *done, struct goal goal);
 
 #define WAIT_FLAGS(until)                                                                                    \
-    FLAGS({"wait", 0, NULL, "Wait until " until}, {"timeout", 0, "TIME", "Wait, but fail after this long"})
+    {"wait", 0, NULL, "Wait until " until}, {"timeout", 0, "TIME", "Wait, but fail after this long"}

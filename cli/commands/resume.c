@@ -15,7 +15,8 @@ static int resume(struct subject *subject)
         return cli_fail(subject->cli, "%s %s is suspended by its own spec.suspend; set that to false",
                         api_kinds[job->workload->kind].name, job->workload->name);
     return subject_change(subject, JSON_OBJECT({"suspend", json_bool(false)}),
-                          job->suspend ? "resumed" : "is not suspended", PHASE_RUNNING, 0);
+                          job->suspend ? "resumed" : "is not suspended",
+                          (struct goal){.phase = PHASE_RUNNING});
 }
 
 static int run(struct cli *cli)
@@ -29,7 +30,7 @@ const struct command resume_command = {
     .summary = "Queue a suspended job again",
     .details = "Its next attempt is told the last checkpoint that was reported.",
     .examples = EXAMPLES("# Show why it waits, until it runs", "kubectl tpu resume llama --wait"),
-    .flags = WAIT_FLAGS("it runs"),
+    .flags = FLAGS(WAIT_FLAGS("it runs")),
     .formats = "json|yaml",
     .run = run,
 };

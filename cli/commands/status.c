@@ -33,6 +33,8 @@ static const char *queue_text(struct cli *cli, const struct record *status, int6
 static const char *checkpoint_text(struct cli *cli, const struct tpu_job *job, int64_t now_ms)
 {
     const struct progress *progress = &job->status.progress;
+    if (progress->is_rolled_back)
+        return WORDS_JOIN(cli->arena, str_or(progress->checkpoint, "none"), "rolled back on request");
     if (!progress->checkpoint)
         return job->checkpoint_dir ? textf(cli, "none reported yet in %s", job->checkpoint_dir) : NULL;
     return WORDS_JOIN(
@@ -121,6 +123,9 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
             WORDS_JOIN(cli->arena, textf(cli, "step %" PRId64, status->progress.step),
                        textf(cli, "%s ago", words_duration(cli->arena, now_ms - status->progress.step_ms))));
     draw_fact(page, "Checkpoint", checkpoint_text(cli, job, now_ms));
+    LIST_EACH(struct condition, condition, status->conditions)
+        if (str_eq(condition->type, CHECKPOINT_SUSPECT) || str_eq(condition->type, READING_LOGS))
+            draw_fact(page, "Warning", condition->message);
     draw_fact(page, "Restarts", restarts_text(cli, job));
     draw_fact(page, "Time", time_spent_text(cli, &bill));
     draw_fact(page, "Usage", usage_text(cli, status, &bill));

@@ -13,7 +13,8 @@ static int suspend(struct subject *subject)
                         "pod %s has started, and a pod cannot be resumed; suspend its Job, or delete it",
                         job->workload->name);
     return subject_change(subject, JSON_OBJECT({"suspend", json_bool(true)}),
-                          job->suspend ? "is already suspended" : "suspended", PHASE_SUSPENDED, 0);
+                          job->suspend ? "is already suspended" : "suspended",
+                          (struct goal){.phase = PHASE_SUSPENDED});
 }
 
 static int run(struct cli *cli)
@@ -27,7 +28,7 @@ const struct command suspend_command = {
     .summary = "Stop a job gracefully and free its slices",
     .details = "Its workers get SIGTERM and their grace period. It spends none of its restarts.",
     .examples = EXAMPLES("# Return once its slices are free", "kubectl tpu suspend llama --wait"),
-    .flags = WAIT_FLAGS("its workers have stopped"),
+    .flags = FLAGS(WAIT_FLAGS("its workers have stopped")),
     .formats = "json|yaml",
     .run = run,
 };

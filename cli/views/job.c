@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/types/record.h"
+
 #define RESTART "'kubectl tpu restart %s'"
 
 /* "%s" stands for the job as the command line names it. */
@@ -32,11 +34,8 @@ const struct condition *job_situation(const struct tpu_job *job)
 {
     static const struct {
         const char *type, *status;
-    } telling[] = {{"Failed", "True"},
-                   {"Succeeded", "True"},
-                   {"Accepted", "False"},
-                   {"Admitted", "False"},
-                   {"Running", "False"}};
+    } telling[] = {{"Failed", "True"},    {"Succeeded", "True"}, {"Accepted", "False"},
+                   {"Admitted", "False"}, {"Running", "False"},  {"Resizing", "True"}};
     for (size_t i = 0; i < ARRAY_LEN(telling); i++) {
         const struct condition *condition = condition_find(job->status.conditions, telling[i].type);
         if (condition && str_eq(condition->status, telling[i].status) && condition->reason)
@@ -117,6 +116,10 @@ const char *job_headline(struct arena *arena, const struct tpu_job *job)
 const char *job_shape_text(struct arena *arena, const struct tpu_job *job)
 {
     const char *topology = str_or(job->status.topology, job->topology);
+    int64_t count = record_is_live(&job->status) ? record_granted(&job->status) : job->slices;
+    if (count != job->slices)
+        return arena_printf(arena, "%" PRId64 " of %" PRId64 " × %s %s", count, job->slices,
+                            str_or(job->status.accelerator, ""), str_or(topology, ""));
     return arena_printf(arena, "%s%s%s%s",
                         job->slices > 1 ? arena_printf(arena, "%" PRId64 " × ", job->slices) : "",
                         str_or(job->status.accelerator, str_or(job->accelerator, "")), topology ? " " : "",

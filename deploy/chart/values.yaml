@@ -24,6 +24,8 @@ controller:
   maintenanceLead: 10m
   formationTimeout: 3m
   fairSharing: false
+  # Also grants the right to read every pod's log: docs/progress.md.
+  readLogs: false
   tpuEnv: auto
   placeholderImage: ""
 

@@ -1,4 +1,4 @@
-# train.py on two slices. Replace BUCKET. `make test-jax` runs it on CPU; it has not run on real TPUs.
+# train.py on two slices, or one. Replace BUCKET. `make test-jax` runs it on CPU; it has not run on real TPUs.
 apiVersion: slicegate.dev/v1alpha1
 kind: TpuSliceJob
 metadata: {name: jax}
@@ -6,6 +6,7 @@ spec:
   accelerator: v5e
   topology: 2x4
   slices: 2
+  elastic: {sliceCounts: [1]}
   checkpoint: {dir: "gs://BUCKET/jax"}
   restart: {firstProgressTimeoutSeconds: 600, progressTimeoutSeconds: 120}
   template:

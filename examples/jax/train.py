@@ -1,11 +1,11 @@
 """Data-parallel training of a small network with JAX, with checkpoints by Orbax.
 
-Each step's batch depends only on the step, and checkpoints hold the optimiser's state too. So a
-run that is interrupted ends with the same weights as one that is not.
+Each step's batch depends only on the step, not on how many devices share it, and checkpoints hold
+the optimiser's state too. So a run that is interrupted ends with the same weights as one that is
+not, and one that is resized with the same but for rounding.
 """
 
 import argparse
-import hashlib
 import json
 import os
 import sys
@@ -24,7 +24,7 @@ State = dict[str, Weights]
 
 ENV = os.environ
 INPUTS, HIDDEN = 8, 64
-SAMPLES_PER_DEVICE = 32
+GLOBAL_BATCH = 128  # the devices of every slice count must divide it
 LEARNING_RATE, MOMENTUM = 0.02, 0.9
 CHECKPOINT_EVERY = 20
 
@@ -72,8 +72,7 @@ def initial_state(mesh: Mesh) -> State:
 
 
 def batch(mesh: Mesh, step: int) -> jax.Array:
-    shape = (mesh.size * SAMPLES_PER_DEVICE, INPUTS)
-    inputs = np.random.default_rng(step).standard_normal(shape, np.float32)
+    inputs = np.random.default_rng(step).standard_normal((GLOBAL_BATCH, INPUTS), np.float32)
     return distribute(inputs, NamedSharding(mesh, PartitionSpec("data")))
 
 
@@ -89,10 +88,21 @@ def update(state: State, inputs: jax.Array) -> tuple[State, jax.Array]:
     return {"weights": weights, "velocity": velocity}, loss
 
 
+def step_to_resume(manager: ocp.CheckpointManager) -> int:
+    """The latest in the directory, which is never behind the reports, unless it is rolled back."""
+    if "SLICEGATE_ROLLED_BACK" not in ENV:
+        return manager.latest_step() or 0
+    chosen = int(ENV["SLICEGATE_RESUME_FROM"].rstrip("/").rpartition("/")[2] or 0)
+    # Orbax would refuse to save those steps again.
+    for step in [step for step in manager.all_steps() if step > chosen]:
+        manager.delete(step)
+    return chosen
+
+
 def train(manager: ocp.CheckpointManager, steps: int, pause: float) -> None:
     mesh = Mesh(np.array(jax.devices()), ("data",))
     state = initial_state(mesh)
-    if done := manager.latest_step() or 0:
+    if done := step_to_resume(manager):
         state = manager.restore(done, args=ocp.args.StandardRestore(state))
         print(f"resumed from step {done} after {ENV['SLICEGATE_RESTART_CAUSE']}", flush=True)
     take_step = jax.jit(update, out_shardings=NamedSharding(mesh, PartitionSpec()))
@@ -110,8 +120,8 @@ def train(manager: ocp.CheckpointManager, steps: int, pause: float) -> None:
         if leaving:
             return
         time.sleep(pause)
-    final = b"".join(np.asarray(w).tobytes() for w in jax.tree.leaves(state["weights"]))
-    print(f"final weights: sha256 {hashlib.sha256(final).hexdigest()}", flush=True)
+    final = np.concatenate([np.ravel(w) for w in jax.tree.leaves(state["weights"])])
+    print(f"final weights: {json.dumps(final.tolist())}", flush=True)
 
 
 def main() -> None:

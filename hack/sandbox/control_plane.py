@@ -10,8 +10,8 @@ from .credentials import Access, Authority
 from .errors import ApiError
 from .workspace import LOOPBACK, Process, Workspace, free_port, program
 
-# The node lifecycle controller is left out: the simulator plays its part, so that thousands of
-# hosts need no heartbeats and a test need not wait 50 seconds for a host to be missed.
+# The node lifecycle controller runs only on request: the simulator plays its part, so that
+# thousands of hosts need no heartbeats and a test need not wait 50 seconds for a host to be missed.
 _CONTROLLERS = [
     "clusterrole-aggregation-controller",
     "cronjob-controller",
@@ -132,6 +132,15 @@ class ControlPlane:
         ]
         self.run("kube-controller-manager", *common, f"--controllers={','.join(_CONTROLLERS)}")
         self.run("kube-scheduler", *common)
+
+    def start_node_lifecycle_controller(self) -> Process:
+        """The caller ends it."""
+        flags = ["--leader-elect=false", "--secure-port=0", f"--kubeconfig={self.kubeconfig}"]
+        return self._workspace.spawn(
+            [program("kube-controller-manager"), *flags, "--controllers=node-lifecycle-controller"],
+            self._workspace.folder / "node-lifecycle-controller.log",
+            env={"HOME": str(self._workspace.folder)},
+        )
 
     def run(self, name: str, *flags: str | Path) -> Process:
         log = self._workspace.folder / f"{name}.log"

@@ -15,7 +15,8 @@
 #include "util/timefmt.h"
 
 #define MULTI_TIER_DRIVER "multitier-checkpoint.csi.storage.gke.io"
-#define LARGEST_AMOUNT 1e9 /* of chips, weight or money: keeps sums and products in range */
+#define GROW_AFTER_MS (30 * MINUTE_MS) /* for resizing a job that is not elastic */
+#define LARGEST_AMOUNT 1e9             /* of chips, weight or money: keeps sums and products in range */
 
 static const char *const stop_policies[] = {"None", "Hold", "HoldAndDrain"};
 
@@ -60,6 +61,32 @@ static void read_restart(struct json_reader *reader, const cJSON *json, struct t
     LIST_RESERVE(reader, codes->values, values);
     cJSON_ArrayForEach(value, values)
         *LIST_ADD(int64_t, codes->values) = json_read_int(reader, value, "", 0);
+}
+
+static void read_elastic(struct json_reader *reader, const cJSON *json, struct tpu_job *job)
+{
+    job->grow_after_ms = read_seconds_as_ms(reader, json, "spec.elastic.growAfterSeconds", GROW_AFTER_MS);
+    const cJSON *counts = json_read_array(reader, json, "spec.elastic.sliceCounts"), *item;
+    LIST_RESERVE(reader, job->slice_counts, counts);
+    cJSON_ArrayForEach(item, counts) {
+        int64_t count = json_read_int(reader, item, "", 0);
+        if (count >= 1 && count <= job->slices)
+            *LIST_ADD(int64_t, job->slice_counts) = count;
+        else
+            json_complain(reader, "spec.elastic.sliceCounts must be from 1 to spec.slices");
+    }
+}
+
+static struct log_settings read_log_settings(struct json_reader *reader, const cJSON *json)
+{
+    static const char *const formats[] = {NULL, "None", "MaxText", "Orbax", "AXLearn", "Levanter"};
+    struct log_settings settings = {
+        (enum log_format)READ_CHOICE(reader, json, "spec.progress.fromLogs", formats),
+        read_name(reader, json, "spec.progress.patterns.step"),
+        read_name(reader, json, "spec.progress.patterns.checkpoint")};
+    if (settings.step_pattern || settings.checkpoint_pattern)
+        settings.format = LOGS_BY_PATTERNS;
+    return settings;
 }
 
 /* Its driver derives each host's rank from the JobSet, and gives up on one with several replicatedJobs. */
@@ -140,10 +167,15 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
                               "the CRDs of this version");
         job->slices = 1;
     }
+    read_elastic(reader, json, job);
     job->flavors = read_texts(reader, json, "spec.flavors");
     job->allow_subslice = json_read_bool(reader, json, "spec.allowSubslice");
     job->suspend = json_read_bool(reader, json, "spec.suspend");
     job->restart_request = read_name(reader, json, "spec.restartRequest");
+    job->rolls_back = job->restart_request &&
+                      str_eq(job->restart_request, json_text_at(json, "spec.rollback.restartRequest"));
+    job->rollback_to = job->rolls_back ? read_name(reader, json, "spec.rollback.checkpoint") : NULL;
+    job->logs = read_log_settings(reader, json);
     job->checkpoint_dir = read_name(reader, json, "spec.checkpoint.dir");
     job->queue_timeout_ms = read_seconds_as_ms(reader, json, "spec.queueTimeoutSeconds", 0);
     job->max_run_ms = read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0);
@@ -218,6 +250,7 @@ static void read_queue(struct json_reader *reader, const cJSON *json, struct obj
     queue->reserve_after_ms = read_seconds_as_ms(reader, json, "spec.reserveAfterSeconds", 0);
     queue->min_run_ms = read_seconds_as_ms(reader, json, "spec.minRunSeconds", 0);
     queue->hold_ms = read_seconds_as_ms(reader, json, "spec.holdSeconds", 0);
+    queue->logs = read_log_settings(reader, json);
 }
 
 static int64_t read_price_micros(struct json_reader *reader, const cJSON *json, const char *path)

@@ -5,6 +5,7 @@
 #include "util/json.h"
 
 #define OUR_API "slicegate.dev/v1alpha1"
+#define NODE_LEASES "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 #define JOBSET_API "jobset.x-k8s.io/v1alpha2"
 
 /* The admission policies know our writes by this query, and by our rights. */

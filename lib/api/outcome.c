@@ -79,7 +79,7 @@ static bool asks_for_room(const struct api_request *request)
 bool api_reads_body(const struct api_request *request)
 {
     return request->type <= WRITE_CREATE_SLICE || request->type == WRITE_READ ||
-           request->type == WRITE_COUNT_PODS || asks_for_room(request);
+           request->type == WRITE_READ_LEASE || request->type == WRITE_COUNT_PODS || asks_for_room(request);
 }
 
 struct outcome api_outcome(struct arena *arena, const struct api_request *request,
@@ -99,6 +99,10 @@ struct outcome api_outcome(struct arena *arena, const struct api_request *reques
         };
     if (request->type == WRITE_COUNT_PODS)
         return count_pods(reply->body, request->lookalikes);
+    if (request->type == WRITE_READ_LEASE)
+        return (struct outcome){.result = RESULT_APPLIED,
+                                .renewed_ms = json_read_time(&(struct json_reader){.arena = arena},
+                                                             reply->body, "spec.renewTime")};
     if (!api_reads_body(request))
         return (struct outcome){.result = RESULT_APPLIED};
     if (!json_text_at(reply->body, "metadata.name"))

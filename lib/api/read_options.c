@@ -10,11 +10,32 @@
 #define PREFIX "annotation " ANNOTATION_OPTIONS
 enum { MOST_BYTES = 16 * 1024 };
 
-static const char *unknown_key(const cJSON *map, const char *const *known, size_t count)
+#define NOT_A_MAP PREFIX " must be one YAML map, such as {maxRunSeconds: 3600, restart: {maxRestarts: 2}}"
+
+static const struct {
+    const char *path, *keys;
+} sections[] = {
+    {"", "flavors, priorityClassName, queueTimeoutSeconds, maxRunSeconds, restart, checkpoint, progress"},
+    {"restart",
+     "maxRestarts, fatalExitCodes, startTimeoutSeconds, firstProgressTimeoutSeconds, progressTimeoutSeconds"},
+    {"checkpoint", "dir"},
+    {"progress", "fromLogs, patterns"},
+    {"progress.patterns", "step, checkpoint"},
+};
+
+static bool is_among(const char *key, const char *keys)
+{
+    for (size_t length; (length = strcspn(keys += strspn(keys, ", "), ",")); keys += length)
+        if (strlen(key) == length && strncmp(key, keys, length) == 0)
+            return true;
+    return false;
+}
+
+static const char *unknown_key(const cJSON *map, const char *keys)
 {
     const cJSON *item;
     cJSON_ArrayForEach(item, map)
-        if (str_index(item->string, known, count) < 0)
+        if (!is_among(item->string, keys))
             return item->string;
     return NULL;
 }
@@ -33,22 +54,21 @@ static const char *find_limit(struct arena *arena, const cJSON *options)
 
 static const char *check(struct arena *arena, const cJSON *documents, bool never_fails)
 {
-    static const char *const top[] = {"flavors", "priorityClassName", "queueTimeoutSeconds", "maxRunSeconds",
-                                      "restart"};
-    static const char *const restart[] = {"maxRestarts", "fatalExitCodes", "startTimeoutSeconds"};
-    const cJSON *options = documents->child, *inner = json_get(options, "restart");
-    if (options->next || !cJSON_IsObject(options) || (inner && !cJSON_IsObject(inner)))
-        return PREFIX " must be one YAML map, such as {maxRunSeconds: 3600, restart: {maxRestarts: 2}}";
-    const char *key = unknown_key(options, top, ARRAY_LEN(top));
-    const char *inner_key = unknown_key(inner, restart, ARRAY_LEN(restart));
-    if (!key && !inner_key)
-        return never_fails ? find_limit(arena, options) : NULL;
-    return arena_printf(arena,
-                        PREFIX
-                        ": \"%s%s\" is no option; there are flavors, priorityClassName, queueTimeoutSeconds, "
-                        "maxRunSeconds, and under restart: maxRestarts, fatalExitCodes and "
-                        "startTimeoutSeconds",
-                        key ? "" : "restart.", str_tidy(arena, key ? key : inner_key, 63));
+    const cJSON *options = documents->child;
+    if (options->next || !cJSON_IsObject(options))
+        return NOT_A_MAP;
+    for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
+        const char *path = sections[i].path;
+        const cJSON *section = json_at(options, path);
+        if (section && !cJSON_IsObject(section))
+            return NOT_A_MAP;
+        const char *key = unknown_key(section, sections[i].keys);
+        if (key)
+            return arena_printf(arena, PREFIX ": \"%s%s%s\" is no option; %s%s%sthere are %s", path,
+                                *path ? "." : "", str_tidy(arena, key, 63), *path ? "under " : "", path,
+                                *path ? " " : "", sections[i].keys);
+    }
+    return never_fails ? find_limit(arena, options) : NULL;
 }
 
 bool read_options(struct arena *arena, const char *annotation, bool never_fails, struct source *source)

@@ -111,11 +111,23 @@ static int64_t abandoned_ms(struct json_reader *reader, const cJSON *json)
     return abandoned ? json_read_time(reader, ready, "lastTransitionTime") : 0;
 }
 
+static const char *main_container(struct json_reader *reader, const cJSON *json)
+{
+    const cJSON *containers = json_at(json, "spec.containers"), *container;
+    if (!cJSON_IsArray(containers) || cJSON_GetArraySize(containers) < 2)
+        return NULL;
+    cJSON_ArrayForEach(container, containers)
+        if (container_wants_chips(container))
+            return read_name(reader, container, "name");
+    return read_name(reader, containers->child, "name");
+}
+
 static void read_worker(struct json_reader *reader, const cJSON *json, struct pod *pod)
 {
     const cJSON *scheduled = find_condition(json, "PodScheduled");
     pod->ready = condition_says(find_condition(json, "Ready"), "True");
     pod->replicated_job = arena_strdup(reader->arena, find_label(json, LABEL_REPLICATED_JOB));
+    pod->main_container = main_container(reader, json);
     pod->avoids = arena_strdup(reader->arena, find_label(json, LABEL_AVOIDS));
     pod->abandoned_ms = abandoned_ms(reader, json);
     read_disruption(reader, json, pod);

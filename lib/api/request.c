@@ -208,6 +208,8 @@ static struct api_request render(struct arena *arena, const struct api_settings 
         return adoption_request(arena, arena_printf(arena, "%s?" FIELD_MANAGER, path), write);
     case WRITE_READ:
         return request(arena, "GET", path, NULL);
+    case WRITE_READ_LEASE:
+        return request(arena, "GET", arena_printf(arena, NODE_LEASES "%s", strrchr(path, '/')), NULL);
     case WRITE_COUNT_PODS:
         return count_request(arena, write);
     case WRITE_EVENT:

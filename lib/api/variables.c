@@ -76,6 +76,8 @@ static void add_ours(const struct variables *variables, const struct rendering *
     add_text(variables, "SLICEGATE_RESTART_CAUSE", cause_names[launch->previous_cause]);
     add_text(variables, "SLICEGATE_CHECKPOINT_DIR", job->checkpoint_dir);
     add_text(variables, "SLICEGATE_RESUME_FROM", launch->resume_from);
+    if (launch->is_rolled_back)
+        add_text(variables, "SLICEGATE_ROLLED_BACK", "true");
     if (!is_companion)
         add_field(variables, SLICE_INDEX, SLICE_INDEX_FIELD);
     add_number(variables, "SLICEGATE_SLICE_COUNT", launch->slices);

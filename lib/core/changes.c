@@ -13,6 +13,7 @@
 #include "core/workload/accept.h"
 #include "core/workload/claims.h"
 #include "core/workload/intake.h"
+#include "core/workload/log_jobs.h"
 #include "core/workload/node_labels.h"
 #include "core/workload/pace.h"
 #include "core/workload/record.h"
@@ -137,6 +138,7 @@ static void job_removed(struct core *core, struct job *job)
     pace_count(&core->workloads, job, false);
     claims_forget(&core->workloads, job);
     accept_forget(&core->workloads, job);
+    log_jobs_forget(&core->workloads, job);
     job_fini(job);
 }
 

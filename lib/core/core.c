@@ -15,6 +15,7 @@
 #include "core/scheduler/scheduler.h"
 #include "core/state.h"
 #include "core/workload/job.h"
+#include "core/workload/log_jobs.h"
 #include "core/workload/progress.h"
 #include "core/writes/outbox.h"
 #include "core/writes/workqueue.h"
@@ -105,6 +106,27 @@ bool core_is_storing(const struct core *core, const char *job_key)
 {
     const struct job *job = cache_entry(&core->cache, KIND_JOB, job_key);
     return job && job->inbox.awaited;
+}
+
+void core_each_log_job(const struct core *core, log_job_fn *visit, void *user)
+{
+    MAP_EACH(struct job, job, &core->workloads.log_jobs) {
+        struct log_job described = log_jobs_describe(job);
+        visit(user, &described);
+    }
+}
+
+const struct pod *core_next_log_pod(const struct core *core, const char *job_key, const char *after)
+{
+    const struct job *job = map_get(&core->workloads.log_jobs, job_key);
+    return job ? log_jobs_next_pod(job, after) : NULL;
+}
+
+void core_note_logs(struct core *core, const char *job_key, const struct log_state *state)
+{
+    struct job *job = map_get(&core->workloads.log_jobs, job_key);
+    if (job)
+        log_jobs_note(&core->workloads, job, state);
 }
 
 void core_collect_stats(const struct core *core, struct stats *stats, int64_t now_ms)

@@ -48,6 +48,15 @@ enum report_verdict core_report(struct core *core, const struct report *report, 
 /* Whether a checkpoint that was reported for this job has yet to reach its status. */
 bool core_is_storing(const struct core *core, const char *job_key);
 
+/* The attempts whose logs are to be read. `visit` may call the next two, and core_report(). */
+typedef void log_job_fn(void *user, const struct log_job *job);
+void core_each_log_job(const struct core *core, log_job_fn *visit, void *user);
+
+/* Of the pods that may print that job's progress, the next by name; NULL after the last, and the first after
+ * NULL. Borrowed until the core is next fed. */
+const struct pod *core_next_log_pod(const struct core *core, const char *job_key, const char *after);
+void core_note_logs(struct core *core, const char *job_key, const struct log_state *state);
+
 /* Empties every gauge. Then, if `core` leads and its view is live, fills those about the cluster and counts
  * chips up to `now_ms`. Accepts a NULL core. */
 void core_collect_stats(const struct core *core, struct stats *stats, int64_t now_ms);

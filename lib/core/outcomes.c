@@ -5,6 +5,7 @@
 #include "core/drivers/stuck_jobs.h"
 #include "core/fleet/cubes.h"
 #include "core/fleet/fleet.h"
+#include "core/fleet/health.h"
 #include "core/fleet/unit.h"
 #include "core/state.h"
 #include "core/workload/job.h"
@@ -78,6 +79,10 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
     if (entry && !str_eq(entry->object->uid, sent->uid))
         entry = NULL;
 
+    if (entry && sent->type == WRITE_READ_LEASE) {
+        health_note_lease((struct host *)entry, (int64_t)sent->token, outcome->renewed_ms);
+        entry = NULL;
+    }
     if (sent->kind == KIND_GKE_SLICE)
         cubes_note_outcome(&core->fleet, sent, outcome);
     if (unit)

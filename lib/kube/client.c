@@ -19,7 +19,7 @@ struct kube_client {
     struct ev_loop *loop;
     struct kube_config *config;
     char *user_agent;
-    struct kube_transport *transport;
+    struct kube_transport *transport, *shared_transport;
     struct kube_auth auth;
     struct vec calls; /* owned */
     kube_tally_fn *tally;
@@ -58,6 +58,12 @@ void kube_cancel(struct kube_call *call)
 {
     if (call)
         arena_free(dissolve(call));
+}
+
+void kube_give_up(struct kube_call *call)
+{
+    kube_transfer_distrust_connections(&call->transfer);
+    kube_cancel(call);
 }
 
 static void finish(struct kube_call *call, struct kube_response response)
@@ -134,7 +140,8 @@ static void transmit(struct kube_call *call)
     call->transfer.received = call->data ? on_received : NULL;
     call->transfer.finished = on_finished;
     kube_http_prepare(&call->transfer, client->config, client->user_agent, &call->request);
-    kube_transfer_start(client->transport, &call->transfer);
+    kube_transfer_start(call->request.shares_connection ? client->shared_transport : client->transport,
+                        &call->transfer);
 }
 
 static void send_when_ready(struct kube_call *call)
@@ -173,6 +180,7 @@ struct kube_call *kube_stream(struct kube_client *client, const struct kube_requ
         .accept = arena_strdup(arena, request->accept),
         .timeout_ms = request->timeout_ms > 0 ? request->timeout_ms : DEFAULT_TIMEOUT_MS,
         .unread = request->unread,
+        .shares_connection = request->shares_connection,
         .ignores_body = request->ignores_body,
     };
     vec_push(&client->calls, call);
@@ -197,6 +205,7 @@ struct kube_client *kube_client_new(struct ev_loop *loop, struct kube_config *co
         .config = config,
         .user_agent = xstrdup(user_agent),
         .transport = kube_transport_new(loop),
+        .shared_transport = kube_transport_new(loop),
         .auth = {.loop = loop, .config = config, .refreshed = on_refreshed, .user = client},
     };
     return client;
@@ -213,6 +222,7 @@ void kube_client_free(struct kube_client *client)
     vec_fini(&calls);
     kube_auth_fini(&client->auth);
     kube_transport_free(client->transport);
+    kube_transport_free(client->shared_transport);
     kube_config_free(client->config);
     free(client->user_agent);
     free(client);

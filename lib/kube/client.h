@@ -33,7 +33,8 @@ struct kube_request {
     const char *accept;            /* NULL: JSON */
     int64_t timeout_ms;            /* for the whole call; 0: 30 s */
     const struct json_cut *unread; /* parts of a successful reply to leave out; static, or NULL */
-    bool ignores_body;             /* of a successful reply */
+    bool shares_connection; /* with others of its sort, over HTTP/2: for many streams that bring little */
+    bool ignores_body;      /* of a successful reply */
 };
 
 /* Borrowed during the callback. */
@@ -60,6 +61,9 @@ struct kube_call *kube_send(struct kube_client *client, const struct kube_reques
 
 /* The callback will not run, though the server may still act. Accepts NULL. */
 void kube_cancel(struct kube_call *call);
+
+/* The same for a call that has got no answer in time. Later calls keep off its connection. */
+void kube_give_up(struct kube_call *call);
 
 static inline bool kube_succeeded(const struct kube_response *response)
 {

@@ -14,6 +14,7 @@ enum {
     CONNECT_TIMEOUT_MS = 10 * SECOND_MS,
     KEEPALIVE_SECONDS = 15,
     TLS_RECORD_BYTES = 16 * 1024,
+    SMALL_BUFFER_BYTES = 2048,
     UNACKNOWLEDGED_TIMEOUT_MS = 45 * SECOND_MS,
     MAX_RETRY_AFTER_SECONDS = 300,
     MAX_MESSAGE_BYTES = 4096,
@@ -94,6 +95,12 @@ void kube_http_prepare(struct kube_transfer *transfer, const struct kube_config 
     CURL *easy = transfer->easy = must(curl_easy_init());
     set_connection(easy, config);
     set_tls(easy, config);
+    if (request->shares_connection) {
+        curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS);
+        curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)SMALL_BUFFER_BYTES);
+        curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, NULL);
+    }
 
     char *url = xasprintf("%s%s%s", config->route.base_url, *request->path == '/' ? "" : "/", request->path);
     curl_easy_setopt(easy, CURLOPT_URL, url);

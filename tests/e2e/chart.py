@@ -58,6 +58,7 @@ def install_for_good(sandbox):
     """Installs the chart so that it outlasts every reset. Returns its ServiceAccount's access."""
     api = sandbox.api.within(HOME)
     options = ["--create-namespace", "--skip-crds", "--set=checkCRDs=false"]
+    options.append("--set=controller.readLogs=true")
     helm(sandbox, "install", "slicegate", CHART, *options)
 
     # Each test keeps its Lease in a namespace of its own, so the chart's Role must hold in all.

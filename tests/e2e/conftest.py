@@ -4,6 +4,7 @@ import json
 
 import chart
 import pytest
+from plugin import plugin_for
 
 from sandbox import Sandbox, SandboxError, name_of
 
@@ -56,6 +57,12 @@ def faults(sandbox):
 @pytest.fixture
 def proxy(sandbox):
     return sandbox.proxy()
+
+
+@pytest.fixture
+def tpu(sandbox, namespace):
+    """The kubectl plugin, as an administrator."""
+    return plugin_for(sandbox, namespace)
 
 
 @pytest.fixture

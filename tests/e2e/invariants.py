@@ -43,6 +43,10 @@ def summary(kind, event):
     return " ".join(str(fact) for fact in facts if fact)
 
 
+def slice_counts(job):
+    return [job["spec"]["slices"], *dig(job, "spec", "elastic", "sliceCounts", default=[])]
+
+
 def may_run(pod):
     fenced = pod["metadata"].get("deletionGracePeriodSeconds") == 0
     return "nodeName" in pod["spec"] and phase(pod) in ("Pending", "Running") and not fenced
@@ -89,7 +93,7 @@ class Replay:
                 self.stragglers.add(uid(obj))
         if event.type == "DELETED":
             del self.now[kind][uid(obj)]
-        elif kind == "tsj" and len(held(obj)) == obj["spec"]["slices"]:
+        elif kind == "tsj" and len(held(obj)) in slice_counts(obj):
             self.claimed.add((uid(obj), obj["status"]["attempt"]))
         elif kind == "jobsets":
             self.launched.setdefault(attempt_of(obj), uid(obj))

@@ -19,7 +19,6 @@ from kit import (
     wait_running,
     wait_state,
 )
-from plugin import plugin_for
 from queueing import LOWER_PRIORITY, add_priorities, edit, finish, label
 from workloads import (
     ACCELERATOR,
@@ -50,11 +49,6 @@ def slicing(api, sandbox):
     api.create(queue())
     yield sandbox.slicing
     assert not sandbox.slicing.violations
-
-
-@pytest.fixture
-def tpu(sandbox, namespace):
-    return plugin_for(sandbox, namespace)
 
 
 @pytest.fixture

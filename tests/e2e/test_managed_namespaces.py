@@ -5,7 +5,6 @@ import pytest
 import yaml
 from attempts import stays_in
 from kit import add_slices, job, pods, resource, start, wait_reason, wait_running, wait_state
-from plugin import plugin_for
 from queueing import finish, label
 from workloads import (
     EXCLUSIVE,
@@ -26,11 +25,6 @@ from sandbox import Client, dig, load, name_of, phase, stays, wait_until
 from sandbox.policies import MANAGED, manage
 
 FORGED = {"slicegate.dev/job": "x", "slicegate.dev/job-uid": "1", "slicegate.dev/attempt": "1"}
-
-
-@pytest.fixture
-def tpu(sandbox, namespace):
-    return plugin_for(sandbox, namespace)
 
 
 @pytest.fixture

@@ -29,11 +29,6 @@ SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 PIN = "alpha.jobset.sigs.k8s.io/namespaced-job"
 
 
-@pytest.fixture
-def tpu(sandbox, namespace):
-    return plugin_for(sandbox, namespace)
-
-
 def wait_slice(api, name, state):
     api.wait("tpuslices", name, lambda found: found["status"]["state"] == state, f"to be {state}")
 

@@ -6,17 +6,12 @@ import pytest
 from chart import CHART, helm
 from copies import lookalike
 from kit import add_slices, job, pods, queue, resource, start, status, template, wait_reason
-from plugin import CONTROL, plugin_for, row
+from plugin import CONTROL, row
 from queueing import ever_held
 
 from sandbox import name_of, wait_until
 
 pytestmark = pytest.mark.usefixtures("controller")
-
-
-@pytest.fixture
-def tpu(sandbox, namespace):
-    return plugin_for(sandbox, namespace)
 
 
 def warnings(tpu, topic, status=0):

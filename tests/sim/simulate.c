@@ -24,7 +24,7 @@ enum { MOST_PROCESSES = 64, MOST_FAILURES = 20, HANG_CPU_S = 30 };
 struct score {
     _Atomic int64_t next_seed, passed, failed;
     _Atomic int64_t jobs, attempts, preemptions, faults, crashes, writes;
-    _Atomic int64_t divided, accompanied, grouped, scale_ups, formations;
+    _Atomic int64_t divided, accompanied, grouped, scale_ups, formations, smaller, resizes, shrinks;
     int64_t playing[MOST_PROCESSES];
 };
 
@@ -41,6 +41,7 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
     struct world *world = world_new((uint64_t)seed);
     world->tracing = tracing;
     world->has_gangs = seed % 5 >= 3;
+    world->has_elastic_jobs = seed % 11 < 4;
     world->has_cubes = seed % 7 == 6;
     world->options.batch = batch;
     world->options.skip_nothing = skip_nothing;
@@ -84,9 +85,13 @@ static void play(struct score *score, int64_t seed, bool tracing)
     score->jobs += (int64_t)world->jobs.len;
     score->attempts += (int64_t)world->runs.len;
     VEC_EACH(struct job, job, &world->jobs)
-        LIST_EACH(struct attempt, attempt, job->stored->job->status.history)
+        LIST_EACH(struct attempt, attempt, job->stored->job->status.history) {
             score->preemptions += attempt->cause == CAUSE_PREEMPTED;
+            score->shrinks += attempt->cause == CAUSE_PREEMPTED && str_starts(attempt->message, "shrunk");
+            score->resizes += attempt->cause == CAUSE_RESIZED;
+        }
     VEC_EACH(struct run, run, &world->runs) {
+        score->smaller += run->slices < run->spec->slices;
         score->divided += run->spec->allow_subslice;
         score->grouped += run->job->gang && run->job->gang->owner;
         score->accompanied += run->spec->companions.len != 0;
@@ -165,6 +170,9 @@ int main(int argc, char **argv)
     printf("%" PRId64 " attempts that allowed a sub-slice, %" PRId64 " with a companion, %" PRId64
            " of a group, %" PRId64 " slices provisioned, %" PRId64 " formed from cubes\n",
            score->divided, score->accompanied, score->grouped, score->scale_ups, score->formations);
+    printf("%" PRId64 " attempts on a smaller count, %" PRId64 " that ended to resize, %" PRId64
+           " shrunk for a preemptor\n",
+           score->smaller, score->resizes, score->shrinks);
     printf("%" PRId64 " passed, %" PRId64 " failed\n", score->passed, score->failed);
     return score->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

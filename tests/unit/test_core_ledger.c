@@ -58,11 +58,11 @@ START_TEST(a_rollback_undoes_only_its_own_what_if)
 
     ledger_rollback(ledger, inner);
     ck_assert_int_eq(all->used[VIEW_DECIDED], 0);
-    ck_assert(first.allocation.is_released);
+    ck_assert_int_eq(first.allocation.released, first.allocation.chips);
 
     ledger_rollback(ledger, outer);
     ck_assert_int_eq(all->used[VIEW_DECIDED], 16);
-    ck_assert(!first.allocation.is_released);
+    ck_assert_int_eq(first.allocation.released, 0);
     ck_assert_uint_eq(ledger->revision, revision);
 }
 END_TEST

@@ -4,16 +4,16 @@
 #include "unit.h"
 
 static const struct {
-    int64_t available, granted, missing;
-} grants[] = {{0, 0, 2}, {1, 0, 1}, {2, 2, 0}, {3, 3, 0}, {9, 4, 0}};
+    int64_t available, granted;
+} grants[] = {{0, 0}, {1, 0}, {2, 2}, {3, 2}, {4, 4}, {7, 4}, {8, 8}, {9, 8}};
 
-START_TEST(a_job_takes_what_it_can_between_its_least_and_its_most)
+START_TEST(a_job_takes_the_largest_of_its_counts_that_it_can)
 {
-    const struct wanted wanted = {2, 4};
-    ck_assert_int_eq(wanted_grant(wanted, grants[_i].available), grants[_i].granted);
-    ck_assert_int_eq(wanted_missing(wanted, grants[_i].available), grants[_i].missing);
-    ck_assert(wanted_allows(wanted, grants[_i].available) ==
-              (grants[_i].available == 2 || grants[_i].available == 3));
+    const struct wanted wanted = {8, {(const int64_t[]){4, 2}, 2}};
+    int64_t available = grants[_i].available;
+    ck_assert_int_eq(wanted_least(wanted), 2);
+    ck_assert_int_eq(wanted_grant(wanted, available), grants[_i].granted);
+    ck_assert(wanted_allows(wanted, available) == (available == 2 || available == 4 || available == 8));
 }
 END_TEST
 
@@ -44,7 +44,7 @@ static struct job *job_with_a_leader(void)
 START_TEST(the_jobset_driver_reads_a_request_from_the_spec)
 {
     const struct request *request = &job_with_a_leader()->request;
-    ck_assert_int_eq(request->wanted.least, 3);
+    ck_assert_int_eq(wanted_least(request->wanted), 3);
     ck_assert_int_eq(request->wanted.most, 3);
     ck_assert_int_eq(request->shape.chips, 16);
     ck_assert_int_eq(request->grace_ms, MINUTE_MS);
@@ -98,7 +98,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, mock_core_start, mock_core_stop);
-    ADD_TABLE_TEST(tests, a_job_takes_what_it_can_between_its_least_and_its_most, grants);
+    ADD_TABLE_TEST(tests, a_job_takes_the_largest_of_its_counts_that_it_can, grants);
     tcase_add_test(tests, a_record_counts_slices_and_not_units);
     tcase_add_test(tests, the_jobset_driver_reads_a_request_from_the_spec);
     tcase_add_test(tests, pods_are_counted_by_the_slices_that_are_granted);

@@ -55,6 +55,11 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
+{{- if .Values.controller.readLogs }}
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch, patch]
@@ -115,6 +120,29 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   {{- include "slicegate.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicegate}
+subjects:
+- {kind: ServiceAccount, name: slicegate, namespace: {{ quote .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slicegate
+  namespace: kube-node-lease
+  labels:
+    {{- include "slicegate.labels" . | nindent 4 }}
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: slicegate
+  namespace: kube-node-lease
+  labels:
+    {{- include "slicegate.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicegate}
 subjects:
 - {kind: ServiceAccount, name: slicegate, namespace: {{ quote .Release.Namespace }}}

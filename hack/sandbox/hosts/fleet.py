@@ -13,6 +13,7 @@ from ..waiting import wait_until
 from ..workspace import Workspace
 from .behavior import ORDINARY, Behavior, Rule
 from .container import Container
+from .container_log import ContainerLog
 from .host import Host, Pool
 from .kubelet import Kubelet
 from .logs import LogServer
@@ -43,11 +44,11 @@ class Fleet:
         self.runtime = Runtime(api, workspace)
         self.kubelet = Kubelet(api, self.runtime)
         self._api = api
-        self._logs = LogServer(authority, self.kubelet.find)
+        self.log_server = LogServer(authority, self.kubelet.find)
 
     def close(self) -> None:
         self.kubelet.close()
-        self._logs.close()
+        self.log_server.close()
 
     def add_pool(
         self,
@@ -157,6 +158,12 @@ class Fleet:
         wait_until(lambda: all(c.run for c in containers), f"the containers of {name} to start")
         found.end_containers(Exit(code, message, reason), chosen)
 
+    def log_of(self, pod: Object, container: str | None = None) -> ContainerLog:
+        """Of the pod's first main container, or the one named, to write to or rotate."""
+        mains = [c for c in self._on_host(pod).containers if c.role == "main"]
+        chosen = next(c for c in mains if container in (None, c.name))
+        return wait_until(lambda: chosen.run, f"{name_of(pod)} to start").log
+
     def evict_under_pressure(self, pod: Object, resource: str = "memory", using: str = "") -> None:
         """The kubelet's eviction when its host runs low. `using` is more than the pod requested."""
         found = self._on_host(pod)
@@ -187,7 +194,7 @@ class Fleet:
             raise SandboxError(f"there is a pool called {name!r} already")
         if count < 1:
             raise SandboxError("a pool needs at least one host")
-        port = self._logs.server_port
+        port = self.log_server.server_port
         manifests = [node_manifest(name, index, machine, options, port) for index in range(count)]
         pool = Pool(name, [Host(name_of(manifest), manifest) for manifest in manifests])
         self.kubelet.hosts.update({host.name: host for host in pool.hosts})

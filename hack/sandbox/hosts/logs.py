@@ -1,25 +1,25 @@
 """The kubelet's log endpoint, which the API server calls for `kubectl logs`."""
 
 import contextlib
-import io
 import select
 import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from ..credentials import Authority
 from ..workspace import LOOPBACK
+from .container_log import Line
 from .pod import Pod
 from .runs import Run
-
-_FOLLOW_PAUSE = 0.05
 
 
 class LogServer(ThreadingHTTPServer):
     request_queue_size = 128
+    follow_pause = 0.05
 
     def __init__(self, authority: Authority, find_pod: Callable[[str, str], Pod | None]) -> None:
         super().__init__((LOOPBACK, 0), _Handler)
@@ -68,13 +68,26 @@ class _Handler(BaseHTTPRequestHandler):
         """Requests are not logged."""
 
     def _read(self, run: Run, query: dict[str, str]) -> Iterator[bytes]:
-        with run.log.open("rb") if run.log else io.BytesIO() as log:
-            lines = log.readlines()
-            yield b"".join(lines[max(0, len(lines) - int(query.get("tailLines", len(lines)))) :])
-            following = query.get("follow") == "true"
-            while following:
-                following = run.exit is None and not self._hangs_up_within(_FOLLOW_PAUSE)
-                yield log.read()
+        since = (
+            datetime.fromisoformat(query["sinceTime"]).timestamp() if "sinceTime" in query else 0
+        )
+        stamps = query.get("timestamps") == "true"
+
+        def render(lines: list[Line]) -> bytes:
+            chosen = (line for line in lines if line.written_ns >= since * 1e9)
+            return b"".join(line.stamped() if stamps else line.text for line in chosen)
+
+        following, rotations = query.get("follow") == "true", run.log.rotations
+        lines = run.log.lines(is_complete=not following or run.exit is not None)
+        read = len(lines)
+        yield render(lines[max(0, read - int(query.get("tailLines", read))) :])
+        while following:
+            following = run.exit is None and not self._hangs_up_within(self.server.follow_pause)
+            # Some kubelets stay with the old file, so the stream is open and brings nothing.
+            if rotations == run.log.rotations:
+                lines = run.log.lines(read, is_complete=not following)
+                read += len(lines)
+                yield render(lines)
 
     def _hangs_up_within(self, seconds: float) -> bool:
         poller = select.poll()

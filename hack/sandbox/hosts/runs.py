@@ -8,6 +8,7 @@ from pathlib import Path
 from ..objects import timestamp
 from ..workspace import Process
 from .behavior import Behavior
+from .container_log import ContainerLog
 
 _MESSAGE_BYTES = 4096
 _LOG_MESSAGE_BYTES = 2048
@@ -25,12 +26,11 @@ class Exit:
 class Run:
     """The base class runs until it is told to end."""
 
-    log: Path | None = None
-
     def __init__(self, now: float, result: Exit | None = None) -> None:
         self.started = now
         self.started_at = timestamp()
         self.exit = result
+        self.log = ContainerLog()
 
     def poll(self, now: float, behavior: Behavior) -> float:
         """Notices an exit. Returns when to look again, unless woken."""
@@ -69,7 +69,7 @@ class ScriptedRun(Run):
 class ProcessRun(Run):
     def __init__(self, now: float, process: Process, message: Path, log_as_message: bool) -> None:
         super().__init__(now)
-        self.log = process.log
+        self.log = ContainerLog(process.log)
         self._process = process
         self._message = message
         self._log_as_message = log_as_message

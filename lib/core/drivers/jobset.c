@@ -12,7 +12,8 @@
 static void read_request(const struct tpu_job *spec, const struct entry *source, struct request *request)
 {
     (void)source;
-    request->wanted = (struct wanted){spec->slices, spec->slices};
+    request->wanted = (struct wanted){spec->slices, spec->slice_counts};
+    request->grow_after_ms = spec->grow_after_ms;
     request->template = &spec->template;
     request->flavors = spec->flavors;
     request->allow_subslice = spec->allow_subslice;

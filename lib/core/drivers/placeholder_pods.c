@@ -13,7 +13,7 @@ static bool was_reserved_before(struct fleet *fleet, const struct driver_job *jo
 {
     const struct reservation *reservation = &job->record->reservation;
     int64_t before =
-        wanted_missing(job->request->wanted, record_granted(job->record)) - reservation->requests;
+        request_size(job->request, job->record) - record_granted(job->record) - reservation->requests;
     LIST_EACH(const char *, name, reservation->slices)
         before -= fleet_unit(fleet, *name)->summary.born_ms < unit->summary.born_ms;
     return before > 0;

@@ -51,7 +51,8 @@ static bool create(struct drivers *drivers, const struct capacity_call *call, co
         }
     }
     /* The workers of a one-slice job consume its request themselves. */
-    return call->job->request->wanted.most == 1 || placeholders_create(drivers, call, name, name);
+    return request_size(call->job->request, call->job->record) == 1 ||
+           placeholders_create(drivers, call, name, name);
 }
 
 static struct capacity_progress progress(struct step *step, const struct driver_job *job)

@@ -6,6 +6,7 @@
 
 #define QUARANTINE_MS HOUR_MS
 #define LOSS_MEMORY_MS HOUR_MS
+#define SUSPICION_MS MINUTE_MS /* by then Kubernetes has called a dead host NotReady */
 #define SHARED_LOSS_MS (30 * SECOND_MS)
 
 static const struct tpu_slice *published(const struct unit *unit)
@@ -34,6 +35,10 @@ struct verdict health_of(struct step *step, const struct unit *unit, int64_t mar
                                 str_or(unit->parent->quarantine_reason, "it failed too often")};
     if (unit->summary.flaw)
         return (struct verdict){STATE_UNHEALTHY, unit->summary.flaw};
+    const struct host *stale = health_stale_host(unit);
+    if (stale)
+        return (struct verdict){STATE_UNHEALTHY,
+                                step_printf(step, "host %s " STOPPED_RENEWING, stale->node->object.name)};
     if (unit->summary.foreign_slice)
         return (struct verdict){
             STATE_OCCUPIED,
@@ -60,6 +65,44 @@ void health_quarantine(struct fleet *fleet, struct unit *unit, const char *reaso
     fleet->listener.tell_holders(fleet->listener.core, unit);
     if (unit->published)
         outbox_add_event(fleet->outbox, unit->published->object, (struct event){true, "Quarantined", reason});
+}
+
+void health_suspect(struct fleet *fleet, struct host *host)
+{
+    struct unit *unit = host->unit;
+    host->lease.is_stale = true;
+    if (unit->suspected_until_ms)
+        return;
+    unit->suspected_until_ms = fleet->step->now_ms + SUSPICION_MS;
+    fleet_requeue_changed(fleet, unit);
+}
+
+const struct host *health_stale_host(const struct unit *unit)
+{
+    for (size_t i = 0; unit->parent->suspected_until_ms && i < unit->parent->hosts.len; i++)
+        if (((struct host *)unit->parent->hosts.at[i])->lease.is_stale)
+            return unit->parent->hosts.at[i];
+    return NULL;
+}
+
+static void review_suspicion(struct fleet *fleet, struct unit *unit)
+{
+    if (!unit->suspected_until_ms || !(unit->summary.silent || unit->summary.fault.cause ||
+                                       due_or_requeue(fleet->step, unit->suspected_until_ms)))
+        return;
+    unit->suspected_until_ms = 0;
+    VEC_EACH(struct host, host, &unit->hosts)
+        host->lease.is_stale = false;
+    fleet_requeue_changed(fleet, unit);
+}
+
+void health_note_lease(struct host *host, int64_t read_ms, int64_t renewed_ms)
+{
+    struct lease_reading *lease = &host->lease;
+    backoff_set_in_flight(&lease->backoff, false);
+    lease->first_read_ms = lease->renewed_ms == renewed_ms ? lease->first_read_ms : read_ms;
+    lease->read_ms = read_ms;
+    lease->renewed_ms = renewed_ms;
 }
 
 void health_note_loss(struct fleet *fleet, struct unit *unit, int64_t time_ms)
@@ -110,6 +153,7 @@ void health_review(struct fleet *fleet, struct unit *unit, struct heartbeats *he
     if (!unit->is_restored && unit->published)
         restore(unit, &published(unit)->status);
     unit->is_restored = true;
+    review_suspicion(fleet, unit);
 
     if (unit->quarantined_until_ms &&
         (due_or_requeue(fleet->step, unit->quarantined_until_ms) || is_lifted(unit))) {

@@ -26,6 +26,15 @@ bool health_is_ending(struct step *step, const struct unit *unit, int64_t margin
 
 void health_quarantine(struct fleet *fleet, struct unit *unit, const char *reason);
 
+#define STOPPED_RENEWING "has stopped renewing its Lease"
+
+/* The outcome of a read of its Lease that was sent at `read_ms`. */
+void health_note_lease(struct host *host, int64_t read_ms, int64_t renewed_ms);
+
+/* Keeps jobs off the host's unit until Kubernetes has had the time to judge it. Nothing of this is stored. */
+void health_suspect(struct fleet *fleet, struct host *host);
+const struct host *health_stale_host(const struct unit *unit);
+
 /* Counts a loss once, however often it is told of the same time. */
 void health_note_loss(struct fleet *fleet, struct unit *unit, int64_t time_ms);
 

@@ -8,6 +8,14 @@
 /* What GKE says of a cube or a sub-slice, from best to worst. */
 enum partition_state { PARTITION_HEALTHY, PARTITION_DEGRADED, PARTITION_UNKNOWN, PARTITION_UNHEALTHY };
 
+/* The last read of a node's Lease. */
+struct lease_reading {
+    struct backoff backoff;         /* never pauses */
+    int64_t read_ms, first_read_ms; /* when it was sent, and the first that showed the same renewal */
+    int64_t renewed_ms;             /* by the host's clock; 0 if it could not be read */
+    bool is_stale;                  /* it is why the unit is under suspicion */
+};
+
 /* The entry of a node. */
 struct host {
     struct entry entry;
@@ -27,6 +35,7 @@ struct host {
     bool seen_ready;
     bool may_lose_claim; /* a patch to that effect was sent under its present version */
     uint64_t read_for;   /* the last verification that read it past the watch */
+    struct lease_reading lease;
 };
 
 /* What a unit's hosts say, kept until one of them or of their pods changes. */
@@ -94,7 +103,8 @@ struct unit {
     bool is_active;         /* steps look only at those */
     struct requeue requeue; /* of its labels and its TpuSlice */
 
-    bool is_restored; /* its past faults have been read back from the TpuSlice */
+    int64_t suspected_until_ms; /* a host of it has stopped renewing its Lease */
+    bool is_restored;           /* its past faults have been read back from the TpuSlice */
     int64_t quarantined_until_ms, losses_ms[LOSSES_FOR_QUARANTINE]; /* newest first */
     char *quarantine_reason, *accuser;
 };

@@ -9,7 +9,7 @@
 struct journal_entry {
     struct account *account;
     int64_t chips;
-    struct allocation *allocation; /* whose is_released it has flipped, or NULL */
+    struct allocation *allocation; /* whose charge they are part of, or NULL */
 };
 
 static void note_change(struct ledger *ledger)
@@ -146,7 +146,7 @@ void allocation_clear(struct allocation *allocation)
 void ledger_allocate(struct ledger *ledger, struct allocation *allocation, struct account *account,
                      int64_t chips)
 {
-    assert(!allocation->is_idle && !allocation->is_released);
+    assert(!allocation->is_idle && !allocation->released);
     touch_account(ledger, account);
     if (account == allocation->account && chips == allocation->chips)
         return;
@@ -224,7 +224,7 @@ void ledger_rollback(struct ledger *ledger, size_t mark)
         const struct journal_entry *entry = &ledger->journal[--ledger->journal_len];
         charge(entry->account, -entry->chips);
         if (entry->allocation)
-            entry->allocation->is_released = !entry->allocation->is_released;
+            entry->allocation->released += entry->chips;
     }
     ledger->depth--;
 }
@@ -243,7 +243,7 @@ static void apply(struct ledger *ledger, struct journal_entry entry)
 {
     charge(entry.account, entry.chips);
     if (entry.allocation)
-        entry.allocation->is_released = !entry.allocation->is_released;
+        entry.allocation->released -= entry.chips;
     if (!ledger->depth) {
         touch_account(ledger, entry.account);
         return;
@@ -260,17 +260,12 @@ void ledger_charge(struct ledger *ledger, struct account *account, int64_t chips
     apply(ledger, (struct journal_entry){account, chips, NULL});
 }
 
-void ledger_release(struct ledger *ledger, struct allocation *allocation)
+void ledger_keep(struct ledger *ledger, struct allocation *allocation, int64_t chips)
 {
     assert(ledger->depth && "only a record frees quota for good");
-    if (!allocation->is_released)
-        apply(ledger, (struct journal_entry){allocation->account, -allocation->chips, allocation});
-}
-
-void ledger_restore(struct ledger *ledger, struct allocation *allocation)
-{
-    assert(ledger->depth && allocation->is_released);
-    apply(ledger, (struct journal_entry){allocation->account, allocation->chips, allocation});
+    int64_t change = MIN(chips, allocation->chips) - (allocation->chips - allocation->released);
+    if (change)
+        apply(ledger, (struct journal_entry){allocation->account, change, allocation});
 }
 
 /* On a full fleet they are few, and stay the same for many steps. */

@@ -26,7 +26,7 @@ struct unit_use {
 struct allocation {
     struct account *account; /* NULL: nothing */
     int64_t chips;
-    bool is_released; /* by the what-if that is under way */
+    int64_t released; /* of those, by the what-if that is under way */
 
     bool is_idle;
     int64_t idle_until_ms; /* these three are kept only while it is idle */
@@ -100,7 +100,7 @@ void ledger_set_next_holder(struct ledger *ledger, struct unit *unit, struct job
 void ledger_begin_step(struct ledger *ledger);
 
 /* What-ifs, which may nest. Each ends in a rollback or a commit of the mark that ledger_begin() gave. Only
- * the three functions after these may change the ledger meanwhile. */
+ * ledger_charge() and ledger_keep() may change the ledger meanwhile. */
 size_t ledger_begin(struct ledger *ledger);
 void ledger_rollback(struct ledger *ledger, size_t mark);
 void ledger_commit(struct ledger *ledger, size_t mark);
@@ -108,9 +108,18 @@ void ledger_commit(struct ledger *ledger, size_t mark);
 /* Chips that belong to no job, negative to take some off. Accepts a NULL account. */
 void ledger_charge(struct ledger *ledger, struct account *account, int64_t chips);
 
-/* Takes a job's charge off, unless it is off already, and puts it back on. */
-void ledger_release(struct ledger *ledger, struct allocation *allocation);
-void ledger_restore(struct ledger *ledger, struct allocation *allocation);
+/* Leaves that many chips of a job's charge on. */
+void ledger_keep(struct ledger *ledger, struct allocation *allocation, int64_t chips);
+
+static inline void ledger_release(struct ledger *ledger, struct allocation *allocation)
+{
+    ledger_keep(ledger, allocation, 0);
+}
+
+static inline void ledger_restore(struct ledger *ledger, struct allocation *allocation)
+{
+    ledger_keep(ledger, allocation, allocation->chips);
+}
 
 /* Those units of the group that nobody held at some time since the last reset. */
 const struct vec *ledger_unheld(struct ledger *ledger, struct group *group);

@@ -135,7 +135,7 @@ static struct option best_option(struct schedule *schedule, const struct job *jo
 {
     struct reporter *reporter = schedule->reporter;
     struct option best = {.start_ms = NEVER_MS};
-    int64_t least = job->request.wanted.least;
+    int64_t least = job_size(job);
     VEC_EACH(struct group, group, &job_demand(reporter->fleet, job)->groups) {
         struct option option = {.account = quota_usable(job->queue, group->flavor, group->flavor_id)};
         if (!option.account || !request_accepts_flavor(&job->request, group->flavor))

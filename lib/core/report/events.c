@@ -21,11 +21,11 @@ static bool is_redundant(const struct record *record, const struct condition *co
 
 static bool is_warning(const struct condition *condition)
 {
-    static const char *const routine[] = {"WaitingForQuota", "WaitingForSlices", "WaitingForTurn",
-                                          "Preempting",      "Provisioning",     "Suspended",
-                                          "Requested",       "Updating",         "WaitingForPods"};
+    static const char *const routine[] = {
+        "WaitingForQuota", "WaitingForSlices", "WaitingForTurn", "Preempting",     "Provisioning",
+        "Suspended",       "Requested",        "Updating",       "WaitingForPods", "Resized"};
     if (str_eq(condition->status, "True"))
-        return str_eq(condition->type, FAILED);
+        return str_eq(condition->type, FAILED) || str_eq(condition->type, CHECKPOINT_SUSPECT);
     return str_index(condition->reason, routine, ARRAY_LEN(routine)) < 0;
 }
 
@@ -53,7 +53,7 @@ static void add_usage_record(struct outbox *outbox, const struct tpu_job *job, c
             .flavor = old->flavor,
             .accelerator = old->accelerator,
             .topology = old->topology,
-            .chips = old->chips,
+            .chips = closed && old->meter.chips ? old->meter.chips : old->chips,
             .chip_ms = now.chip_ms - then.chip_ms,
             .cost_micros = old->meter.price_micros == UNSET ? UNSET : now.cost_micros - then.cost_micros,
         });

@@ -82,7 +82,7 @@ static text_list flavors_of(struct step *step, const struct demand *demand)
 
 static const char *cubes_needed(struct step *step, const struct job *job)
 {
-    int64_t least = job->request.wanted.least;
+    int64_t least = job_size(job);
     return step_printf(step, "%" PRId64 " cubes in one block%s", shape_cubes(&job->request.shape),
                        least > 1 ? step_printf(step, " for each of %" PRId64 " slices", least) : "");
 }
@@ -94,8 +94,8 @@ static const char *no_hardware(struct fleet *fleet, const struct job *job)
     VEC_EACH(struct group, group, &demand->groups)
         largest = largest && largest->slices >= group->slices ? largest : group;
     const char *need =
-        step_printf(fleet->step, "needs %" PRId64 " %s slice%s", job->request.wanted.least,
-                    shape_text(fleet->step->scratch, &job->request.shape), PLURAL(job->request.wanted.least));
+        step_printf(fleet->step, "needs %" PRId64 " %s slice%s", job_size(job),
+                    shape_text(fleet->step->scratch, &job->request.shape), PLURAL(job_size(job)));
     const char *misfit = demand_mismatch(fleet, demand, &job->request),
                *mismatch = misfit ? step_printf(fleet->step, "; %s", misfit) : "";
     const char *undivided = job->request.allow_subslice && !largest && !misfit
@@ -106,7 +106,7 @@ static const char *no_hardware(struct fleet *fleet, const struct job *job)
     if (!largest)
         return misfit ? step_printf(fleet->step, "%s, and none suits its template%s", need, mismatch)
                       : step_printf(fleet->step, "%s; %s", need, tally_shapes(fleet));
-    if (largest->slices >= job->request.wanted.least)
+    if (largest->slices >= job_size(job))
         return step_printf(fleet->step, "%s in one of spec.flavors (%s); those that suit it are in %s", need,
                            join(fleet->step, job->request.flavors),
                            join(fleet->step, flavors_of(fleet->step, demand)));
@@ -157,7 +157,7 @@ static const char *whole_slices(struct scheduler *scheduler, const struct job *j
     if (record->slices.len)
         return step_printf(scheduler->step,
                            "keeps %zu of %" PRId64 " %s slices and needs %" PRId64 " more; %s",
-                           record->slices.len, job->request.wanted.least, shape, missing, tally);
+                           record->slices.len, job_size(job), shape, missing, tally);
     return step_printf(scheduler->step, "needs %" PRId64 " free %s slice%s; %s", missing, shape,
                        PLURAL(missing), tally);
 }
@@ -206,7 +206,7 @@ static const char *turn(struct scheduler *scheduler, const struct job *job)
     return step_printf(scheduler->step,
                        "what it needs is being saved up for %s, which needs %" PRId64
                        " slice%s and has waited too long%s",
-                       name, ahead->request.wanted.least, PLURAL(ahead->request.wanted.least), gap);
+                       name, job_size(ahead), PLURAL(job_size(ahead)), gap);
 }
 
 static const char *provisioning(struct fleet *fleet, const struct job *job)
@@ -222,7 +222,7 @@ static const char *provisioning(struct fleet *fleet, const struct job *job)
     return step_printf(fleet->step,
                        "has %" PRId64 " of %" PRId64
                        " %s slices, and has asked flavor %s for the rest by %s%s%s%s%s",
-                       job->request.wanted.least - provisioning_missing(job), job->request.wanted.least,
+                       job_size(job) - provisioning_missing(job), job_size(job),
                        shape_text(fleet->step->scratch, &job->request.shape), reservation->flavor,
                        method_names[reservation->method], delay ? ": " : "", str_or(delay, ""),
                        notes->message ? "; before that, " : "", str_or(notes->message, ""));

@@ -7,6 +7,7 @@
 #include "core/scheduler/pending.h"
 #include "core/scheduler/plan.h"
 #include "core/scheduler/preempt.h"
+#include "core/scheduler/resize.h"
 #include "core/scheduler/retry.h"
 
 /* Each decision goes through the pending jobs once more, so the more there are, the fewer a step makes. */
@@ -155,7 +156,7 @@ static void serve_entitled(struct pass *pass)
     VEC_EACH(struct job, job, &scheduler->workloads->active) {
         const struct reservation *reservation = &job->record->reservation;
         pass->has_touched_ledger |= reservation->flavor || job->record->stage == STAGE_HOLDING;
-        if (reservation->flavor && !reservation->method)
+        if (reservation->flavor && !reservation->method && !record_is_open(job->record))
             grant_reserved(scheduler, job);
         bool is_entitled =
             reservation->method || (job->record->stage == STAGE_HOLDING && !reservation->flavor);
@@ -242,6 +243,8 @@ static void run_pass(struct pass *pass)
         backfill_begin_pass(scheduler);
     find_heads(pass);
     serve_all(pass);
+    if (!scheduler->cut_short)
+        pass->has_touched_ledger |= resize_running_jobs(scheduler);
     for (size_t i = 0; scheduler->cut_short && i < pass->queues.len; i++)
         retry_queue(pass->queues.at[i]);
     /* Until every job is in its pending queue, the order is not known, and only recoveries are served. */

@@ -77,7 +77,7 @@ static void reserve_for(struct scheduler *scheduler, struct job *job, bool may_b
         if (chips > quota_ceiling(account) || (!may_borrow && quota_borrow_level(account, chips)))
             continue;
         VEC_EACH(struct group, group, &job_demand(scheduler->fleet, job)->groups) {
-            if (!str_eq(group->flavor, account->flavor) || group->slices < job->request.wanted.least ||
+            if (!str_eq(group->flavor, account->flavor) || group->slices < job_size(job) ||
                 group_has_backfill(scheduler, job, group))
                 continue;
             struct backfill backfill = backfill_draft(scheduler->ledger, job, account, group);
@@ -301,7 +301,7 @@ const struct job *backfill_blocker(struct scheduler *scheduler, const struct job
             const struct backfill *backfill = backfill_against(scheduler->step, job, unit);
             owner = backfill ? backfill->job : owner;
         }
-        if (vacant.slices >= job->request.wanted.least)
+        if (vacant.slices >= job_size(job))
             return owner;
     }
     return NULL;

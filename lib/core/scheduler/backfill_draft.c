@@ -101,7 +101,7 @@ static void await_unit(struct step *step, struct backfill *backfill, struct unit
 /* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
 static bool await_units(struct step *step, struct backfill *backfill, const struct group *group)
 {
-    size_t needed = (size_t)backfill->job->request.wanted.least;
+    size_t needed = (size_t)job_size(backfill->job);
     struct choice *others = arena_alloc(step->scratch, needed + 1, sizeof *others);
     size_t count = 0;
     VEC_EACH(struct unit, unit, &group->units) {
@@ -134,7 +134,7 @@ static size_t build(struct slice_builder *builder, const struct job *job, const 
                     size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (slice_builder_add(builder, choices[i].unit) == job->request.wanted.least)
+        if (slice_builder_add(builder, choices[i].unit) == job_size(job))
             return i + 1;
     return 0;
 }

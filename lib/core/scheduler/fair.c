@@ -11,7 +11,7 @@ static struct entrant enter(struct ledger *ledger, struct quota_node *node, stru
 {
     struct account *account = head->plan.account;
     size_t mark = ledger_begin(ledger);
-    ledger_charge(ledger, account, head->job->record->chips);
+    ledger_charge(ledger, account, plan_chips(&head->plan, head->job));
     struct entrant entrant = {head, quota_is_borrowing(quota_account(node, account->flavor)),
                               quota_share(node)};
     ledger_rollback(ledger, mark);
@@ -111,7 +111,7 @@ static bool take_by_final_share(struct search *search, bool within_nominal)
     for (struct candidate *next; (next = next_target(search, own->root, false).first);) {
         const struct job *victim = next->job;
         next->set_aside = victim->queue != own && !within_nominal &&
-                          compare_sides(search, victim, victim->record->chips) > 0;
+                          compare_sides(search, victim, search_chips_freed(next)) > 0;
         if (next->set_aside)
             continue;
         search_take(search, next);
@@ -139,7 +139,7 @@ static bool take_unprotected(struct search *search)
 {
     VEC_EACH(struct candidate, candidate, &search->candidates) {
         candidate->set_aside = false;
-        if (candidate->is_unprotected && search_budgets_allow(search, candidate) &&
+        if (candidate->is_unprotected && !candidate->taken && search_budgets_allow(search, candidate) &&
             !search_fits(search, true))
             search_take(search, candidate);
     }

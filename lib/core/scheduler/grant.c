@@ -7,6 +7,7 @@
 #include "core/scheduler/place.h"
 #include "core/scheduler/plan.h"
 #include "core/scheduler/reservation.h"
+#include "core/scheduler/resize.h"
 #include "core/scheduler/retry.h"
 #include "core/workload/assign.h"
 #include "core/workload/attempt.h"
@@ -35,10 +36,11 @@ static bool has_confirmed_quota(struct ledger *ledger, const struct job *job, co
 {
     if (job->record->stage == STAGE_HOLDING && job->allocation.account == plan->account)
         return true;
-    int64_t own = job->allocation.account == plan->account ? job->record->chips : 0;
+    int64_t own = job->allocation.account == plan->account ? job->allocation.chips : 0;
     size_t mark = ledger_begin(ledger);
     ledger_charge(ledger, plan->account, -own);
-    jobs_release(ledger, &plan->victims);
+    VEC_EACH(struct job, victim, &plan->victims)
+        ledger_keep(ledger, &victim->allocation, job_chips_at(victim, plan->kept[victim_index]));
     bool confirmed = job->record->chips <= quota_available(plan->account, VIEW_CONFIRMED);
     ledger_rollback(ledger, mark);
     return confirmed;
@@ -66,9 +68,9 @@ void grant_claim(struct scheduler *scheduler, struct job *job, const struct plan
         attempt_set_backfill_deadline(job, backfill_deadline_ms(scheduler, job, plan));
     if (!record_is_admitted(record))
         ledger_add_admitted(scheduler->ledger, job, job->queue, ADMISSION_NEW);
-    provisioning_note_claim(scheduler->step, job, &plan->units);
-    assign_units(scheduler->ledger, job, plan->account ? plan->account->flavor : record->flavor,
-                 &plan->units);
+    struct vec units = resize_at_claim(scheduler, job, plan);
+    provisioning_note_claim(scheduler->step, job, &units);
+    assign_units(scheduler->ledger, job, plan->account ? plan->account->flavor : record->flavor, &units);
     attempt_claim(scheduler->step, job);
     move_charge(scheduler->ledger, job, plan->account);
 }
@@ -105,6 +107,9 @@ static enum wait wait_for_reservation(struct scheduler *scheduler, const struct 
 void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outline)
 {
     struct scheduler *scheduler = pass->scheduler;
+    int64_t size = job_size(job);
+    if (outline->size)
+        attempt_resize(job, outline->size);
     const struct plan complete = plan_with_units(scheduler, job, *outline), *plan = &complete;
     assert(plan->account ||
            plan->grade == GRADE_FIT); /* a holder whose queue has gone can only stay in place */
@@ -113,6 +118,8 @@ void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outl
     bool is_routine = plan->grade == GRADE_PROVISION && job->record->reservation.method;
     if (plan->grade == GRADE_FIT) {
         grant_claim(scheduler, job, plan);
+        if (!record_is_open(job->record))
+            attempt_resize(job, size);
     } else if (plan->grade == GRADE_PROVISION &&
                (job->record->reservation.method || (dry_run_is_fresh(scheduler->fleet, job) &&
                                                     has_confirmed_quota(scheduler->ledger, job, plan)))) {

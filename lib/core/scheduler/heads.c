@@ -69,8 +69,7 @@ const struct job *head_inadmissible_twin(const struct scheduler *scheduler, cons
                                          const struct job *job)
 {
     VEC_EACH(struct job, twin, &head->inadmissible)
-        if (twin->request.wanted.least == job->request.wanted.least &&
-            twin->record->priority == job->record->priority &&
+        if (job_size(twin) == job_size(job) && twin->record->priority == job->record->priority &&
             twin->request.max_run_ms == job->request.max_run_ms &&
             twin->request.grace_ms == job->request.grace_ms &&
             twin->acceptance.demand == job->acceptance.demand &&

@@ -23,8 +23,8 @@ static struct plan plan_in(struct scheduler *scheduler, const struct job *job, c
     VEC_EACH(struct unit, unit, &group->units)
         if (!unit_holder(unit, NULL) && place_is_open(scheduler, job, unit))
             step_push(scheduler->step, &plan.units, unit);
-    choose_slices(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
-    if (wanted_grant(job->request.wanted, slice_count(scheduler->step, group->slice_size, &plan.units)))
+    choose_slices(scheduler->step, job, &plan.units, (size_t)job_size(job));
+    if (slice_count(scheduler->step, group->slice_size, &plan.units) >= job_size(job))
         plan.grade = GRADE_FIT;
     return plan;
 }
@@ -44,7 +44,7 @@ struct plan holders_plan_in_place(struct scheduler *scheduler, const struct job 
     if (group)
         return plan_in(scheduler, job, group);
     struct plan plan = plan_as_held(scheduler, job);
-    choose_slices(scheduler->step, job, &plan.units, (size_t)job->request.wanted.most);
+    choose_slices(scheduler->step, job, &plan.units, (size_t)job_size(job));
     plan.grade = job_slices_missing(job) ? GRADE_NO_FIT : GRADE_FIT;
     return plan;
 }
@@ -56,7 +56,7 @@ static bool take_from_behind(struct pass *pass, struct job *job, struct plan *pl
     const struct group *group = group_of(scheduler, job);
     if (!group)
         return false;
-    int64_t least = job->request.wanted.least;
+    int64_t least = job_size(job);
     struct slice_builder builder = {scheduler->step, .size = group->slice_size};
     VEC_EACH(struct unit, unit, &plan->units)
         slice_builder_add(&builder, unit);
@@ -99,7 +99,20 @@ static void keep_waiting(struct pass *pass, struct job *job, const struct plan *
     pass_note_decision(pass);
 }
 
-/* In order: vacancies beside its slices, a full set elsewhere, the slices of those behind it, a hot swap. */
+/* The largest count that the plan's units make, if there is one. */
+static struct plan plan_smaller(struct scheduler *scheduler, const struct job *job, struct plan plan)
+{
+    size_t slice = plan.units.len ? slice_size(&job->request.shape, plan.units.at[0]) : 1;
+    plan.size = wanted_grant(job->request.wanted, slice_count(scheduler->step, slice, &plan.units));
+    if (plan.size) {
+        choose_slices(scheduler->step, job, &plan.units, (size_t)plan.size);
+        plan.grade = GRADE_FIT;
+    }
+    return plan;
+}
+
+/* In order: vacancies beside its slices, a full set elsewhere, a smaller count, the slices of those behind
+ * it, a hot swap. The last two are only for its least count. */
 void holders_serve(struct pass *pass, struct job *job)
 {
     struct scheduler *scheduler = pass->scheduler;
@@ -113,6 +126,17 @@ void holders_serve(struct pass *pass, struct job *job)
     struct plan in_place = holders_plan_in_place(scheduler, job), anywhere = {0};
     if (in_place.grade != GRADE_FIT && pending_obstacle(scheduler->step, job) == WAIT_NONE)
         anywhere = plan_for(scheduler, job, true);
+    if (in_place.grade != GRADE_FIT && anywhere.grade != GRADE_FIT &&
+        job_size(job) > wanted_least(job->request.wanted)) {
+        in_place = plan_smaller(scheduler, job, in_place);
+        if (in_place.grade != GRADE_FIT) {
+            attempt_resize(job, wanted_least(job->request.wanted));
+            ledger_allocate(scheduler->ledger, &job->allocation, job->allocation.account, job->record->chips);
+            retry_rivals(scheduler, job);
+            holders_serve(pass, job);
+            return;
+        }
+    }
     if (in_place.grade == GRADE_FIT ||
         (anywhere.grade != GRADE_FIT && take_from_behind(pass, job, &in_place))) {
         grant_carry_out(pass, job, &in_place);

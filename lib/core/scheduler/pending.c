@@ -112,7 +112,7 @@ static struct queue_entry entry_for(struct step *step, struct job *job, bool awa
         .queue = job->queue,
         .demand = job->acceptance.demand,
         .rank = job_rank_of(job),
-        .slices = job->request.wanted.least,
+        .slices = job_size(job),
         .stay_ms = backfill_stay_ms(job),
         .overdue = queue->strategy == STRATEGY_BACKFILL &&
                    due_or_requeue(step, job->record->since_ms + queue->reserve_after_ms),

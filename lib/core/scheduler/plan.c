@@ -31,7 +31,7 @@ static struct pick pick_from(struct scheduler *scheduler, const struct job *job,
     pick.vacancies = pick.units.len;
     for (size_t i = 0; job->record->unplaced.slices.len && i < group->units.len; i++)
         pick.refusals += unplaced_avoids(job, group->units.at[i]);
-    choose_slices(scheduler->step, job, &pick.units, (size_t)job->request.wanted.most);
+    choose_slices(scheduler->step, job, &pick.units, (size_t)job_size(job));
     pick.slices = slice_count(scheduler->step, group->slice_size, &pick.units);
     pick.needs_forming = group->needs_forming;
     VEC_EACH(struct unit, unit, &pick.units) {
@@ -66,12 +66,12 @@ static struct offer find_offer(struct scheduler *scheduler, const struct job *jo
         if (!str_eq(group->flavor, flavor))
             continue;
         offer.exists = true;
-        if (group->slices >= job->request.wanted.least)
+        if (group->slices >= job_size(job))
             step_push(scheduler->step, &offer.groups, group);
         else if (!offer.can_provision)
             continue;
         struct pick pick = pick_from(scheduler, job, group, most);
-        bool is_full = wanted_grant(job->request.wanted, pick.slices);
+        bool is_full = pick.slices >= job_size(job);
         bool may_be_completed = !group->needs_forming && place_may_complete_in(job, flavor, group);
         if ((is_full || may_be_completed) && is_better_pick(&pick, &offer.best))
             offer.best = pick;
@@ -123,7 +123,7 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
                                 bool may_preempt)
 {
     int64_t chips = job->record->chips;
-    struct offer offer = find_offer(scheduler, job, account->flavor, (size_t)job->request.wanted.most);
+    struct offer offer = find_offer(scheduler, job, account->flavor, (size_t)job_size(job));
     struct plan plan = {.account = account,
                         .obstacle = {.wait = WAIT_NO_HARDWARE, .flavor = account->flavor}};
     if (offer.exists && chips > quota_ceiling(account))
@@ -136,7 +136,7 @@ static struct plan grade_flavor(struct scheduler *scheduler, struct job *job, st
          has_asked_here = has_asked && account == job->allocation.account;
     bool may_ask = has_asked ? has_asked_here
                              : offer.can_provision && !provisioning_is_passed_over(job, account->flavor);
-    bool is_full = wanted_grant(job->request.wanted, offer.best.slices);
+    bool is_full = offer.best.slices >= job_size(job);
     plan.level = quota_borrow_level(account, chips);
     if (!has_asked_here && chips > quota_available(account, VIEW_DECIDED)) {
         plan.obstacle.wait = WAIT_QUOTA;
@@ -167,20 +167,19 @@ static const char *unlisted_flavor(struct fleet *fleet, const struct job *job, c
         bool listed = false;
         VEC_EACH(struct account, account, accounts)
             listed |= str_eq(account->flavor, group->flavor);
-        if (!listed && group->slices >= job->request.wanted.least &&
-            request_accepts_flavor(&job->request, group->flavor))
+        if (!listed && group->slices >= job_size(job) && request_accepts_flavor(&job->request, group->flavor))
             return group->flavor;
     }
     return NULL;
 }
 
-struct plan plan_for(struct scheduler *scheduler, struct job *job, bool may_preempt)
+static struct plan plan_at_size(struct scheduler *scheduler, struct job *job, bool may_preempt)
 {
     struct plan best = {0};
     struct obstacle nearest = {.wait = WAIT_NO_HARDWARE};
     struct vec accounts = flavors_accounts(scheduler->workloads, job);
     size_t mark = ledger_begin(scheduler->ledger);
-    ledger_charge(scheduler->ledger, job->allocation.account, -job->record->chips);
+    ledger_charge(scheduler->ledger, job->allocation.account, -job->allocation.chips);
     VEC_EACH(struct account, account, &accounts) {
         struct plan plan = grade_flavor(scheduler, job, account, may_preempt);
         if (plan.obstacle.wait > nearest.wait ||
@@ -202,12 +201,32 @@ struct plan plan_for(struct scheduler *scheduler, struct job *job, bool may_pree
     return best;
 }
 
+struct plan plan_for(struct scheduler *scheduler, struct job *job, bool may_preempt)
+{
+    const struct record *record = job->record;
+    struct plan plan = plan_at_size(scheduler, job, may_preempt);
+    if (plan.grade != GRADE_FIT || record_has_claim(record))
+        return plan;
+    int64_t least = job_size(job);
+    for (int64_t size = job->request.wanted.most; size > least && !plan.size;
+         size = wanted_grant(job->request.wanted, size - 1)) {
+        struct record resized = *record;
+        resized.chips = job_chips_at(job, size);
+        job->record = &resized;
+        struct plan larger = plan_at_size(scheduler, job, false);
+        job->record = record;
+        larger.size = size;
+        plan = larger.grade == GRADE_FIT ? larger : plan;
+    }
+    return plan;
+}
+
 struct plan plan_with_units(struct scheduler *scheduler, const struct job *job, struct plan plan)
 {
     if (plan.grade != GRADE_FIT || plan.units.len)
         return plan;
     size_t mark = ledger_begin(scheduler->ledger);
-    ledger_charge(scheduler->ledger, job->allocation.account, -job->record->chips);
+    ledger_charge(scheduler->ledger, job->allocation.account, -job->allocation.chips);
     plan.units = find_offer(scheduler, job, plan.account->flavor, SIZE_MAX).best.units;
     ledger_rollback(scheduler->ledger, mark);
     return plan;

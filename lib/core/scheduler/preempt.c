@@ -106,9 +106,10 @@ static int64_t unsaved_ms(const struct step *step, const struct job *job)
     return step->now_ms - MAX(record->since_ms, has_saved ? record->progress.checkpoint_ms : 0);
 }
 
-static int64_t protected_until_ms(const struct job *job)
+static int64_t protected_until_ms(const struct candidate *candidate)
 {
-    return record_is_live(job->record) && job->queue && !job_is_leaving(job)
+    const struct job *job = candidate->job;
+    return record_is_live(job->record) && job->queue && !candidate->is_leaving
                ? job->record->since_ms + job->queue->spec->min_run_ms
                : 0;
 }
@@ -116,40 +117,65 @@ static int64_t protected_until_ms(const struct job *job)
 static int candidate_order(const void *left, const void *right)
 {
     const struct candidate *a = *(struct candidate *const *)left, *b = *(struct candidate *const *)right;
-    int order = COMPARE(job_is_leaving(b->job), job_is_leaving(a->job));
+    int order = COMPARE(b->is_leaving, a->is_leaving);
     order = order ? order : COMPARE(b->is_unprotected, a->is_unprotected);
     order = order ? order : COMPARE(a->class, b->class);
     order = order ? order : COMPARE(a->job->record->priority, b->job->record->priority);
+    order = order ? order : COMPARE(!a->keeps, !b->keeps);
     order = order ? order : COMPARE(a->unsaved_ms, b->unsaved_ms);
-    return order ? order : job_age_rank(b->job, a->job);
+    order = order ? order : job_age_rank(b->job, a->job);
+    return order ? order : COMPARE(b->keeps, a->keeps);
 }
 
 static void consider(struct search *search, struct job *victim, const struct group *group, bool by_policy)
 {
     struct scheduler *scheduler = search->scheduler;
     bool in_tree = victim->queue && victim->queue->root == search->job->queue->root;
-    bool is_unprotected =
-        (by_policy && job_is_leaving(victim)) || backfill_has_outstayed(scheduler, victim, search->job);
+    bool has_outstayed = backfill_has_outstayed(scheduler, victim, search->job);
     if (victim == search->job || victim->pending->candidate ||
         !str_eq(record_flavor(victim->record), search->account->flavor) ||
-        (!group && victim->record->stage != STAGE_IDLE) ||
-        !(is_unprotected || (by_policy && in_tree && may_evict(search, victim))))
+        (!group && victim->record->stage != STAGE_IDLE))
         return;
-    struct candidate *candidate = arena_alloc(scheduler->step->scratch, 1, sizeof *candidate);
-    *candidate = (struct candidate){.job = victim,
-                                    .class = class_of(search, victim),
-                                    .is_unprotected = is_unprotected,
-                                    .unsaved_ms = unsaved_ms(scheduler->step, victim)};
-    search_note_budgets(search, candidate);
-    victim->pending->candidate = candidate;
-    step_push(scheduler->step, &search->candidates, candidate);
+    bool is_lawful = has_outstayed || (by_policy && in_tree && may_evict(search, victim));
+    if (!is_lawful && !(by_policy && job_is_leaving(victim)))
+        return;
+    int64_t kept = job_slices_kept(victim), keeps = job_size(victim);
+    for (struct candidate *previous = NULL; keeps && (is_lawful || keeps > kept);) {
+        bool is_leaving = keeps > kept;
+        keeps = is_leaving ? kept : wanted_grant(victim->request.wanted, keeps - 1);
+        struct candidate *candidate = arena_alloc(scheduler->step->scratch, 1, sizeof *candidate);
+        *candidate = (struct candidate){.job = victim,
+                                        .keeps = keeps,
+                                        .previous = previous,
+                                        .is_leaving = is_leaving,
+                                        .class = class_of(search, victim),
+                                        .is_unprotected = has_outstayed || (by_policy && is_leaving),
+                                        .unsaved_ms = unsaved_ms(scheduler->step, victim)};
+        if (!keeps)
+            search_note_budgets(search, candidate);
+        *(previous ? &previous->next : &victim->pending->candidate) = candidate;
+        step_push(scheduler->step, &search->candidates, candidate);
+        previous = candidate;
+    }
+}
+
+/* The first candidate of its holder that gives the unit up, or NULL. */
+static struct candidate *candidate_to_free(const struct unit *unit)
+{
+    const struct job *holder = unit->use->holder;
+    struct candidate *candidate = holder->pending->candidate;
+    const struct holding *holding =
+        candidate && candidate->keeps ? record_holding(holder->record, unit->name) : NULL;
+    while (holding && candidate && candidate->keeps > holding->index)
+        candidate = candidate->next;
+    return candidate;
 }
 
 static void add_held_unit(struct search *search, struct unit *unit)
 {
     size_t holders = 0;
     VEC_EACH(struct unit, other, &unit->overlapping) {
-        if (other->use->holder && !other->use->holder->pending->candidate)
+        if (other->use->holder && !candidate_to_free(other))
             return;
         holders += other->use->holder != NULL;
     }
@@ -158,7 +184,7 @@ static void add_held_unit(struct search *search, struct unit *unit)
     struct held_unit *held = search_add_held(search, unit, holders);
     VEC_EACH(struct unit, other, &unit->overlapping)
         if (other->use->holder)
-            step_push(search->scheduler->step, &other->use->holder->pending->candidate->held_units, held);
+            step_push(search->scheduler->step, &candidate_to_free(other)->held_units, held);
 }
 
 bool preempt_may_hold_any(const struct fleet *fleet, const struct job *job, const struct group *group)
@@ -173,7 +199,7 @@ static void add_held_units(struct search *search, const struct group *group)
 {
     struct vec units = {0};
     VEC_EACH(struct candidate, candidate, &search->candidates) {
-        if (!preempt_may_hold_any(search->scheduler->fleet, candidate->job, group))
+        if (candidate->previous || !preempt_may_hold_any(search->scheduler->fleet, candidate->job, group))
             continue;
         LIST_EACH(struct holding, holding, candidate->job->record->slices) {
             const struct unit *unit = fleet_unit(search->scheduler->fleet, holding->name);
@@ -325,7 +351,12 @@ static struct plan plan_of(struct search *search, struct vec vacancies)
                         .level = quota_borrow_level(search->account, search->chips),
                         .account = search->account,
                         .units = (search->slice_size > 1 ? cubes_for : units_for)(search, vacancies)};
+    int64_t *kept = arena_alloc(search->scheduler->step->scratch, search->victims.len, sizeof *kept);
+    plan.kept = kept;
     VEC_EACH(struct candidate, victim, &search->victims) {
+        if (victim->next && victim->next->taken)
+            continue;
+        kept[plan.victims.len] = victim->keeps;
         step_push(search->scheduler->step, &plan.victims, victim->job);
         if (victim->class == CLASS_OWN_QUEUE)
             plan.grade = GRADE_PREEMPT;
@@ -341,7 +372,7 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
                             .account = account,
                             .chips = job->record->chips,
                             .slice_size = group ? group->slice_size : 1,
-                            .slices_needed = group ? (size_t)job->request.wanted.least : 0};
+                            .slices_needed = group ? (size_t)job_size(job) : 0};
     struct plan plan = {0};
     find_candidates(&search, group);
     if (!search.candidates.len)
@@ -353,7 +384,7 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
         search_add_vacancy(&search, unit);
     search.candidates = (struct vec){0};
     VEC_EACH(struct candidate, candidate, &everyone)
-        if (due_or_requeue(scheduler->step, protected_until_ms(candidate->job)))
+        if (due_or_requeue(scheduler->step, protected_until_ms(candidate)))
             step_push(scheduler->step, &search.candidates, candidate);
 
     if (find_victims(&search)) {
@@ -363,7 +394,7 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
         find_victims(&search);
         VEC_EACH(struct candidate, victim, &search.victims)
             plan.obstacle.protected_until_ms =
-                MAX(plan.obstacle.protected_until_ms, protected_until_ms(victim->job));
+                MAX(plan.obstacle.protected_until_ms, protected_until_ms(victim));
     }
     if (!search.victims.len && search.allowances.len) {
         search.ignores_budgets = true;

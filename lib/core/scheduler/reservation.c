@@ -18,11 +18,12 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
     struct reservation reservation = {.flavor = plan->account->flavor};
     VEC_EACH(struct job, victim, &plan->victims) {
         workqueue_add(scheduler->workqueue, &victim->work);
-        job_mark_victim(victim, NULL);
+        job_mark_victim(victim, NULL, plan->kept[victim_index]);
         if (!vec_has(&scheduler->leaving_jobs, victim))
             preempt_note_leaving(scheduler, victim);
         *(struct victim *)LIST_GROW(scheduler->step->scratch, reservation.victims) =
-            (struct victim){victim->entry.object->uid, victim->record->attempt, request_of(victim->record)};
+            (struct victim){victim->entry.object->uid, victim->record->attempt, request_of(victim->record),
+                            plan->kept[victim_index]};
     }
     /* The victims' cubes may be in another block than its own. */
     const struct record before = *job->record;
@@ -32,13 +33,15 @@ void reservation_make(struct scheduler *scheduler, struct job *job, const struct
     attempt_reserve(scheduler->ledger, job, reservation, &plan->units);
 }
 
-static bool names(const struct reservation *reservation, const struct job *job)
+/* NULL unless the job has yet to leave, or to shrink, for that reservation. */
+static const struct victim *names(const struct reservation *reservation, const struct job *job)
 {
     LIST_EACH(struct victim, victim, reservation->victims)
         if (record_is_admitted(job->record) && victim->attempt == job->record->attempt &&
-            victim->request == request_of(job->record) && str_eq(victim->uid, job->entry.object->uid))
-            return true;
-    return false;
+            victim->request == request_of(job->record) && str_eq(victim->uid, job->entry.object->uid) &&
+            victim->keeps < job_size(job))
+            return victim;
+    return NULL;
 }
 
 /* Those that have yet to leave. */
@@ -95,7 +98,7 @@ static bool make_a_set(struct step *step, const struct job *job, const struct ve
             return false;
     size_t size = first ? slice_size(&job->request.shape, first) : 1;
     int64_t slices = slice_count(step, size, units);
-    return wanted_allows(job->request.wanted, slices) && (size_t)slices * size == units->len;
+    return slices == job_size(job) && (size_t)slices * size == units->len;
 }
 
 static bool units_can_be_had(struct fleet *fleet, const struct job *job)
@@ -119,13 +122,13 @@ static bool units_can_be_had(struct fleet *fleet, const struct job *job)
 /* Whether it has its quota now, or would once every job that is leaving has left. */
 static bool has_quota(struct ledger *ledger, const struct job *job, bool in_the_end)
 {
-    struct vec leaving = {0};
     const struct quota_node *root = job->allocation.account->node->root;
-    for (size_t i = 0; in_the_end && i < root->stored_count; i++)
-        if (root->admitted.at[i] != job && job_is_leaving(root->admitted.at[i]))
-            step_push(ledger->step, &leaving, root->admitted.at[i]);
     size_t mark = ledger_begin(ledger);
-    jobs_release(ledger, &leaving);
+    for (size_t i = 0; in_the_end && i < root->stored_count; i++) {
+        struct job *other = root->admitted.at[i];
+        if (other != job && job_is_leaving(other))
+            ledger_keep(ledger, &other->allocation, job_chips_at(other, job_slices_kept(other)));
+    }
     ledger_charge(ledger, job->allocation.account, -job->record->chips);
     bool fits = job->record->chips <= quota_available(job->allocation.account, VIEW_DECIDED);
     ledger_rollback(ledger, mark);
@@ -139,7 +142,7 @@ bool reservation_will_have_quota(struct ledger *ledger, const struct job *job)
 
 static bool is_still_wanted(struct workloads *workloads, const struct job *job)
 {
-    if (record_is_open(job->record) || !job->queue || job_is_departing(job) ||
+    if (record_is_live(job->record) || !job->queue || job_is_departing(job) ||
         pending_obstacle(workloads->step, job) != WAIT_NONE)
         return false;
     struct vec accounts = flavors_accounts(workloads, job);
@@ -155,7 +158,7 @@ static bool victims_are_stored_as_gone(const struct scheduler *scheduler, const 
         const struct job *holder = map_get(&scheduler->cache->jobs_by_uid, victim->uid);
         const struct record *stored = holder ? record_stored(holder) : NULL;
         if (stored && record_is_admitted(stored) && stored->attempt == victim->attempt &&
-            request_of(stored) == victim->request)
+            request_of(stored) == victim->request && stored->chips > job_chips_at(holder, victim->keeps))
             return false;
     }
     return true;
@@ -177,7 +180,10 @@ void reservation_review(struct scheduler *scheduler, struct job *job)
     struct vec victims = victims_of(scheduler, job);
     VEC_EACH(struct job, holder, &victims) {
         workqueue_add(scheduler->workqueue, &holder->work);
-        job_mark_victim(holder, names(&record_stored(job)->reservation, holder) ? job : NULL);
+        const struct victim *stored = names(&record_stored(job)->reservation, holder);
+        job_mark_victim(holder, NULL, names(reservation, holder)->keeps);
+        if (stored)
+            job_mark_victim(holder, job, stored->keeps);
     }
 }
 

@@ -69,8 +69,10 @@ bool search_budgets_allow(const struct search *search, const struct candidate *c
 static void set_taken(struct search *search, struct candidate *candidate, bool taken)
 {
     candidate->taken = taken;
-    if (taken)
-        ledger_release(search->scheduler->ledger, &candidate->job->allocation);
+    const struct candidate *last = taken ? candidate : candidate->previous;
+    if (last)
+        ledger_keep(search->scheduler->ledger, &candidate->job->allocation,
+                    job_chips_at(candidate->job, last->keeps));
     else
         ledger_restore(search->scheduler->ledger, &candidate->job->allocation);
     VEC_EACH(struct allowance, allowance, &candidate->allowances)
@@ -82,8 +84,16 @@ static void set_taken(struct search *search, struct candidate *candidate, bool t
 
 void search_take(struct search *search, struct candidate *candidate)
 {
+    if (candidate->previous && !candidate->previous->taken)
+        search_take(search, candidate->previous);
     set_taken(search, candidate, true);
     step_push(search->scheduler->step, &search->victims, candidate);
+}
+
+int64_t search_chips_freed(const struct candidate *candidate)
+{
+    const struct job *job = candidate->job;
+    return job->allocation.chips - job->allocation.released - job_chips_at(job, candidate->keeps);
 }
 
 bool search_fits(const struct search *search, bool may_borrow)
@@ -115,6 +125,8 @@ void search_minimise(struct search *search, bool may_borrow)
 {
     for (size_t i = search->victims.len; i-- > 0;) {
         struct candidate *victim = search->victims.at[i];
+        if (victim->next && victim->next->taken)
+            continue;
         set_taken(search, victim, false);
         if (search_fits(search, may_borrow))
             vec_remove(&search->victims, victim);
@@ -125,7 +137,6 @@ void search_minimise(struct search *search, bool may_borrow)
 
 void search_undo(struct search *search)
 {
-    VEC_EACH(struct candidate, victim, &search->victims)
-        set_taken(search, victim, false);
-    search->victims.len = 0;
+    while (search->victims.len)
+        set_taken(search, search->victims.at[--search->victims.len], false);
 }

@@ -30,8 +30,13 @@ struct allowance {
     int64_t pods;
 };
 
+/* One thing that can be asked of a job. An elastic job has a candidate for each smaller count, and a last one
+ * that stops it. Each includes those before it. */
 struct candidate {
     struct job *job;
+    int64_t keeps; /* slices */
+    struct candidate *previous, *next;
+    bool is_leaving;
     enum victim_class class;
     bool is_unprotected;   /* it is leaving anyway, or has outstayed its backfill, so no policy protects it */
     struct vec held_units; /* that it has a share in */
@@ -62,6 +67,9 @@ void search_note_budgets(struct search *search, struct candidate *candidate);
 bool search_budgets_allow(const struct search *search, const struct candidate *candidate);
 
 void search_take(struct search *search, struct candidate *candidate);
+
+/* Beyond what has been taken from its job so far. */
+int64_t search_chips_freed(const struct candidate *candidate);
 
 /* Unless it may borrow, the preemptor must also end within its nominal quota. */
 bool search_fits(const struct search *search, bool may_borrow);

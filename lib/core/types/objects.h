@@ -3,6 +3,7 @@
  * Strings are NULL when absent. Times are Unix milliseconds, and times and limits are 0 when unset. */
 #pragma once
 
+#include "core/types/logs.h"
 #include "core/types/status.h"
 
 enum kind {
@@ -172,7 +173,8 @@ struct pod {
     int64_t slice_index;
     enum pod_phase phase;
     const char *replicated_job;
-    const char *avoids; /* of a placeholder: a digest of the pools that it keeps off */
+    const char *main_container; /* if it has several: the first with chips, else the first */
+    const char *avoids;         /* of a placeholder: a digest of the pools that it keeps off */
     bool wants_chips, ready;
     bool done;              /* all its containers but sidecars have ended with 0 */
     const char *helper;     /* a container that runs on after those with chips have all ended with 0 */
@@ -273,9 +275,11 @@ struct companion {
     struct template template;
 };
 
+typedef LIST_OF(int64_t) number_list;
+
 struct fatal_codes {
     bool not_in;
-    LIST_OF(int64_t) values; /* empty when no code is fatal */
+    number_list values; /* empty when no code is fatal */
     const char *container;
 };
 
@@ -297,10 +301,14 @@ struct tpu_job {
     bool has_finalizer;
 
     const char *accelerator, *topology, *queue, *priority_class, *replicated_job;
-    int64_t slices;
+    int64_t slices, grow_after_ms;
+    number_list slice_counts; /* none is above `slices` */
     text_list flavors;
     bool allow_subslice, suspend;
     const char *restart_request, *checkpoint_dir;
+    bool rolls_back;         /* with the present restart request */
+    const char *rollback_to; /* NULL: it starts afresh */
+    struct log_settings logs;
     int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */, helper_timeout_ms;
     int64_t max_restarts, start_timeout_ms, first_progress_timeout_ms, progress_timeout_ms;
     struct fatal_codes fatal_codes;
@@ -334,6 +342,7 @@ struct tpu_queue {
     enum preempt_policy within_queue, reclaim, borrow_policy;
     int64_t borrow_threshold; /* INT64_MAX for none */
     int64_t reserve_after_ms, min_run_ms, hold_ms;
+    struct log_settings logs; /* for jobs that have none */
 };
 
 enum capacity { CAPACITY_STANDARD, CAPACITY_SPOT, CAPACITY_FLEX, CAPACITY_COUNT };

@@ -28,7 +28,7 @@ bool record_asked_before(const struct record *record, int64_t born_ms)
     return since_ms && born_ms >= whole_seconds(since_ms) - SECOND_MS;
 }
 
-static bool is_under(const char *path, const char *dir)
+bool path_is_under(const char *path, const char *dir)
 {
     return dir && str_starts(path, dir) && (str_ends(dir, "/") || strchr("/", path[strlen(dir)]));
 }
@@ -37,7 +37,7 @@ const char *record_resume_checkpoint(const struct tpu_job *spec, const struct re
 {
     const struct progress *progress = &record->progress;
     bool belongs = progress->checkpoint_attempt >= record->checkpoint_dir_from ||
-                   is_under(progress->checkpoint, spec->checkpoint_dir);
+                   path_is_under(progress->checkpoint, spec->checkpoint_dir);
     return belongs ? progress->checkpoint : NULL;
 }
 

@@ -6,6 +6,9 @@
 #define ACCEPTED "Accepted"
 #define ADMITTED "Admitted"
 #define RUNNING "Running"
+#define RESIZING "Resizing"
+#define READING_LOGS "ReadingLogs"
+#define CHECKPOINT_SUSPECT "CheckpointSuspect"
 #define SUCCEEDED "Succeeded"
 #define FAILED "Failed"
 
@@ -72,6 +75,9 @@ const struct holding *record_holding(const struct record *record, const char *un
 
 /* Whether the unit is no older than the job's present request for capacity. */
 bool record_asked_before(const struct record *record, int64_t born_ms);
+
+/* Accepts a NULL directory, under which nothing lies. */
+bool path_is_under(const char *path, const char *dir);
 
 /* The checkpoint that the next attempt resumes from, which must belong to spec.checkpoint.dir; else NULL. */
 const char *record_resume_checkpoint(const struct tpu_job *spec, const struct record *record);

@@ -8,6 +8,7 @@ struct report {
     const char *job_key, *job_uid;
     int64_t attempt, step /* or UNSET */;
     const char *checkpoint;
+    int64_t written_ms; /* of a line in a log; 0 for now */
 };
 
 enum report_verdict {

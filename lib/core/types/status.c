@@ -7,9 +7,9 @@
 
 const char *const phase_names[] = {NULL,         "Queued",    "Starting",  "Running",
                                    "Restarting", "Suspended", "Succeeded", "Failed"};
-const char *const cause_names[] = {NULL,          "Crashed",         "StartTimeout", "Stalled",   "SliceLost",
-                                   "Maintenance", "Evicted",         "Unplaced",     "Preempted", "Suspended",
-                                   "Requested",   "RunTimeExceeded", "Completed"};
+const char *const cause_names[] = {NULL,          "Crashed",   "StartTimeout",    "Stalled",   "SliceLost",
+                                   "Maintenance", "Evicted",   "Unplaced",        "Preempted", "Resized",
+                                   "Suspended",   "Requested", "RunTimeExceeded", "Completed"};
 const char *const state_names[] = {NULL, "free", "claimed", "occupied", "unhealthy", "held", "quarantined"};
 const char *const method_names[] = {NULL, "ProvisioningRequest", "PlaceholderPods"};
 static const char *const stage_names[STAGE_COUNT] = {NULL, "Claimed", "Started", "Ending", "Holding"};
@@ -47,6 +47,7 @@ static const struct field victim_fields[] = {
     FIELD(struct victim, uid, "uid", FIELD_TEXT),
     FIELD(struct victim, attempt, "attempt", COUNT),
     FIELD(struct victim, request, "request", FIELD_NUMBER),
+    FIELD(struct victim, keeps, "keepsSlices", FIELD_NUMBER),
 };
 static const struct layout victim_layout = LAYOUT(struct victim, victim_fields);
 
@@ -93,7 +94,8 @@ static const struct field record_fields[] = {
     RECORD(progress.checkpoint_attempt, "progress.checkpointAttempt", FIELD_NUMBER),
     RECORD(progress.checkpoint_step, "progress.checkpointStep", OPTIONAL),
     RECORD(progress.checkpoint_ms, "progress.checkpointTime", FIELD_TIME),
-#define PROGRESS_FIELDS 8
+    RECORD(progress.is_rolled_back, "progress.rolledBack", FIELD_FLAG),
+#define PROGRESS_FIELDS 9
 
     RECORD(generation, "observedGeneration", FIELD_NUMBER),
     RECORD(phase, "phase", ENUM_OF(phase_names)),
@@ -148,6 +150,7 @@ static const struct field record_fields[] = {
     RECORD(ending.since_ms, "record.ending.since", FIELD_TIME),
     RECORD(ending.failed_ms, "record.ending.failureTime", FIELD_TIME),
     RECORD(ending.fatal, "record.ending.fatal", FIELD_FLAG),
+    RECORD(ending.shrinks, "record.ending.shrinks", FIELD_FLAG),
     RECORD(ending.tries, "record.ending.tries", FIELD_NUMBER),
     RECORD(ending.slice, "record.ending.slice", FIELD_TEXT),
     RECORD(unplaced.slices, "record.unplaced.slices", LIST(text_layout)),

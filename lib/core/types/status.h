@@ -41,6 +41,7 @@ enum cause {
     CAUSE_EVICTED,
     CAUSE_UNPLACED, /* the cluster's */
     CAUSE_PREEMPTED,
+    CAUSE_RESIZED,
     CAUSE_SUSPENDED,
     CAUSE_REQUESTED,
     CAUSE_RUN_TIME_EXCEEDED, /* asked of us */
@@ -111,6 +112,7 @@ struct victim {
     const char *uid; /* not a name: that may belong to another namespace */
     int64_t attempt;
     int64_t request; /* for a job that holds nothing but is provisioning: under which serial */
+    int64_t keeps;   /* slices, if it only has to shrink */
 };
 
 struct reservation {
@@ -145,6 +147,8 @@ struct progress {
     int64_t attempt, step /* or UNSET */, first_step_ms, step_ms;
     const char *checkpoint;
     int64_t checkpoint_attempt, checkpoint_step /* or UNSET */, checkpoint_ms;
+    bool is_rolled_back; /* the user has chosen the checkpoint, or none, for checkpoint_attempt to start from
+                          */
 };
 
 struct flavor_use {
@@ -181,6 +185,7 @@ struct ending {
     int64_t since_ms;
     int64_t failed_ms; /* when the earliest failed container ended */
     bool fatal;        /* it ended with a fatal exit code */
+    bool shrinks;      /* it is preempted from only some of its slices */
     int64_t tries; /* that a gang's own rules allow for this failure, or UNCOUNTED; 0 without such rules */
     const char *slice; /* where it ran, or where pods were not placed */
 };

@@ -32,6 +32,7 @@ struct launch {
     const struct tpu_flavor *flavor; /* NULL for a built-in one */
     enum cause previous_cause;
     const char *resume_from;
+    bool is_rolled_back;
     const struct source *source; /* of a gang */
 };
 
@@ -110,6 +111,7 @@ enum write_type {
     WRITE_DRY_RUN,    /* of the JobSet, Job or pod from `launch`, or of all its pods against the namespace's
                          quotas */
     WRITE_READ,       /* no write, but a read that bypasses the watch */
+    WRITE_READ_LEASE, /* likewise, of the target node */
     WRITE_COUNT_PODS, /* likewise: applied if every pod of `owner` has stopped, else a conflict */
     WRITE_EVENT,      /* about the target */
     WRITE_USAGE,      /* for the log */
@@ -162,6 +164,7 @@ struct outcome {
     enum result result;
     const char *message;    /* the server's words on a failure */
     int64_t retry_after_ms; /* if the server named a time */
+    int64_t renewed_ms;     /* of a Lease that was read */
     /* The object as the reply shows it, for a read or an applied write up to WRITE_CREATE_SLICE. The core
      * takes it over. */
     struct object *object;

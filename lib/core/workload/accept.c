@@ -205,7 +205,7 @@ static void describe_request(const struct cache *cache, struct job *job)
     struct record *record = record_edit(job);
     const struct shape *shape = &job->request.shape;
     const char *queue = queue_name(cache, job);
-    int64_t chips = shape->topology ? shape->chips * job->request.wanted.most : 0;
+    int64_t chips = shape->topology ? shape->chips * wanted_least(job->request.wanted) : 0;
     if (chips != record->chips || !str_eq(queue, record->queue) ||
         !str_eq(shape->generation, record->accelerator) || !str_eq(shape->topology, record->topology))
         record->reservation = (struct reservation){0};

@@ -103,7 +103,7 @@ void accounting_advance(struct workloads *workloads, struct job *job)
     const struct tpu_flavor *flavor = cache_object(workloads->cache, KIND_FLAVOR, record->flavor);
     meter->spent = spent_now(record);
     meter->flavor = record->flavor;
-    int64_t slice_chips = record->chips / MAX(job->request.wanted.most, 1);
+    int64_t slice_chips = record->chips / MAX(job_size(job), 1);
     meter->chips = (record_is_on_cubes(record) ? MIN(slice_chips, CUBE_CHIPS) : slice_chips) *
                    (int64_t)record->slices.len;
     meter->price_micros = flavor ? flavor->price_micros : UNSET;

@@ -83,7 +83,7 @@ static struct vec group_units(struct step *step, const struct job *job, const st
 /* Those that it holds choose first, then those that it ran on, and the rest fill the gaps. */
 static struct vec **assign_indexes(struct step *step, const struct job *job, const struct vec *slices)
 {
-    int64_t count = job->request.wanted.most, gap = 0;
+    int64_t count = job_size(job), gap = 0;
     struct vec **by_index = arena_alloc(step->scratch, (size_t)count, sizeof(struct vec *));
     bool *has_index = arena_alloc(step->scratch, slices->len, sizeof *has_index);
     for (int turn = 0; turn < 3; turn++) {
@@ -121,7 +121,7 @@ void assign_units(struct ledger *ledger, struct job *job, const char *flavor, co
     size_t size = slice_size(&job->request.shape, units->at[0]), count = 0;
     struct vec slices = group_units(step, job, units, size), **by_index = assign_indexes(step, job, &slices);
     struct holding *holdings = arena_alloc(step->scratch, units->len, sizeof *holdings);
-    for (int64_t index = 0; index < job->request.wanted.most; index++) {
+    for (int64_t index = 0; index < job_size(job); index++) {
         if (!by_index[index])
             continue;
         vec_sort(by_index[index], unit_order);

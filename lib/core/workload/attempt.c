@@ -41,8 +41,9 @@ void attempt_claim(struct step *step, struct job *job)
 {
     struct record *record = record_edit(job);
     struct pod_counts count = job->driver->count_pods(DRIVER_JOB(job), record_granted(record));
-    assert(!record_is_open(record) && wanted_allows(job->request.wanted, record_granted(record)) &&
-           "all slices or none");
+    assert(!record_is_open(record) && record_granted(record) == job_size(job) &&
+           wanted_allows(job->request.wanted, job_size(job)) && "all slices or none");
+    resume_take_request(job);
     record->stage = STAGE_CLAIMED;
     job->untried_attempt = ++record->attempt;
     record->since_ms = step->now_ms;
@@ -54,7 +55,6 @@ void attempt_claim(struct step *step, struct job *job)
     record->jobset_name = job->acceptance.runner_name;
     record->reservation = (struct reservation){0};
     record->queue_position = record->estimated_start_ms = record->not_before_ms = 0;
-    record->restart_request = str_or(job->spec->restart_request, record->restart_request);
     record_set_condition(step, job, ADMITTED, true, ADMITTED, describe_claim(step, job));
     if (record->phase != PHASE_RESTARTING) {
         record->phase = PHASE_STARTING;
@@ -167,6 +167,7 @@ void attempt_end(struct step *step, struct job *job, struct ending ending)
     if (comes_back && !job_is_departing(job))
         record->phase = PHASE_RESTARTING;
     record_set_condition(step, job, RUNNING, false, cause_names[ending.cause], ending.message);
+    attempt_drop_resize(step, job);
 }
 
 void attempt_close(struct step *step, struct job *job)
@@ -211,6 +212,30 @@ void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name
             holdings[kept++] = holdings[i];
     }
     record->slices.len = kept;
+}
+
+void attempt_resize(struct job *job, int64_t slices)
+{
+    assert(!record_is_live(job->record));
+    if (slices != job_size(job))
+        record_edit(job)->chips = job_chips_at(job, slices);
+}
+
+void attempt_shrink(struct step *step, struct job *job, int64_t slices)
+{
+    const struct record before = *job->record;
+    assert(before.stage == STAGE_HOLDING && slices < job_size(job));
+    LIST_EACH(struct holding, holding, before.slices)
+        if (holding->index >= slices)
+            attempt_drop_unit(step, job, holding->name);
+    attempt_drop_reservation(job);
+    attempt_resize(job, slices);
+}
+
+void attempt_drop_resize(struct step *step, struct job *job)
+{
+    job->resize_due_since_ms = 0;
+    condition_remove(step->scratch, &record_edit(job)->conditions, RESIZING);
 }
 
 void attempt_release(struct step *step, struct job *job, enum phase phase)

@@ -24,6 +24,15 @@ void attempt_close(struct step *step, struct job *job);
 
 void attempt_drop_unit(struct step *step, struct job *job, const char *unit_name);
 
+/* Changes the count that it has quota for, or waits for. */
+void attempt_resize(struct job *job, int64_t slices);
+
+/* The same between attempts, and gives back the slices of the higher indexes and all that it has reserved. */
+void attempt_shrink(struct step *step, struct job *job, int64_t slices);
+
+/* Forgets that the running attempt waits to be resized. */
+void attempt_drop_resize(struct step *step, struct job *job);
+
 /* Gives back all that the job holds or has reserved. */
 void attempt_release(struct step *step, struct job *job, enum phase phase);
 

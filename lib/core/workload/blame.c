@@ -65,6 +65,10 @@ static struct ending unit_fault(struct fleet *fleet, const struct job *job, cons
         (patience == PATIENCE_NONE || (patience == PATIENCE_GRACE && health_is_silent(fleet, unit))))
         return host_ending(fleet->step, job, CAUSE_SLICE_LOST, unit, summary->silent->node->object.name,
                            "is NotReady");
+    const struct host *stale = patience == PATIENCE_NONE ? health_stale_host(unit) : NULL;
+    if (stale)
+        return host_ending(fleet->step, job, CAUSE_SLICE_LOST, unit, stale->node->object.name,
+                           STOPPED_RENEWING);
     return summary->has_no_execute ? evicting_taint(fleet->step, job, unit) : (struct ending){0};
 }
 

@@ -62,7 +62,7 @@ static void enter_working(struct workloads *workloads, struct job *job)
 
 /* What the job has given up, but the server may still show as its own. `charged` avoids counting twice. */
 static void enter_former(struct workloads *workloads, struct job *job, const struct record *record,
-                         struct account **charged)
+                         struct allocation *charged)
 {
     struct ledger *ledger = workloads->ledger;
     LIST_EACH(struct holding, holding, record->slices) {
@@ -76,9 +76,11 @@ static void enter_former(struct workloads *workloads, struct job *job, const str
             ledger_set_previous_holder(ledger, unit, job);
     }
     struct account *account = account_of(tree_node(ledger, KIND_QUEUE, record->queue), record);
-    if (account && account != job->allocation.account && account != *charged) {
-        ledger_charge_unconfirmed(ledger, account, record->chips);
-        *charged = account;
+    int64_t counted = MAX(account == job->allocation.account ? job->allocation.chips : 0,
+                          account == charged->account ? charged->chips : 0);
+    if (account && record->chips > counted) {
+        ledger_charge_unconfirmed(ledger, account, record->chips - counted);
+        *charged = (struct allocation){.account = account, .chips = record->chips};
     }
 }
 
@@ -100,6 +102,8 @@ static bool holds_alone(const struct job *job, const struct unit *unit)
 static bool may_become_idle(struct workloads *workloads, const struct job *job)
 {
     if (!stands_still(job) || !record_is_open(job->record) || workloads->step->options.skip_nothing)
+        return false;
+    if (job_size(job) != job->request.wanted.most) /* each pass looks for room for it */
         return false;
     LIST_EACH(struct holding, holding, job->record->slices)
         if (!holds_alone(job, fleet_unit(workloads->fleet, holding->name)))
@@ -183,7 +187,7 @@ void claims_enter(struct workloads *workloads)
         job->claim_digest = claim_digest(job->record);
         if (stands_still(job))
             continue;
-        struct account *charged = NULL;
+        struct allocation charged = {0};
         enter_former(workloads, job, record_stored(job), &charged);
         VEC_EACH(struct saved_record, sent, &job->sent)
             enter_former(workloads, job, sent->record, &charged);

@@ -23,9 +23,8 @@ static const char INVALID[] = "InvalidTemplate", REFUSED[] = "CreateRefused";
 static enum dry_runs dry_runs_of(const struct job *job)
 {
     int64_t gated = groups_count_gated(job->entry.owned);
-    return gated && gated >= shape_hosts(&job->request.shape) * job->request.wanted.least
-               ? DRY_RUNS_NONE
-               : job->driver->dry_runs;
+    return gated && gated >= shape_hosts(&job->request.shape) * job_size(job) ? DRY_RUNS_NONE
+                                                                              : job->driver->dry_runs;
 }
 
 static void set_verdict(struct dry_run *dry_run, int64_t generation, const char *reason, const char *message)

@@ -1,5 +1,6 @@
 #include "core/workload/fence.h"
 
+#include "core/cache/pods.h"
 #include "core/fleet/health.h"
 #include "core/workload/record.h"
 #include "core/workload/restart.h"
@@ -69,14 +70,29 @@ static bool quarantine(struct fleet *fleet, struct unit *unit, const struct pod 
            unit->published->backoff.refused;
 }
 
-static bool needs_force(struct fleet *fleet, struct worker *worker, bool broken)
+/* A stale Lease is never enough to fence a host, even with the others stopped by us. */
+static bool has_crashed(const struct job *job)
 {
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers)
+        if (worker->entry.member.attempt == record_stored(job)->attempt && worker->pod->wants_chips &&
+            worker->pod->failures.len && moment_precedes(worker->failed, worker->deleted))
+            return true;
+    return false;
+}
+
+/* What is known of the attempt as a whole. */
+enum evidence { EVIDENCE_NONE, EVIDENCE_BROKEN, EVIDENCE_CRASHED };
+
+static bool needs_force(struct fleet *fleet, struct worker *worker, enum evidence evidence)
+{
+    bool broken = evidence != EVIDENCE_NONE;
     const struct pod *pod = worker->pod;
     const struct host *host = cache_entry(fleet->cache, KIND_NODE, pod->node);
     if (!host && (pod->wants_chips || !pod->node))
         return pod->node != NULL;
     /* A host that shuts down still runs, and its workers may be saving. */
     bool silent = host ? !host->node->ready : pod->abandoned_ms != 0;
+    silent |= host && host->lease.is_stale && evidence == EVIDENCE_CRASHED;
     bool may_be_saving = host && host->node->shutting_down && !worker_has_stopped(worker);
     if (silent && broken && !may_be_saving)
         return true;
@@ -100,12 +116,12 @@ static bool needs_force(struct fleet *fleet, struct worker *worker, bool broken)
            quarantine(fleet, host->unit, pod);
 }
 
-static void stop_pod(struct fleet *fleet, struct worker *worker, bool broken)
+static void stop_pod(struct fleet *fleet, struct worker *worker, enum evidence evidence)
 {
     if (worker->forced || (worker->pod->object.deleted_ms && !worker->pod->grace_ms))
         return;
     struct write write = write_to(&worker->entry, WRITE_DELETE);
-    write.force = needs_force(fleet, worker, broken);
+    write.force = needs_force(fleet, worker, evidence);
     if (write.force || !entry_is_leaving(&worker->entry))
         outbox_add(fleet->outbox, URGENCY_RECOVERY, &worker->entry, write);
 }
@@ -128,7 +144,7 @@ static void stop_unplaced_pods(struct drivers *drivers, const struct job *job)
 {
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
         if (worker->pod->wants_chips && !worker->pod->node && !worker->pod->source && !worker->gone)
-            stop_pod(drivers->fleet, worker, false);
+            stop_pod(drivers->fleet, worker, EVIDENCE_NONE);
 }
 
 void fence_job(struct drivers *drivers, struct job *job)
@@ -158,7 +174,9 @@ void fence_job(struct drivers *drivers, struct job *job)
         return;
     /* Their hosts may no longer be the job's. */
     requeue_next_step(drivers->step);
-    bool broken = is_broken(drivers->cache, job);
+    enum evidence evidence = !is_broken(drivers->cache, job) ? EVIDENCE_NONE
+                             : has_crashed(job)              ? EVIDENCE_CRASHED
+                                                             : EVIDENCE_BROKEN;
     VEC_EACH(struct worker, worker, &to_stop)
-        stop_pod(drivers->fleet, worker, broken);
+        stop_pod(drivers->fleet, worker, evidence);
 }

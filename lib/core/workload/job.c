@@ -50,10 +50,14 @@ void job_fini(struct job *job)
     free(job->inbox.awaited);
 }
 
-void job_mark_victim(struct job *job, struct job *evictor)
+void job_mark_victim(struct job *job, struct job *evictor, int64_t keeps)
 {
+    job->victim_keeps = job->is_victim ? MIN(job->victim_keeps, keeps) : keeps;
     job->is_victim = true;
-    job->evictor = job->evictor ? job->evictor : evictor;
+    if (evictor && (!job->evictor || keeps < job->evictor_leaves)) {
+        job->evictor = evictor;
+        job->evictor_leaves = keeps;
+    }
 }
 
 void job_defer(struct job *job)
@@ -72,11 +76,21 @@ bool job_is_departing(const struct job *job)
     return job->spec->object.deleted_ms || (job->namespace && job->namespace->object.deleted_ms);
 }
 
+static bool gives_all_back(const struct job *job)
+{
+    const struct ending *ending = &job->record->ending;
+    bool comes_back = ending->cause == CAUSE_REQUESTED || ending->cause == CAUSE_RESIZED || ending->shrinks;
+    return (cause_is_deliberate(ending->cause) && !comes_back) || job_is_departing(job);
+}
+
 bool job_is_leaving(const struct job *job)
 {
-    enum cause cause = job->record->ending.cause;
-    bool for_good = cause_is_deliberate(cause) && cause != CAUSE_REQUESTED;
-    return job->is_victim || for_good || job_is_departing(job);
+    return job->is_victim || gives_all_back(job);
+}
+
+int64_t job_slices_kept(const struct job *job)
+{
+    return gives_all_back(job) ? 0 : job->is_victim ? job->victim_keeps : job_size(job);
 }
 
 bool job_is_waiting(const struct job *job)
@@ -109,7 +123,7 @@ int64_t job_end_ms(const struct job *job)
 {
     const struct record *record = job->record;
     int64_t grace_ms = job->request.grace_ms, left_ms = job_time_left_ms(job);
-    if (record->stage == STAGE_ENDING && job_is_leaving(job))
+    if (record->stage == STAGE_ENDING && !job_slices_kept(job))
         return record->ending.since_ms + grace_ms;
     int64_t end_ms =
         left_ms == NEVER_MS || !record_is_open(record) ? NEVER_MS : record->since_ms + left_ms + grace_ms;

@@ -65,6 +65,13 @@ struct inbox {
     int64_t credit_spent_ms; /* a token bucket for those */
 };
 
+/* What the reader of the current attempt's logs has said. See log_jobs.h. */
+struct log_notes {
+    int64_t gap_ms, checked_ms, check_after_ms;
+    int64_t attempt; /* 0 unless the job is listed for reading */
+    char *trouble;
+};
+
 /* The entry of a TpuSliceJob. */
 struct job {
     struct entry entry;
@@ -94,6 +101,7 @@ struct job {
     struct acceptance acceptance;
     struct dry_run dry_run;
     struct inbox inbox;
+    struct log_notes logs;
     struct capacity_state capacity;
     struct backoff side_backoff; /* of its side requests: creating objects, and reading past the watches */
     int64_t untried_attempt;     /* no runner can exist under this number, so it may be used again */
@@ -101,7 +109,7 @@ struct job {
     int64_t counted_attempt;     /* a read showed that this attempt's pods have stopped */
     uint64_t verification;       /* see verify.h */
     int64_t first_seen_ms, runner_failed_ms, short_since_ms;
-    int64_t without_pods_since_ms, move_due_since_ms;
+    int64_t without_pods_since_ms, move_due_since_ms, resize_due_since_ms;
     int64_t explained_ms; /* when its message was last worked out */
     uint64_t explained_changes;
     bool is_starting; /* see pace.h */
@@ -110,12 +118,13 @@ struct job {
     const struct namespace *namespace;
     struct quota_node *queue; /* NULL if it does not exist */
     struct problem problem;
-    struct job *evictor; /* whose stored reservation names it as a victim */
-    bool is_scaled_down; /* see scale_down.h */
-    bool is_victim;      /* any reservation does, stored or not */
-    bool overlapped;     /* another job has the better claim to one of its units */
-    bool deferred;       /* it will be admitted or reserve as soon as writes under way are confirmed */
-    bool status_waits;   /* for the verdict of a dry run, or for its turn in a long backlog */
+    struct job *evictor;                  /* whose stored reservation names it as a victim */
+    int64_t evictor_leaves, victim_keeps; /* how many slices that one leaves it, and all of them do */
+    bool is_scaled_down;                  /* see scale_down.h */
+    bool is_victim;                       /* any reservation does, stored or not */
+    bool overlapped;                      /* another job has the better claim to one of its units */
+    bool deferred;     /* it will be admitted or reserve as soon as writes under way are confirmed */
+    bool status_waits; /* for the verdict of a dry run, or for its turn in a long backlog */
 };
 
 struct workloads {
@@ -132,6 +141,7 @@ struct workloads {
     struct index by_source;              /* gangs whose source has several, by its UID */
     struct map aliases;                  /* jobs by their acceptance's alias */
     struct map shape_readers;            /* those whose acceptance depends on the fleet */
+    struct map log_jobs;                 /* those whose logs are to be read */
     uint64_t shapes_revision;            /* the fleet's, when they were last told */
     uint64_t verifications;
     struct map intake;     /* the entries that intake.c has yet to settle */
@@ -184,14 +194,15 @@ bool job_lacks_pods(const struct job *job);
 void job_fini(struct job *job);
 
 /* What the scheduler has found during this visit. `evictor` is NULL until the reservation is stored. */
-void job_mark_victim(struct job *job, struct job *evictor);
+void job_mark_victim(struct job *job, struct job *evictor, int64_t keeps);
 void job_defer(struct job *job);
 
 /* Whether the job, its source or its namespace is being deleted, or it is handed back or scaled down. */
 bool job_is_departing(const struct job *job);
 
-/* Whether it will give everything back without being asked again. */
+/* Whether it will give slices back without being asked again, and how many it will then have left. */
 bool job_is_leaving(const struct job *job);
+int64_t job_slices_kept(const struct job *job);
 
 /* Whether it holds nothing and still wants to run. */
 bool job_is_waiting(const struct job *job);
@@ -213,10 +224,20 @@ static inline int64_t job_time_left_ms(const struct job *job)
     return request_time_left_ms(&job->request, job->record);
 }
 
+static inline int64_t job_size(const struct job *job)
+{
+    return request_size(&job->request, job->record);
+}
+
+static inline int64_t job_chips_at(const struct job *job, int64_t slices)
+{
+    return slices * job->request.shape.chips;
+}
+
 /* How many more slices it needs before it can run. */
 static inline int64_t job_slices_missing(const struct job *job)
 {
-    return wanted_missing(job->request.wanted, record_granted(job->record));
+    return MAX(job_size(job) - record_granted(job->record), 0);
 }
 
 /* When a job that holds units will have given them back at the latest, or NEVER_MS. */

@@ -33,13 +33,15 @@ static struct launch *describe(struct step *step, const struct job *job)
         .jobset_name = arena_strdup(step->scratch, jobset_name),
         .pinned = job_pin(step->scratch, job, jobset_name, 0) != NULL,
         .attempt = attempt,
-        .slices = record_is_open(record) ? record_granted(record) : job->request.wanted.most,
+        .slices = record_is_open(record) ? record_granted(record) : job_size(job),
         .hosts = shape_hosts(shape),
         .chips = shape->host_chips,
         .claim = names_claim(step->scratch, &job->spec->object, attempt),
         .accelerator_label = str_or(shape_label(shape), shape->generation),
         .topology = shape->topology,
         .source = job_source(job),
+        .is_rolled_back = record->progress.is_rolled_back &&
+                          record->progress.checkpoint_attempt >= record->checkpoint_dir_from,
         .previous_cause = previous_cause(record),
         .resume_from = arena_strdup(step->scratch, record_resume_checkpoint(job->spec, record)),
     };

@@ -7,7 +7,9 @@
 #include "core/workload/blame.h"
 #include "core/workload/dry_run.h"
 #include "core/workload/formation.h"
+#include "core/workload/log_jobs.h"
 #include "core/workload/move.h"
+#include "core/workload/node_leases.h"
 #include "core/workload/occupancy.h"
 #include "core/workload/pod_summary.h"
 #include "core/workload/progress.h"
@@ -26,17 +28,14 @@ static struct ending because(enum cause cause, const char *message)
     return (struct ending){.cause = cause, .message = message};
 }
 
-static bool restart_is_requested(const struct job *job)
-{
-    const char *request = str_or(job->spec->restart_request, NULL);
-    return request && !str_eq(request, job->record->restart_request);
-}
-
 static const char *describe_preemption(struct step *step, const struct job *job)
 {
     const struct job *evictor = job->evictor;
-    const char *who = step_printf(step, "preempted by %s, of priority %" PRId64,
-                                  job_name_for(step, evictor, job), evictor->record->priority);
+    const char *how = job->evictor_leaves ? step_printf(step, "shrunk to %" PRId64 " slice%s for",
+                                                        job->evictor_leaves, PLURAL(job->evictor_leaves))
+                                          : "preempted by";
+    const char *who = step_printf(step, "%s %s, of priority %" PRId64, how, job_name_for(step, evictor, job),
+                                  evictor->record->priority);
     if (job->record->borrowed_until_ms && job->record->borrowed_until_ms <= step->now_ms)
         return step_printf(step, "%s, because it outstayed the gap into which it was backfilled", who);
     if (evictor->queue != job->queue)
@@ -59,15 +58,18 @@ static struct ending outside_reason_to_stop(struct workloads *workloads, struct 
     if (job->request.max_run_ms && due_or_requeue(fleet->step, record->since_ms + job_time_left_ms(job)))
         return because(CAUSE_RUN_TIME_EXCEEDED, "it has used up spec.maxRunSeconds");
     if (job->evictor)
-        return because(CAUSE_PREEMPTED, describe_preemption(fleet->step, job));
+        return (struct ending){.cause = CAUSE_PREEMPTED,
+                               .message = describe_preemption(fleet->step, job),
+                               .shrinks = job->evictor_leaves > 0};
     if (restart_queue_drains(job))
         return because(CAUSE_PREEMPTED,
                        step_printf(fleet->step, "queue %s is being drained: its stopPolicy is HoldAndDrain",
                                    record->queue));
     if (job->overlapped)
         return because(CAUSE_UNPLACED, "another job has the better claim to one of its slices");
-    if (restart_is_requested(job))
-        return because(CAUSE_REQUESTED, "spec.restartRequest has changed");
+    if (resume_is_requested(job))
+        return because(CAUSE_REQUESTED, job->spec->rolls_back ? "it is rolled back, as spec.rollback asks"
+                                                              : "spec.restartRequest has changed");
     const char *move = move_reason(workloads, job);
     return move ? because(CAUSE_MAINTENANCE, move) : (struct ending){0};
 }
@@ -249,6 +251,8 @@ static void watch_started(struct workloads *workloads, struct job *job)
     if (!record->ready_ms && seen.ready >= record->workers && (seen.succeeded || !seen.deleted))
         attempt_note_ready(workloads->step, job);
     attempt_note_first_step(workloads->step, job);
+    if (job_size(job) == job->request.wanted.most)
+        attempt_drop_resize(workloads->step, job);
     if (job->driver->runs_until_stopped && job_source_has_ended(job)) {
         attempt_end(workloads->step, job, end_of_source(workloads->step, job));
         return;
@@ -337,6 +341,7 @@ static void watch_ending(struct workloads *workloads, struct job *job)
     if (!record->jobset_ms && job->entry.owned->jobset_attempt == record->attempt)
         attempt_note_runner(workloads->step, job);
     struct pod_summary seen = pod_summary_of(job);
+    bool leases_read = !cause_is_own(record->ending.cause) || node_leases_review(workloads->fleet, job);
     attempt_end(workloads->step, job, blame_anew(workloads, job, &seen));
     if (!verify_all_seem_stopped(workloads->outbox, job))
         return;
@@ -344,7 +349,7 @@ static void watch_ending(struct workloads *workloads, struct job *job)
     bool may_change = cause_is_own(record->ending.cause) || record->ending.cause == CAUSE_EVICTED;
     bool is_probed = !cause_is_own(record->ending.cause) || formation_has_been_probed(workloads->step, job);
     bool hosts_read = !may_change || (is_probed && verify_hosts(workloads, job));
-    if (verify_pods_stopped(workloads, job) && hosts_read)
+    if (verify_pods_stopped(workloads, job) && hosts_read && leases_read)
         restart_judge(workloads, job);
 }
 
@@ -372,11 +377,11 @@ static void watch_idle(struct step *step, struct job *job)
                                                            : describe_early_end(step, job));
         return;
     }
-    if (restart_is_requested(job)) {
+    if (resume_is_requested(job)) {
         bool is_started_pod = job->source && !job_source(job); /* it cannot run again */
         if (record->phase == PHASE_FAILED && !is_started_pod)
             attempt_revive(step, job);
-        record->restart_request = spec->restart_request;
+        resume_take_request(job);
         record->not_before_ms = 0;
     }
     if (record->phase == PHASE_FAILED)
@@ -462,4 +467,6 @@ void lifecycle_advance(struct workloads *workloads, struct job *job)
         restart_review_holdings(workloads->fleet, job);
     if (record->stage == STAGE_IDLE)
         watch_idle(workloads->step, job);
+    resume_review_checkpoint(workloads->step, job);
+    log_jobs_review(workloads, job);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/workload/log_jobs.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
@@ -18,6 +19,8 @@ static bool has_higher_step(const struct progress *heard, const struct progress 
 /* Many workers may report, in any order, and the same path again means the same checkpoint. */
 static bool has_later_checkpoint(const struct progress *heard, const struct progress *known)
 {
+    if (heard->checkpoint && known->is_rolled_back)
+        return heard->checkpoint_attempt >= known->checkpoint_attempt;
     if (!heard->checkpoint || str_eq(heard->checkpoint, known->checkpoint))
         return false;
     if (heard->checkpoint_attempt != known->checkpoint_attempt)
@@ -42,6 +45,7 @@ static void merge(struct progress *into, const struct progress *heard)
         into->checkpoint_attempt = heard->checkpoint_attempt;
         into->checkpoint_step = heard->checkpoint_step;
         into->checkpoint_ms = heard->checkpoint_ms;
+        into->is_rolled_back = false;
     }
 }
 
@@ -65,7 +69,7 @@ static enum report_verdict take_report(struct job *job, const struct report *rep
         .checkpoint = report->checkpoint,
         .checkpoint_attempt = report->attempt,
         .checkpoint_step = report->step,
-        .checkpoint_ms = whole_seconds(now_ms),
+        .checkpoint_ms = whole_seconds(report->written_ms ? MIN(report->written_ms, now_ms) : now_ms),
     };
     struct progress known = record_latest(job)->progress;
     merge(&known, &inbox->heard);
@@ -151,7 +155,7 @@ bool progress_flush(struct step *step, struct job *job)
     return due;
 }
 
-const char *progress_stall(struct workloads *workloads, const struct job *job)
+const char *progress_stall(struct workloads *workloads, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     struct progress progress = job->record->progress;
@@ -162,7 +166,9 @@ const char *progress_stall(struct workloads *workloads, const struct job *job)
     /* Reports may have been lost while nobody led. */
     int64_t since_ms =
         MAX(MAX(job->record->ready_ms, workloads->cache->synced_ms), has_stepped ? progress.step_ms : 0);
-    if (!timeout_ms || !due_or_requeue(workloads->step, since_ms + timeout_ms))
+    since_ms = MAX(since_ms, job->logs.gap_ms);
+    if (!timeout_ms || !due_or_requeue(workloads->step, since_ms + timeout_ms) ||
+        !log_jobs_confirm_silence(workloads, job, since_ms + timeout_ms))
         return NULL;
     if (has_stepped)
         return step_printf(workloads->step, "no step after %" PRId64 " was reported for %s", progress.step,

@@ -17,4 +17,4 @@ void progress_merge(struct job *job);
 void progress_stored(struct job *job);
 
 /* Why the running attempt counts as stalled, or NULL. */
-const char *progress_stall(struct workloads *workloads, const struct job *job);
+const char *progress_stall(struct workloads *workloads, struct job *job);

@@ -35,8 +35,7 @@ struct capacity_progress provisioning_progress(struct step *step, const struct j
 
 int64_t provisioning_missing(const struct job *job)
 {
-    return job->request.wanted.least - record_granted(job->record) -
-           (int64_t)job->record->reservation.slices.len;
+    return job_size(job) - record_granted(job->record) - (int64_t)job->record->reservation.slices.len;
 }
 
 bool provisioning_is_passed_over(const struct job *job, const char *flavor)
@@ -48,9 +47,8 @@ bool provisioning_is_passed_over(const struct job *job, const char *flavor)
 /* Of all that its requests and placeholders are made from, since those cannot be edited. */
 static const char *asked_for_digest(struct step *step, const struct job *job, const struct tpu_flavor *flavor)
 {
-    uint64_t digest =
-        str_hash(hash_fold((uint64_t)job->request.wanted.most, (uint64_t)job->request.max_run_ms),
-                 demand_exact_key(step->scratch, job->acceptance.demand, &job->request));
+    uint64_t digest = str_hash(hash_fold((uint64_t)job_size(job), (uint64_t)job->request.max_run_ms),
+                               demand_exact_key(step->scratch, job->acceptance.demand, &job->request));
     digest = str_hash(str_hash(digest + flavor->capacity, flavor->tolerations_text),
                       flavor->provisioning.class_name);
     const label_list maps[] = {flavor->node_labels, flavor->provisioning.parameters};
@@ -102,8 +100,7 @@ static bool has_next_flavor(struct workloads *workloads, const struct job *job)
     VEC_EACH(struct account, account, &accounts) {
         bool has_hardware = flavor_if_provisions(workloads, job, account->flavor) != NULL;
         VEC_EACH(struct group, group, &job_demand(workloads->fleet, job)->groups)
-            has_hardware |=
-                str_eq(group->flavor, account->flavor) && group->slices >= job->request.wanted.least;
+            has_hardware |= str_eq(group->flavor, account->flavor) && group->slices >= job_size(job);
         if (is_later && has_hardware && job->record->chips <= quota_ceiling(account))
             return true;
         is_later |= account == job->allocation.account;
@@ -179,7 +176,7 @@ void provisioning_review(struct workloads *workloads, struct job *job, bool has_
             step_printf(workloads->step, "did not provide slices within %s", duration_text(timeout_ms).text));
     } else if (has_fallen_short(workloads->fleet, job, &progress)) {
         /* With part of a set it asks again at once, this time in that zone. */
-        if (!progress.expired && provisioning_missing(job) < job->request.wanted.least)
+        if (!progress.expired && provisioning_missing(job) < job_size(job))
             record->reservation = (struct reservation){0};
         else
             give_up(workloads->step, job, 0,
@@ -220,7 +217,7 @@ void provisioning_note_claim(struct step *step, struct job *job, const struct ve
             next.kept_from = notes->serial;
     }
     /* GKE keeps a pod that consumes a request off all nodes but that request's. */
-    if (job->request.wanted.most == 1 && next.kept_from)
+    if (job_size(job) == 1 && next.kept_from)
         next.consumes = arena_strdup(
             step->scratch, provisioning_request_for(job->entry.owned, units->at[0], next.kept_from));
     *notes = next;

@@ -141,7 +141,7 @@ void restart_judge(struct workloads *workloads, struct job *job)
                                    "; last: %s",
                                    record->budget_spent, PLURAL(record->budget_spent),
                                    job->spec->max_restarts, ending.message));
-    else if (ending.cause == CAUSE_PREEMPTED || ending.cause == CAUSE_SUSPENDED)
+    else if ((ending.cause == CAUSE_PREEMPTED && !ending.shrinks) || ending.cause == CAUSE_SUSPENDED)
         attempt_release(workloads->step, job, PHASE_QUEUED);
     else if (ending.cause == CAUSE_UNPLACED && record->unplaced.since_ms == ending.since_ms)
         try_elsewhere(workloads, job);
@@ -153,10 +153,15 @@ void restart_review_holdings(struct fleet *fleet, struct job *job)
 {
     struct record *record = record_edit(job);
     drop_unfit_units(fleet, job);
+    /* Its spec may have been edited, and a larger count takes more quota than it has. */
+    int64_t size = wanted_grant(job->request.wanted,
+                                job->evictor ? MIN(job->evictor_leaves, job_size(job)) : job_size(job));
+    if (size && size < job_size(job))
+        attempt_shrink(fleet->step, job, size);
     /* Even without a holding time, it gets one chance to complete its set. */
     int64_t hold_ms = job->queue ? MAX(job->queue->spec->hold_ms, 1) : HOLD_WITHOUT_QUEUE_MS;
     bool incomplete = job_slices_missing(job) && !record->reservation.victims.len;
-    bool must_go = job_is_departing(job) || job->request.suspend || job->problem.reason || job->evictor ||
+    bool must_go = job_is_departing(job) || job->request.suspend || job->problem.reason || !size ||
                    job->overlapped || restart_queue_drains(job) || !job_time_left_ms(job) ||
                    job_source_has_ended(job);
     if (must_go || (incomplete && due_or_requeue(fleet->step, record->since_ms + hold_ms)))

@@ -10,3 +10,12 @@ void resume_note_claim(struct step *step, struct job *job);
 void resume_complete_record(struct step *step, struct job *job);
 
 bool resume_dir_has_changed(struct step *step, const struct job *job);
+
+/* Whether spec.restartRequest has yet to be acted on. */
+bool resume_is_requested(const struct job *job);
+
+/* Between attempts: notes that request as met, and rolls back if it says so. */
+void resume_take_request(struct job *job);
+
+/* Says so while attempts keep crashing soon after they resume from one checkpoint. */
+void resume_review_checkpoint(struct step *step, struct job *job);

@@ -92,7 +92,7 @@ bool unplaced_has_alternative(struct workloads *workloads, const struct job *job
             if (!unplaced_avoids(job, unit))
                 slice_builder_add(&others, unit);
         VEC_EACH(struct account, account, &accounts)
-            if (others.slices >= job->request.wanted.least && str_eq(account->flavor, group->flavor) &&
+            if (others.slices >= job_size(job) && str_eq(account->flavor, group->flavor) &&
                 job->record->chips <= quota_ceiling(account))
                 return true;
     }

@@ -14,6 +14,9 @@ void generate_cluster(struct world *world);
 /* Submits a random job, under a new name or one that was used before. The subject is ignored. */
 action_fn generate_job;
 
+/* Draws the smaller counts that the job can run on, in rising order. */
+void generate_slice_counts(struct world *world, struct tpu_job *spec);
+
 /* Draws new quotas and policies for a blank or a draft. */
 void generate_policy(struct world *world, struct tpu_queue *queue);
 

@@ -133,6 +133,7 @@ static void edit_job(struct world *world)
         return;
     } else if (choice == 3 && job->truth->shape->hosts > 1 && !draft->allow_subslice) {
         draft->slices = random_between(&world->random, 1, 3);
+        generate_slice_counts(world, draft);
     } else {
         const struct stored *queue = any_stored(world, KIND_QUEUE);
         draft->queue = queue ? queue->object->name : NULL;

@@ -269,6 +269,15 @@ static void generate_placement(struct world *world, struct tpu_job *spec, const 
             (struct label){LABEL_ZONE, like->pool.zone};
 }
 
+void generate_slice_counts(struct world *world, struct tpu_job *spec)
+{
+    spec->slice_counts = (number_list){0};
+    spec->grow_after_ms = RANDOM_OF(&world->random, 0, 60, 300, 1800) * SECOND_MS;
+    for (int64_t count = 1; world->has_elastic_jobs && count < spec->slices; count++)
+        if (random_chance(&world->random, 600))
+            APPEND(world, int64_t, spec->slice_counts) = count;
+}
+
 static void generate_mistakes(struct world *world, struct tpu_job *spec, struct job *truth)
 {
     struct random *random = &world->random;
@@ -338,6 +347,9 @@ void generate_job(struct world *world, void *unused)
         submit_as_gang(world, spec, truth);
         return;
     }
+    if (world->has_elastic_jobs && like->shape->hosts > 1 && !spec->allow_subslice)
+        spec->slices += random_between(&world->random, 0, 2);
+    generate_slice_counts(world, spec);
     generate_mistakes(world, spec, &truth);
     spec->template.likeness = (uint64_t)random_between(&world->random, 0, 1);
     manifest_submit(world, spec, truth);

@@ -117,7 +117,7 @@ static void create_jobs(struct world *world, void *subject)
         const char *name =
             arena_printf(world->arena, "%s-%s-%" PRId64, jobset->name,
                          companion ? companion->name : run->spec->replicated_job, companion ? 0 : i);
-        bool awaits_head = i < run->spec->slices && run->spec->companions.len &&
+        bool awaits_head = i < run->slices && run->spec->companions.len &&
                            run->spec->companions.at->start_first && !run->running;
         if (awaits_head || server_find(world, KIND_BATCH_JOB, jobset->namespace, name))
             blocked = true;

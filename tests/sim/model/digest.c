@@ -57,8 +57,8 @@ static void add_launch(uint64_t *digest, const struct launch *launch)
               launch->accelerator_label, launch->topology, launch->parent_topology, launch->subslice_label,
               launch->consumes, launch->sample ? launch->sample->name : NULL,
               launch->flavor ? launch->flavor->object.version : NULL, launch->resume_from);
-    ADD_NUMBERS(digest, launch->pinned, launch->is_on_cubes, launch->attempt, launch->slices, launch->hosts,
-                launch->chips, launch->capacity, launch->previous_cause);
+    ADD_NUMBERS(digest, launch->pinned, launch->is_on_cubes, launch->is_rolled_back, launch->attempt,
+                launch->slices, launch->hosts, launch->chips, launch->capacity, launch->previous_cause);
 }
 
 uint64_t digest_of_write(const struct write *write)
@@ -131,6 +131,7 @@ uint64_t digest_of_write(const struct write *write)
     case WRITE_HAND_BACK:
     case WRITE_CREATE_SLICE:
     case WRITE_READ:
+    case WRITE_READ_LEASE:
         break;
     }
     return digest;

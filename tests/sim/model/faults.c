@@ -16,6 +16,7 @@
 
 enum {
     SHUTDOWN_GRACE_S = 15,
+    SPOT_NOTICE_S = 30,
     NODE_GRACE_S = 40,     /* of missed heartbeats, before a node is NotReady */
     POD_TOLERANCE_S = 300, /* of an unreachable node, before its pods are evicted */
     POD_COLLECTION_S = 50, /* before the pods of a deleted node are removed */
@@ -93,6 +94,7 @@ static void mark_not_ready(struct world *world, struct host *host)
 
 static void cut_off(struct world *world, struct host *host)
 {
+    host->renewed_ms = host_renewed_ms(world, host);
     host->silenced_ms = world->now_ms;
     host->state = HOST_CUT_OFF;
 }
@@ -113,6 +115,7 @@ static void kill_programs(struct world *world, struct host *host)
 
 static void power_off(struct world *world, struct host *host)
 {
+    host->renewed_ms = host_renewed_ms(world, host);
     host->state = HOST_DOWN;
     slicing_break(world, host);
     kill_programs(world, host);
@@ -459,6 +462,26 @@ void fault_strike(struct world *world, struct slice *slice, enum fault fault)
     advance(world, incident);
 }
 
+static void follow_stages(struct world *world, struct host *host, const struct stage_of_fault *stages,
+                          size_t size)
+{
+    if (host->slice->disturbed_ms == NEVER_MS)
+        return;
+    host->slice->disturbed_ms = host->slice->harmed_ms = NEVER_MS;
+    struct incident incident = {host, arena_copy(world->arena, stages, 1, size)};
+    advance(world, arena_copy(world->arena, &incident, 1, sizeof incident));
+}
+
+void fault_preempt_for(struct world *world, struct slice *slice, int64_t absence_s)
+{
+    const struct stage_of_fault stages[] = {{warn_of_termination, ALL, 0, 0},
+                                            {shut_down, ALL, 0, 0},
+                                            {delete_node, ALL, SPOT_NOTICE_S, SPOT_NOTICE_S},
+                                            {replace, ALL, absence_s, absence_s},
+                                            {0}};
+    follow_stages(world, slice->hosts, stages, sizeof stages);
+}
+
 void fault_strike_for(struct world *world, struct host *host, int64_t repair_s)
 {
     const struct stage_of_fault stages[] = {
@@ -467,11 +490,7 @@ void fault_strike_for(struct world *world, struct host *host, int64_t repair_s)
         {delete_node, ALL, repair_s - NODE_GRACE_S, repair_s - NODE_GRACE_S},
         {replace, ALL, 0, 0},
         {0}};
-    if (host->slice->disturbed_ms == NEVER_MS)
-        return;
-    host->slice->disturbed_ms = host->slice->harmed_ms = NEVER_MS;
-    struct incident incident = {host, arena_copy(world->arena, stages, 1, sizeof stages)};
-    advance(world, arena_copy(world->arena, &incident, 1, sizeof incident));
+    follow_stages(world, host, stages, sizeof stages);
 }
 
 static void doubt_cpu_host(struct world *world, void *host)

@@ -36,6 +36,9 @@ void fault_strike(struct world *world, struct slice *slice, enum fault fault);
 /* The host dies, and that much later its whole pool has been made anew. */
 void fault_strike_for(struct world *world, struct host *host, int64_t repair_s);
 
+/* A Spot preemption, after which the pool is gone for that long. */
+void fault_preempt_for(struct world *world, struct slice *slice, int64_t absence_s);
+
 /* The host of the present companions dies or is cut off, which the controller can learn only from their pods.
  * Later companions get another. */
 void fault_strike_cpu_host(struct world *world);

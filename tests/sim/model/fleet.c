@@ -159,3 +159,8 @@ void host_remove_taint(struct world *world, struct host *host, const char *key)
     if (node->taints.len != host->node->node->taints.len)
         server_commit(world, host->node, node);
 }
+
+int64_t host_renewed_ms(const struct world *world, const struct host *host)
+{
+    return host->state == HOST_UP ? world->now_ms - world->now_ms % (10 * SECOND_MS) : host->renewed_ms;
+}

@@ -23,6 +23,7 @@ struct host {
     struct stored *foreign_pod; /* a foreign pod */
     struct formed *formed;      /* the Slice that its links are switched for, or NULL */
     int64_t boots;
+    int64_t renewed_ms;               /* its Lease, while it is not up */
     int64_t silenced_ms, labelled_ms; /* when it was last cut off, and last patched by the controller */
 };
 
@@ -81,3 +82,6 @@ static inline int64_t shape_size(const struct shape *shape)
 #define HOST_EACH(item, slice)                                                                               \
     for (struct host *item = (slice)->hosts; item != (slice)->hosts + (slice)->shape->hosts; item++)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/* When its kubelet last renewed its Lease. */
+int64_t host_renewed_ms(const struct world *world, const struct host *host);

@@ -74,14 +74,13 @@ static void add_worker(struct world *world, const struct request *request, struc
     const struct record *record = &run->job->stored->job->status;
     bool is_over = run->job->stored->gone || record->attempt != run->attempt || !record_is_live(record);
     struct worker *worker = NEW(world, struct worker);
-    *worker =
-        (struct worker){.run = run,
-                        .pod = pod,
-                        .batch_job = pod->owner,
-                        .pool = str_or(request->write.source->gke_slice, request->write.source->pool),
-                        .slice_index = pod->pod->wants_chips ? pod->pod->slice_index : run->spec->slices,
-                        .created_ms = world->now_ms,
-                        .straggler = is_over && request->orphaned};
+    *worker = (struct worker){.run = run,
+                              .pod = pod,
+                              .batch_job = pod->owner,
+                              .pool = str_or(request->write.source->gke_slice, request->write.source->pool),
+                              .slice_index = pod->pod->wants_chips ? pod->pod->slice_index : run->slices,
+                              .created_ms = world->now_ms,
+                              .straggler = is_over && request->orphaned};
     pod->worker = worker;
     vec_push(&run->workers, worker);
     vec_push(&world->unbound, worker);

@@ -114,6 +114,7 @@ struct run *handlers_add_run(struct world *world, const struct request *request,
     *run = (struct run){.job = job,
                         .spec = spec_of(world, launch),
                         .attempt = launch->attempt,
+                        .slices = launch->slices,
                         .hosts = launch->hosts,
                         .knew_until_ms = MIN(request->knew_until_ms, job->claimed_ms),
                         .claim = launch->claim,
@@ -212,6 +213,13 @@ static enum result count_pods(struct world *world, struct request *request, stru
     return RESULT_APPLIED;
 }
 
+static enum result read_lease(struct world *world, struct request *request, struct stored *target)
+{
+    request->reply = NULL;
+    request->renewed_ms = host_renewed_ms(world, target->host);
+    return RESULT_APPLIED;
+}
+
 enum precondition { NEEDS_NOTHING, NEEDS_OBJECT, NEEDS_UID, NEEDS_VERSION };
 
 static const struct {
@@ -239,6 +247,7 @@ static const struct {
     [WRITE_KEEP_POD] = {keep_pod, NEEDS_UID},
     [WRITE_DRY_RUN] = {dry_run, NEEDS_NOTHING},
     [WRITE_READ] = {NULL, NEEDS_OBJECT},
+    [WRITE_READ_LEASE] = {read_lease, NEEDS_OBJECT},
     [WRITE_COUNT_PODS] = {count_pods, NEEDS_NOTHING},
     [WRITE_EVENT] = {NULL, NEEDS_NOTHING},
     [WRITE_USAGE] = {NULL, NEEDS_NOTHING},

@@ -55,6 +55,7 @@ struct tpu_job *manifest_job(struct world *world, const char *namespace, const c
     job->accelerator = shape->generation;
     job->topology = shape->topology;
     job->slices = 1;
+    job->grow_after_ms = 30 * MINUTE_MS;
     job->replicated_job = "slice";
     job->ttl_ms = UNSET;
     job->max_restarts = 4;
@@ -77,8 +78,9 @@ bool manifest_edit(struct world *world, struct job *job, struct tpu_job *draft)
 {
     const struct tpu_job *old = job->stored->job;
     bool same_request = str_eq(old->accelerator, draft->accelerator) &&
-                        str_eq(old->topology, draft->topology) && old->slices == draft->slices &&
-                        str_eq(old->queue, draft->queue) && old->flavors.at == draft->flavors.at;
+                        str_eq(old->topology, draft->topology) &&
+                        (old->slices == draft->slices || !job->gang) && str_eq(old->queue, draft->queue) &&
+                        old->flavors.at == draft->flavors.at;
     if (job->stored->gone || (old->status.flavor && !same_request))
         return false;
     draft->object.generation++;

@@ -17,9 +17,13 @@ static double random_normal(struct random *random)
 
 struct submission month_draw_job(struct random *random, int64_t size)
 {
-    struct submission job = {0};
     double hours = 2 * pow((double)size, 0.25) * exp(1.1 * random_normal(random));
-    job.work_ms = MAX((int64_t)(MIN(hours, 48) * HOUR_MS), 5 * MINUTE_MS);
+    return month_job_of(random, size, MAX((int64_t)(MIN(hours, 48) * HOUR_MS), 5 * MINUTE_MS));
+}
+
+struct submission month_job_of(struct random *random, int64_t size, int64_t work_ms)
+{
+    struct submission job = {.work_ms = work_ms};
     int64_t guess_ms = job.work_ms * random_between(random, 120, 300) / 100;
     job.max_run_ms = random_chance(random, 100) ? 0 : (guess_ms / HOUR_MS + 1) * HOUR_MS;
     job.checkpoint_ms = RANDOM_OF(random, 10, 20, 30, 60) * MINUTE_MS;
@@ -33,6 +37,7 @@ void month_submit(struct world *world, void *subject)
     struct tpu_job *spec =
         manifest_job(world, "ml", arena_printf(world->arena, "j%zu", world->jobs.len), job->shape);
     spec->slices = job->slices;
+    spec->slice_counts = job->slice_counts;
     spec->max_run_ms = job->max_run_ms;
     spec->priority_class = job->urgent ? "urgent" : NULL;
     spec->ttl_ms = 0;

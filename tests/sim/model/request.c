@@ -104,6 +104,8 @@ static void answer(struct world *world, void *subject)
         return;
     struct outcome outcome = {.result = request->garbled ? RESULT_UNKNOWN : request->result,
                               .message = request->message};
+    if (outcome.result == RESULT_APPLIED)
+        outcome.renewed_ms = request->renewed_ms;
     if (outcome.result == RESULT_APPLIED && request->reply)
         outcome.object = clone_object(request->reply);
     if (world->tracing)

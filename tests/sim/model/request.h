@@ -16,6 +16,7 @@ struct request {
     enum result result;
     const char *message;
     const struct object *reply;
+    int64_t renewed_ms; /* the reply about a Lease */
 };
 
 void request_send(struct world *world, struct process *sender, const struct write *write);

@@ -68,8 +68,8 @@ static void report_progress(struct world *world, void *subject)
     if (run->broken || run->finished)
         return;
     int64_t done_ms = run->done_ms + world->now_ms - run->training_since_ms;
-    struct report report = {run->spec->object.key, run->spec->object.uid, run->attempt, done_ms / SECOND_MS,
-                            NULL};
+    struct report report = {run->spec->object.key, run->spec->object.uid, run->attempt,
+                            .step = done_ms / SECOND_MS};
     if (program->checkpoint_every && ++run->reports % program->checkpoint_every == 0)
         report.checkpoint =
             arena_printf(world->arena, "%" PRId64 "@%" PRId64, ++run->job->checkpoints, done_ms);

@@ -37,7 +37,7 @@ struct job {
 struct run {
     struct job *job;
     const struct tpu_job *spec;
-    int64_t attempt, hosts;
+    int64_t attempt, slices, hosts;
     int64_t knew_until_ms; /* the facts behind its claim and its JobSet were at least this fresh */
     const char *claim;
     bool pinned, pods_vetoed, was_stuck /* one of its Jobs got no pods */;
@@ -74,18 +74,18 @@ struct worker {
 
 static inline int64_t run_size(const struct run *run)
 {
-    return run->spec->slices * run->hosts + (int64_t)run->spec->companions.len;
+    return run->slices * run->hosts + (int64_t)run->spec->companions.len;
 }
 
 /* A run has at most one companion, of one pod. Its Job comes after those of the slices. */
 static inline const struct companion *companion_of(const struct run *run, int64_t job_index)
 {
-    return job_index == run->spec->slices ? run->spec->companions.at : NULL;
+    return job_index == run->slices ? run->spec->companions.at : NULL;
 }
 
 static inline int64_t run_jobs(const struct run *run)
 {
-    return run->spec->slices + (int64_t)run->spec->companions.len;
+    return run->slices + (int64_t)run->spec->companions.len;
 }
 
 static inline struct run *latest_run(const struct job *job)

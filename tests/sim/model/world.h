@@ -76,6 +76,7 @@ struct world {
     struct vec unbound;     /* workers that wait for the scheduler */
     struct process *leader, *standby;
     bool scheduling, autoscaling;
+    bool has_elastic_jobs;
     bool has_gangs; /* users also submit JobSets, Jobs and pods of their own */
     bool has_cubes;
     int64_t formation_ms, teardown_ms; /* that GKE takes for a Slice */

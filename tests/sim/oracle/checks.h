@@ -55,6 +55,7 @@ struct usage_query {
     bool (*counts)(const struct world *world, const struct job *other, const struct usage_query *query);
     const struct job *asker;
     const char *flavor;
+    int64_t chips; /* that it asks for, if not chips_of() */
 };
 
 /* The queue or cohort whose limit the asker would pass, or NULL. */
@@ -108,9 +109,16 @@ static inline const char *key_of(const struct job *job)
     return job->stored->object->key;
 }
 
+static inline int64_t least_slices(const struct tpu_job *spec)
+{
+    return spec->slice_counts.len ? spec->slice_counts.at[0] : spec->slices;
+}
+
+/* What it has quota for, or else waits for. usage.c holds the record's figure against its slices. */
 static inline int64_t chips_of(const struct job *job)
 {
-    return job->stored->job->slices * shape_size(job->shape);
+    return record_of(job)->flavor ? record_of(job)->chips
+                                  : least_slices(job->stored->job) * shape_size(job->shape);
 }
 
 static inline struct oracle *oracle_of(const struct world *world)

@@ -143,7 +143,7 @@ static void judge_admission(struct world *world, const struct transition *change
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
     const char *limit =
-        usage_limit_passed(world, &(struct usage_query){will_hold, change->job, after->flavor});
+        usage_limit_passed(world, &(struct usage_query){will_hold, change->job, after->flavor, after->chips});
     if (limit)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s takes quota of %s that is reserved", change->key, limit);
 }
@@ -157,9 +157,41 @@ static bool same_victims(const struct reservation *a, const struct reservation *
     return a->victims.len == b->victims.len;
 }
 
+static bool is_waiting_ahead(const struct world *world, const struct job *other,
+                             const struct transition *change)
+{
+    const struct record *record = record_of(other);
+    const struct condition *admitted = condition_of(record, "Admitted");
+    return record->stage == STAGE_IDLE && !record->reservation.flavor && !other->gang && admitted &&
+           str_eq(admitted->reason, "WaitingForSlices") && other->shape == change->job->shape &&
+           queue_of(world, other) == queue_of(world, change->job) &&
+           priority_of(world, other) >= priority_of(world, change->job) &&
+           !other->stored->object->deleted_ms && other->edited_ms < change->request->knew_until_ms &&
+           oracle_could_run(world, other);
+}
+
+/* A job stops to grow only with its new slices reserved, and with nobody ahead of it. */
+static void judge_growth(struct world *world, const struct transition *change)
+{
+    const struct record *after = change->after;
+    if (change->job->stored->job->slices * shape_size(change->job->shape) < change->before->chips)
+        return;
+    if (after->chips <= change->before->chips)
+        world_fail(world, PROMISE_NOT_IN_VAIN, "%s stops to grow without the quota", change->key);
+    VEC_EACH(struct slice, slice, &world->slices)
+        if (!str_eq(slice->flavor, after->flavor) || slice->disturbed_ms)
+            return;
+    JOB_EACH(other, world)
+        if (world->policy_changed_ms < change->request->knew_until_ms &&
+            is_informed(world, change->request) && is_waiting_ahead(world, other, change))
+            world_fail(world, PROMISE_NOT_IN_VAIN, "%s grows ahead of %s", change->key, key_of(other));
+}
+
 void eviction_judge_record(struct world *world, const struct transition *change)
 {
     const struct record *before = change->before, *after = change->after;
+    if (after->ending.cause == CAUSE_RESIZED && before->stage != STAGE_ENDING)
+        judge_growth(world, change);
     if (after->ending.cause == CAUSE_PREEMPTED && before->stage != STAGE_ENDING)
         judge_eviction(world, change);
     if (after->stage == STAGE_CLAIMED && before->stage != STAGE_CLAIMED &&

@@ -126,10 +126,12 @@ static void judge_earlier_run(struct world *world, const struct request *request
 bool holds_full_set(const struct world *world, const struct run *run)
 {
     const struct record *record = record_of(run->job);
-    return record->slices.len &&
+    bool is_allowed = run->slices == run->spec->slices;
+    LIST_EACH(int64_t, count, run->spec->slice_counts)
+        is_allowed |= run->slices == *count;
+    return is_allowed && record->slices.len &&
            (int64_t)record->slices.len ==
-               run->spec->slices *
-                   units_per_slice(run->job, fleet_find_slice(world, record->slices.at->name));
+               run->slices * units_per_slice(run->job, fleet_find_slice(world, record->slices.at->name));
 }
 
 void holding_judge_jobset(struct world *world, const struct request *request, const struct run *run)

@@ -52,13 +52,13 @@ static int64_t slices_open(const struct world *world, const struct usage_query *
 static bool has_room(const struct world *world, struct usage_query query, bool within_nominal)
 {
     const struct job *job = query.asker;
+    int64_t slices = least_slices(job->stored->job);
     VEC_EACH(struct slice, slice, &world->slices) {
         query.flavor = slice->flavor;
         const struct quota *quota = usage_quota(queue_of(world, job), slice->flavor);
         if (within_nominal && quota && chips_of(job) > quota->nominal)
             continue;
-        if (slices_open(world, &query, slice->pool.zone) >= job->stored->job->slices &&
-            !usage_limit_passed(world, &query))
+        if (slices_open(world, &query, slice->pool.zone) >= slices && !usage_limit_passed(world, &query))
             return true;
     }
     return false;
@@ -132,6 +132,25 @@ static bool is_rightly_running(const struct world *world, const struct job *job)
     return !spec->progress_timeout_ms;
 }
 
+/* Only where nothing else could keep it from growing. */
+static void judge_size(struct world *world, const struct job *job)
+{
+    const struct record *record = record_of(job);
+    const struct tpu_job *spec = job->stored->job;
+    const struct tpu_queue *queue = queue_of(world, job);
+    struct usage_query query = {usage_is_admitted, job, record->flavor,
+                                spec->slices * shape_size(job->shape)};
+    if (record->chips > query.chips)
+        world_fail(world, PROMISE_PROGRESS, "%s never shrinks to its spec", key_of(job));
+    if (record->chips == query.chips || !queue || queue->stop_policy != STOP_NONE || world->has_cubes)
+        return;
+    JOB_EACH(other, world)
+        if (is_pending(world, other))
+            return;
+    if (slices_open(world, &query, record->zone) >= spec->slices && !usage_limit_passed(world, &query))
+        world_fail(world, PROMISE_PROGRESS, "%s never grows, though slices and quota are free", key_of(job));
+}
+
 static void judge_job(struct world *world, const struct job *job)
 {
     const struct tpu_job *spec = job->stored->job;
@@ -145,6 +164,8 @@ static void judge_job(struct world *world, const struct job *job)
                    str_or(phase_names[record->phase], "new"));
     else if (record->phase != PHASE_RUNNING && !finished)
         judge_waiting(world, job);
+    else if (!finished)
+        judge_size(world, job);
 }
 
 /* Only a job that the server refuses is worth asking about again, and at a walking pace. */

@@ -81,6 +81,12 @@ void slices_judge_write(struct world *world, const struct request *request, cons
         slicing_note_harm(world, target->formed);
 }
 
+/* A watch that lags may still show the labels of an earlier Slice of that name. The pods wait for them. */
+static bool is_labelled(const struct request *request, const struct host *host, const struct object *slice)
+{
+    return str_eq(host->node->node->gke_slice, slice->name) || request->sent_knowing_ms < slice->created_ms;
+}
+
 void slices_judge_launch(struct world *world, const struct request *request, const struct run *run)
 {
     LIST_EACH(struct holding, holding, record_of(run->job)->slices) {
@@ -92,7 +98,7 @@ void slices_judge_launch(struct world *world, const struct request *request, con
         if (part->partition && !is_harmed && !request->orphaned &&
             !(formed && formed->stored->gke_slice->is_ready &&
               str_eq(formed->stored->gke_slice->claim, run->claim) &&
-              str_eq(part->hosts->node->node->gke_slice, formed->stored->object->name)))
+              is_labelled(request, part->hosts, formed->stored->object)))
             world_fail(world, PROMISE_ONE_SLICE, "%s starts on %s before its Slice is ready",
                        key_of(run->job), part->name);
     }

@@ -75,7 +75,7 @@ const char *usage_limit_passed(const struct world *world, const struct usage_que
     if (node->parent && !root_of(world, node))
         return "a cycle of cohorts";
     const char *name = node->object.name;
-    int64_t added = chips_of(query->asker);
+    int64_t added = query->chips ? query->chips : chips_of(query->asker);
     for (enum kind kind = KIND_QUEUE; added > 0; kind = KIND_COHORT) {
         struct level level = level_of(world, query, kind, name);
         const struct quota *own = usage_quota(node, query->flavor);
@@ -97,16 +97,30 @@ bool usage_is_admitted(const struct world *world, const struct job *other, const
     return str_eq(record_of(other)->flavor, query->flavor);
 }
 
+static int64_t chips_held(const struct world *world, const struct job *job, const struct record *record)
+{
+    if (!record->slices.len)
+        return 0;
+    return (int64_t)record->slices.len * shape_size(job->shape) /
+           units_per_slice(job, fleet_find_slice(world, record->slices.at->name));
+}
+
 void usage_judge_record(struct world *world, const struct transition *change)
 {
     const char *flavor = change->after->flavor;
     if (change->after->slices.len && !flavor)
         world_fail(world, PROMISE_TRUE_USAGE, "%s holds slices without quota", change->key);
-    if (!flavor || str_eq(flavor, change->before->flavor) || !is_informed(world, change->request) ||
+    if (chips_held(world, change->job, change->after) > change->after->chips)
+        world_fail(world, PROMISE_TRUE_USAGE, "%s holds more than it is charged for", change->key);
+    if (change->after->stage == STAGE_STARTED &&
+        chips_held(world, change->job, change->after) != change->after->chips)
+        world_fail(world, PROMISE_TRUE_USAGE, "%s is charged for more than it runs on", change->key);
+    bool takes_more = !str_eq(flavor, change->before->flavor) || change->after->chips > change->before->chips;
+    if (!flavor || !takes_more || !is_informed(world, change->request) ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit =
-        usage_limit_passed(world, &(struct usage_query){usage_is_admitted, change->job, flavor});
+    const char *limit = usage_limit_passed(
+        world, &(struct usage_query){usage_is_admitted, change->job, flavor, change->after->chips});
     if (limit)
         world_fail(world, PROMISE_TRUE_USAGE, "%s is admitted in %s past the limit of %s", change->key,
                    flavor, limit);
