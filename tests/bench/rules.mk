@@ -2,7 +2,7 @@
 
 SYSTEMS ?= floor slicegate kueue
 
-.PHONY: bench bench-chart bench-cube-fault
+.PHONY: bench bench-chart bench-cube-fault bench-dead-host bench-logs
 
 bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows flood' picks a part
 	@hack/setup sandbox groups $(filter kueue,$(SYSTEMS))
@@ -12,6 +12,14 @@ bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows fl
 bench-cube-fault: all ## Time the reaction to a dead host on cubes and on a fixed slice
 	@hack/setup sandbox
 	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.cubes
+
+bench-dead-host: all ## Time the recovery from a host that dies unannounced, with and without its Lease
+	@hack/setup sandbox
+	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.dead_host
+
+bench-logs: all ## Measure what reading the logs of 500 jobs costs
+	@hack/setup sandbox
+	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.logs
 
 bench-chart: ## Draw docs/performance.svg from the last `make bench`
 	@$(PYTHON) -m tests.bench.chart $(BUILD)/bench.json docs/performance.svg

@@ -4,7 +4,7 @@ SEEDS ?= 2000
 FIRST_SEED ?= 1
 SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
 
-.PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy bench-cubes
+.PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy bench-cubes bench-elastic
 
 test-sim: ## Only the simulation: quota cases and races, then SEEDS=2000 seeds; SEED=7 replays one with a trace
 	@hack/setup build
@@ -30,15 +30,20 @@ test-sim-mutants: ## Break each invariant in a copy of the core, and see the sim
 test-some-mutants:
 	@SEEDS=300 tests/sim/mutants $(BUILD)/mutants 'one holder' 'all or none' 'true usage'
 
-bench-policy: ## Replay a month of jobs under each queueing strategy; SEED=2 draws another month
+# Runs a benchmark for the seeds 1 to MONTHS side by side, and keeps the output of each together.
+each_seed = seq $(or $(MONTHS),4) | xargs -I% -P$(JOBS) sh -c 'text=$$("$$@") && echo "$$text"' - $(BUILD)/sim/$@ % $(1)
+
+bench-policy: ## Replay MONTHS=4 months of jobs under each queueing strategy; TRACE=philly.csv replays that
 	@hack/setup build
-	@$(SUBMAKE) -s $(BUILD)/sim/bench-policy
-	@$(BUILD)/sim/bench-policy $(SEED)
+	@$(SUBMAKE) -s $(BUILD)/sim/$@
+	@$(call each_seed,$(if $(TRACE),"$(TRACE)"))
 
 bench-cubes: ## Replay months on 144 cubes, as fixed slices and formed on demand; MONTHS=4
+bench-elastic: ## Replay months of Spot losses, with rigid jobs and elastic ones; MONTHS=4
+bench-cubes bench-elastic:
 	@hack/setup build
-	@$(SUBMAKE) -s $(BUILD)/sim/bench-cubes
-	@seq $(or $(MONTHS),4) | xargs -n1 -P$(JOBS) sh -c 'text=$$($$0 $$1) && echo "$$text"' $(BUILD)/sim/bench-cubes
+	@$(SUBMAKE) -s $(BUILD)/sim/$@
+	@$(call each_seed)
 
 $(BUILD)/sim/simulate: $(call objects,sanitized,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/quota-cases: $(call objects,sanitized,tests/sim/quota_cases.c $(SIM_SOURCES))
@@ -50,7 +55,8 @@ $(BUILD)/sim/simulate $(BUILD)/sim/quota-cases $(BUILD)/sim/races:
 $(BUILD)/sim/simulate-release: $(call objects,release,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-policy: $(call objects,release,tests/sim/bench_policy.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-cubes: $(call objects,release,tests/sim/bench_cubes.c $(SIM_SOURCES))
+$(BUILD)/sim/bench-elastic: $(call objects,release,tests/sim/bench_elastic.c $(SIM_SOURCES))
 $(BUILD)/sim/races-release: $(call objects,release,tests/sim/races.c $(SIM_SOURCES))
-$(addprefix $(BUILD)/sim/,simulate-release races-release bench-policy bench-cubes):
+$(addprefix $(BUILD)/sim/,simulate-release races-release bench-policy bench-cubes bench-elastic):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
