@@ -14,6 +14,7 @@ static bool is_suspended(const struct entry *source)
 void gang_read_request(const struct tpu_job *spec, const struct entry *source, struct request *request)
 {
     jobset_driver.read_request(spec, NULL, request);
+    request->has_fixed_size = true;
     request->suspend |= source && is_suspended(source) && !object_source(source->object)->is_held;
 }
 

@@ -167,7 +167,7 @@ bool resize_running_jobs(struct scheduler *scheduler)
     VEC_EACH(struct job, job, &scheduler->workloads->active) {
         const struct record *record = job->record;
         if (job_size(job) != job->request.wanted.most && record->stage == STAGE_STARTED &&
-            record->slices.len && !job->spec->workload &&
+            record->slices.len && !job->request.has_fixed_size &&
             (record->ready_ms || job_size(job) > job->request.wanted.most) && !record->finished.pods &&
             !job_is_leaving(job))
             step_push(scheduler->step, &jobs, job);
