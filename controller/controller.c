@@ -22,6 +22,11 @@ static void drop_core(struct controller *controller)
     watches_stop(controller);
     writes_cancel(controller);
     log_readers_stop(controller);
+    crash_logs_stop(controller);
+    local_quotas_stop(controller);
+    fleet_meter_stop(controller);
+    usage_store_free(controller->usage_store);
+    controller->usage_store = NULL;
     ev_timer_stop(controller->loop, &controller->deadline);
     if (controller->core)
         core_free(controller->core);
@@ -47,6 +52,8 @@ static void lead(void *user)
     controller->synced = false;
     controller->lease_refused_until_ms = 0;
     core_lead(controller->core);
+    controller->usage_store = usage_store_new(controller);
+    fleet_meter_wake(controller);
     stats_lead(&controller->stats, clock_now_ms());
     watches_start(controller);
 }
@@ -90,6 +97,11 @@ void controller_prepared(struct controller *controller)
 bool controller_may_write(const struct controller *controller)
 {
     return controller->leading && (!controller->lease || kube_lease_held(controller->lease));
+}
+
+bool controller_is_in_charge(const struct controller *controller)
+{
+    return controller_may_write(controller) && controller->synced && core_is_synced(controller->core);
 }
 
 const char *controller_why_unready(const struct controller *controller)
@@ -205,6 +217,7 @@ static void count_request(void *stats, const char *verb, int code)
 bool controller_start(struct controller *controller)
 {
     controller->options.core.stats = &controller->stats;
+    controller->options.core.stores_usage = true;
     kube_client_tally(controller->client, count_request, &controller->stats);
     controller->event_log = (struct log_budget){.burst = 500, .interval_ms = 20};
     controller->failure_log = (struct log_budget){.burst = 10, .interval_ms = 5 * SECOND_MS};

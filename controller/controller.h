@@ -13,6 +13,7 @@
 #include "logs.h"
 #include "options.h"
 #include "server.h"
+#include "usage_store.h"
 #include "util/map.h"
 #include "util/vec.h"
 
@@ -35,6 +36,30 @@ struct log_readers {
     struct map by_job;
     ev_timer tick;
     int opens_left, served; /* in this tick */
+};
+
+struct fleet_meter {
+    struct arena *arena; /* of `rates`; NULL before the first sample */
+    struct vec rates;
+    int64_t since_ms;
+    int64_t write_ms, credit_spent_ms; /* the next write, and a token bucket for those */
+    ev_timer timer;
+    bool is_due;
+};
+
+struct local_quotas {
+    struct map written; /* by namespace, a digest of its TpuQuota */
+    bool has_listed, has_changed;
+    char *last_namespace; /* of the round that is under way */
+    uint64_t sent_digest;
+    struct kube_call *call;
+    ev_timer timer;
+};
+
+struct crash_logs {
+    struct vec captures;
+    uint64_t seen[256]; /* digests of the latest pods */
+    size_t seen_count;
 };
 
 struct controller {
@@ -62,6 +87,10 @@ struct controller {
     struct vec held_reports; /* whose checkpoints are being stored; oldest first */
     ev_timer hold_timer;
     struct log_readers log_readers;
+    struct usage_store *usage_store; /* NULL unless it leads */
+    struct fleet_meter fleet_meter;
+    struct local_quotas local_quotas;
+    struct crash_logs crash_logs;
 
     struct stats stats;
     struct kube_turns turns;
@@ -75,6 +104,7 @@ void controller_prepared(struct controller *controller);
 void controller_stop(struct controller *controller); /* ends the loop, soon */
 void controller_fini(struct controller *controller);
 bool controller_may_write(const struct controller *controller);
+bool controller_is_in_charge(const struct controller *controller); /* it may, and its view is complete */
 
 /* NULL if it is ready. Borrowed until the next turn of the loop. */
 const char *controller_why_unready(const struct controller *controller);
@@ -96,6 +126,20 @@ void watches_stop(struct controller *controller);
 /* writes.c */
 void writes_send(struct controller *controller); /* what the last step wants, as far as there is room */
 void writes_cancel(struct controller *controller);
+
+/* Creates or replaces an object that nobody else writes. */
+struct kube_request controller_apply_request(struct arena *arena, const char *path, const char *body);
+
+/* fleet_meter.c, local_quotas.c: woken when what they describe may have changed. */
+void fleet_meter_wake(struct controller *controller);
+void fleet_meter_stop(struct controller *controller);
+void local_quotas_wake(struct controller *controller);
+void local_quotas_stop(struct controller *controller);
+
+/* crash_logs.c */
+void crash_logs_note_status(struct controller *controller,
+                            const struct write *write); /* of a job, as it is sent */
+void crash_logs_stop(struct controller *controller);
 
 /* log_readers.c */
 void log_readers_wake(struct controller *controller); /* after each step */

@@ -24,6 +24,17 @@ static void on_listing(void *user)
     tell(user, (struct fact){.type = FACT_LISTING});
 }
 
+static void tell_describers(struct controller *controller, const struct object *object, bool deleted)
+{
+    if (object->kind == KIND_JOB)
+        usage_store_note_job(controller->usage_store, (const struct tpu_job *)object, deleted);
+    if (object->kind == KIND_SLICE)
+        fleet_meter_wake(controller);
+    if (object->kind == KIND_SLICE || object->kind == KIND_QUEUE || object->kind == KIND_COHORT ||
+        object->kind == KIND_NAMESPACE)
+        local_quotas_wake(controller);
+}
+
 static void on_object(void *user, const cJSON *json, bool deleted)
 {
     struct watch *watch = user;
@@ -35,6 +46,8 @@ static void on_object(void *user, const cJSON *json, bool deleted)
                    JSON_OBJECT({"kind", json_string(api_kinds[watch->kind].name)},
                                {"object", json_string(object->key)},
                                {"error", json_string(object->invalid)}));
+    if (watch->controller->leading)
+        tell_describers(watch->controller, object, deleted);
     tell(watch, (struct fact){.type = deleted ? FACT_GONE : FACT_SEEN, .object = object});
 }
 

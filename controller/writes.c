@@ -68,6 +68,8 @@ static void send_request(struct sent_write *sent, const struct write *write)
     struct controller *controller = sent->controller;
     if (write->type == WRITE_EVENT)
         log_event(controller, write);
+    if (write->type == WRITE_STATUS && write->kind == KIND_JOB)
+        crash_logs_note_status(controller, write);
     sent->request = api_render(sent->arena, &controller->settings, write, clock_now_ms());
     struct kube_request request = {
         .method = sent->request.method,
@@ -118,4 +120,13 @@ void writes_cancel(struct controller *controller)
     }
     vec_fini(&controller->in_flight);
     pace_polls(controller);
+}
+
+struct kube_request controller_apply_request(struct arena *arena, const char *path, const char *body)
+{
+    return (struct kube_request){.method = "PATCH",
+                                 .path = arena_printf(arena, "%s?force=true&" FIELD_MANAGER, path),
+                                 .body = body,
+                                 .content_type = "application/apply-patch+yaml",
+                                 .ignores_body = true};
 }

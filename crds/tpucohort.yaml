@@ -122,6 +122,12 @@ spec:
               admittedJobs: {type: integer, description: Jobs that hold quota.}
               usedChips: {type: integer, description: The chips that are held or reserved in all flavors together.}
               nominalChips: {type: integer, description: The nominal quota of all flavors together. Absent without a limit.}
+              pastUsage:
+                type: object
+                description: With --usage-half-life, what fair sharing remembers.
+                properties:
+                  chips: {type: number, description: 'The mean of usedChips, in which older times count less.'}
+                  asOf: {type: string, format: date-time, description: When usedChips last changed.}
               share:
                 type: integer
                 description: >-

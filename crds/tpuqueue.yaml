@@ -55,6 +55,9 @@ spec:
               fieldPath: .unlimited
               reason: FieldValueForbidden
               message: an unlimited queue can have neither quotas nor a cohortName
+            - rule: '!has(self.defaultRunSeconds) || !has(self.maxRunSeconds) || self.defaultRunSeconds <= self.maxRunSeconds'
+              fieldPath: .defaultRunSeconds
+              message: the default cannot be above maxRunSeconds
             properties:
               namespaceSelector:
                 type: object
@@ -244,6 +247,32 @@ spec:
                 enum: [None, Hold, HoldAndDrain]
                 default: None
                 description: Hold admits no more jobs. HoldAndDrain also stops those that run.
+              holdDetails:
+                type: object
+                description: Why and when spec.stopPolicy applies.
+                x-kubernetes-validations:
+                - rule: '!has(self.from) || !has(self.until) || self.from < self.until'
+                  message: until must be after from
+                properties:
+                  reason: {type: string, maxLength: 200, description: Shown wherever the hold is.}
+                  from: {type: string, format: date-time, description: When it begins.}
+                  until: {type: string, format: date-time, description: When it ends by itself.}
+              defaultRunSeconds:
+                type: integer
+                minimum: 1
+                maximum: 3153600000
+                description: The maxRunSeconds of a job that names none. Servers have no limit.
+              maxRunSeconds:
+                type: integer
+                minimum: 1
+                maximum: 3153600000
+                description: The longest maxRunSeconds that a job may have, and the default if there is no other.
+              perNamespace:
+                type: object
+                description: Caps on the jobs that each namespace has in this queue.
+                properties:
+                  maxRunningJobs: {type: integer, minimum: 1, maximum: 1000000, description: Further jobs wait as JobLimit.}
+                  maxWaitingJobs: {type: integer, minimum: 1, maximum: 1000000, description: Further jobs fail as QueueFull.}
           status:
             type: object
             description: The queue's jobs and usage.
@@ -267,6 +296,12 @@ spec:
               admittedJobs: {type: integer, description: Jobs that hold quota.}
               usedChips: {type: integer, description: The chips that are held or reserved in all flavors together.}
               nominalChips: {type: integer, description: The nominal quota of all flavors together. Absent without a limit.}
+              pastUsage:
+                type: object
+                description: With --usage-half-life, what fair sharing remembers.
+                properties:
+                  chips: {type: number, description: 'The mean of usedChips, in which older times count less.'}
+                  asOf: {type: string, format: date-time, description: When usedChips last changed.}
               share:
                 type: integer
                 description: >-

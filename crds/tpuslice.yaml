@@ -44,6 +44,16 @@ spec:
                 enum: [None, Hold, HoldAndDrain]
                 default: None
                 description: Hold admits no job onto the slice. HoldAndDrain also moves the one that runs on it.
+              holdDetails:
+                type: object
+                description: Why and when spec.hold applies.
+                x-kubernetes-validations:
+                - rule: '!has(self.from) || !has(self.until) || self.from < self.until'
+                  message: until must be after from
+                properties:
+                  reason: {type: string, maxLength: 200, description: Shown wherever the hold is.}
+                  from: {type: string, format: date-time, description: When it begins. The slice is then emptied beforehand as for a maintenance.}
+                  until: {type: string, format: date-time, description: When it ends by itself.}
           status:
             type: object
             description: What its hosts show, and who holds them.

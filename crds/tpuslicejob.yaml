@@ -199,6 +199,20 @@ spec:
                 description: >-
                   A limit on admitted time over all attempts. It lets the job run on slices that are
                   being saved up for a larger one.
+              concurrency:
+                type: object
+                description: Limits how many jobs of a group, such as a sweep, run at a time.
+                required: [group, maxRunning]
+                properties:
+                  group:
+                    type: string
+                    pattern: '^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$'
+                    description: The same for the jobs that count together, within one namespace and queue.
+                  maxRunning:
+                    type: integer
+                    minimum: 1
+                    maximum: 1000000
+                    description: The job waits while that many of its group are admitted.
               helperTimeoutSeconds:
                 type: integer
                 minimum: 0
@@ -403,8 +417,8 @@ spec:
                 type: array
                 description: >-
                   Accepted: the spec can run. Admitted: it has its slices, or why not. Running: every
-                  worker is ready. Succeeded, Failed, Resizing and CheckpointSuspect are present only when
-                  true, and ReadingLogs only when false.
+                  worker is ready. Succeeded, Failed, Resizing, CheckpointSuspect and MaintenanceScheduled
+                  are present only when true, and ReadingLogs only when false.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]
                 items:
@@ -486,7 +500,7 @@ spec:
                     message:
                       type: string
                       description: The first pod and host at fault, with the exit code and termination message.
-              queuePosition: {type: integer, description: 'Its place among the waiting jobs of its queue, from 1.'}
+              queuePosition: {type: integer, description: 'From 1, among the jobs of its queue that can run and wait for the same slices.'}
               estimatedStartTime:
                 type: string
                 format: date-time
@@ -575,6 +589,7 @@ spec:
                       fatal: {type: boolean, description: That container's exit code is fatal.}
                       shrinks: {type: boolean, description: It is preempted from only some of its slices.}
                       tries: {type: integer, description: How many such failures the workload's own policies allow; -1 for any number.}
+                      pod: {type: string, description: The pod whose log is kept.}
                       slice: {type: string, description: 'Where it ran, or where pods were not placed.'}
                   unplaced:
                     type: object
@@ -603,6 +618,41 @@ spec:
                       pricePerChipHour: {type: number, description: Their price.}
                       unbilledChipSeconds: {type: number, description: Use since the last usage record.}
                       unbilledCost: {type: number, description: Cost since the last usage record.}
+                  queueRunLimits:
+                    type: object
+                    description: Those of its queue, when it was first admitted there.
+                    properties:
+                      defaultSeconds: {type: number, description: The queue's defaultRunSeconds.}
+                      maxSeconds: {type: number, description: The queue's maxRunSeconds.}
+                  periods:
+                    type: object
+                    description: The accounting, cut into periods for the usage history.
+                    properties:
+                      since: {type: string, format: date-time, description: When the present period began.}
+                      queue: {type: string, description: Its queue.}
+                      chipSeconds: {type: number, description: The use in all periods that have ended.}
+                      cost: {type: number, description: Their cost.}
+                      queuedSeconds: {type: number, description: Their time spent queued.}
+                      startingSeconds: {type: number, description: Their time spent starting.}
+                      runningSeconds: {type: number, description: Their time spent running.}
+                      recoveringSeconds: {type: number, description: Their time spent recovering.}
+                      unstored:
+                        type: array
+                        description: The periods that have ended, until the history has them.
+                        items:
+                          type: object
+                          properties:
+                            from: {type: string, format: date-time, description: Its start.}
+                            until: {type: string, format: date-time, description: Its end.}
+                            queue: {type: string, description: Its queue.}
+                            flavor: {type: string, description: Its flavor.}
+                            chipSeconds: {type: number, description: Its use.}
+                            cost: {type: number, description: Its cost.}
+                            newJobs: {type: integer, description: 1 in the job's first.}
+                            queuedSeconds: {type: number, description: Its time spent queued.}
+                            startingSeconds: {type: number, description: Its time spent starting.}
+                            runningSeconds: {type: number, description: Its time spent running.}
+                            recoveringSeconds: {type: number, description: Its time spent recovering.}
                   provisioning:
                     type: object
                     description: Its dealings with the autoscaler.

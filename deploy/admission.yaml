@@ -33,6 +33,8 @@ spec:
       expression: >-
         (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
         (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+        [JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}]) +
         (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
         from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
         [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
@@ -111,6 +113,8 @@ spec:
       expression: >-
         (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
         (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+        [JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}]) +
         (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
         from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
         [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
@@ -163,6 +167,8 @@ spec:
       expression: >-
         (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
         (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+        [JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}]) +
         (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
         from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
         [JSONPatch{op: 'add', path: '/metadata/labels/slicegate.dev~1managed', value: 'true'}] +
@@ -201,6 +207,8 @@ spec:
       expression: >-
         (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
         (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+        [JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}]) +
         (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
         from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : []) +
         (object.metadata.?annotations[?'slicegate.dev/gang'].hasValue() &&
@@ -217,6 +225,24 @@ spec:
         (has(object.spec.schedulingGates) ? [] : [JSONPatch{op: 'add', path: '/spec/schedulingGates', value: []}]) +
         (object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'slicegate.dev/admission') ? [] :
         [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'slicegate.dev/admission'} }])
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: slicegate-users
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [slicegate.dev], apiVersions: ["*"], operations: [CREATE], resources: [tpuslicejobs]}
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        (request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+        [JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}])
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
@@ -245,6 +271,13 @@ metadata:
   name: slicegate-pods
 spec:
   policyName: slicegate-pods
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: slicegate-users
+spec:
+  policyName: slicegate-users
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -55,6 +55,18 @@ rules:
 - apiGroups: [slicegate.dev]
   resources: [tpuqueues/status, tpucohorts/status, tpuflavors/status, tpuslices/status]
   verbs: [update]
+- apiGroups: [slicegate.dev]
+  resources: [tpuclusterusages]
+  verbs: [list, create, update, delete]
+- apiGroups: [slicegate.dev]
+  resources: [tpuusages]
+  verbs: [create, patch, delete]
+- apiGroups: [slicegate.dev]
+  resources: [tpuquotas]
+  verbs: [list, create, patch, delete]
+- apiGroups: [slicegate.dev]
+  resources: [tpujoblogs]
+  verbs: [create, patch]
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
   verbs: [get, list, watch, create, patch, delete]
@@ -121,7 +133,21 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [slicegate.dev]
-  resources: [tpuslicejobs, tpuslicejobs/status]
+  resources: [tpuslicejobs, tpuslicejobs/status, tpuusages, tpuclusterusages, tpuquotas]
+  verbs: [get, list, watch]
+---
+# `view` may read the logs of pods too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicegate-log-viewer
+  labels:
+    app.kubernetes.io/name: slicegate
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups: [slicegate.dev]
+  resources: [tpujoblogs]
   verbs: [get, list, watch]
 ---
 # A job's status says which slices it holds, so only the controller may write it.
@@ -170,6 +196,9 @@ rules:
 - apiGroups: [slicegate.dev]
   resources: [tpuslicejobs]
   verbs: [get, list, watch, delete]
+- apiGroups: [slicegate.dev]
+  resources: [tpuusages, tpuclusterusages, tpuquotas]
+  verbs: [get, list, watch]
 # What `kubectl tpu plan` and `doctor` read.
 - apiGroups: [""]
   resources: [nodes, pods, services, namespaces, podtemplates, resourcequotas]
@@ -340,6 +369,7 @@ spec:
         - "--read-logs=false"
         - "--stuck-timeout=1m"
         - "--tpu-env=auto"
+        - "--usage-half-life=0s"
         ports:
         - {name: http, containerPort: 8080}
         readinessProbe:

@@ -24,6 +24,7 @@ controller:
   maintenanceLead: 10m
   formationTimeout: 3m
   fairSharing: false
+  usageHalfLife: 0s
   # Also grants the right to read every pod's log: docs/progress.md.
   readLogs: false
   tpuEnv: auto

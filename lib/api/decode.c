@@ -176,6 +176,8 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
                       str_eq(job->restart_request, json_text_at(json, "spec.rollback.restartRequest"));
     job->rollback_to = job->rolls_back ? read_name(reader, json, "spec.rollback.checkpoint") : NULL;
     job->logs = read_log_settings(reader, json);
+    job->concurrency = (struct concurrency){read_name(reader, json, "spec.concurrency.group"),
+                                            json_read_int(reader, json, "spec.concurrency.maxRunning", 1)};
     job->checkpoint_dir = read_name(reader, json, "spec.checkpoint.dir");
     job->queue_timeout_ms = read_seconds_as_ms(reader, json, "spec.queueTimeoutSeconds", 0);
     job->max_run_ms = read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0);
@@ -229,6 +231,13 @@ static void read_cohort(struct json_reader *reader, const cJSON *json, struct ob
     read_quota_node(reader, json, (struct tpu_queue *)object, "spec.parentName");
 }
 
+static struct hold_terms read_hold_terms(struct json_reader *reader, const cJSON *json)
+{
+    const char *reason = str_or(json_text_at(json, "reason"), NULL);
+    return (struct hold_terms){reason ? str_tidy(reader->arena, reason, MOST_PROBLEM_BYTES) : NULL,
+                               json_read_time(reader, json, "from"), json_read_time(reader, json, "until")};
+}
+
 static void read_queue(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     static const char *const strategies[] = {"Backfill", "StrictFIFO", "BestEffortFIFO"};
@@ -250,6 +259,11 @@ static void read_queue(struct json_reader *reader, const cJSON *json, struct obj
     queue->reserve_after_ms = read_seconds_as_ms(reader, json, "spec.reserveAfterSeconds", 0);
     queue->min_run_ms = read_seconds_as_ms(reader, json, "spec.minRunSeconds", 0);
     queue->hold_ms = read_seconds_as_ms(reader, json, "spec.holdSeconds", 0);
+    queue->stop_terms = read_hold_terms(reader, json_at(json, "spec.holdDetails"));
+    queue->run_limits = (struct run_limits){read_seconds_as_ms(reader, json, "spec.defaultRunSeconds", 0),
+                                            read_seconds_as_ms(reader, json, "spec.maxRunSeconds", 0)};
+    queue->most_running = json_read_int(reader, json, "spec.perNamespace.maxRunningJobs", 0);
+    queue->most_waiting = json_read_int(reader, json, "spec.perNamespace.maxWaitingJobs", 0);
     queue->logs = read_log_settings(reader, json);
 }
 
@@ -308,6 +322,7 @@ static void read_slice(struct json_reader *reader, const cJSON *json, struct obj
 {
     struct tpu_slice *slice = (struct tpu_slice *)object;
     slice->hold = (enum stop_policy)READ_CHOICE(reader, json, "spec.hold", stop_policies);
+    slice->hold_terms = read_hold_terms(reader, json_at(json, "spec.holdDetails"));
     read_status(reader, json, &slice_status_layout, &slice->status);
 }
 

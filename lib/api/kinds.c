@@ -35,6 +35,12 @@ const struct api_kind api_kinds[KIND_COUNT] = {
     [KIND_GKE_SLICE] = {"accelerator.gke.io/v1beta1", "Slice", "slices", .namespaced = false},
 };
 
+const struct api_kind api_cluster_usage = {OUR_API, "TpuClusterUsage", "tpuclusterusages",
+                                           .namespaced = false};
+const struct api_kind api_usage = {OUR_API, "TpuUsage", "tpuusages", .namespaced = true};
+const struct api_kind api_quota = {OUR_API, "TpuQuota", "tpuquotas", .namespaced = true};
+const struct api_kind api_job_log = {OUR_API, "TpuJobLog", "tpujoblogs", .namespaced = true};
+
 /* A name may come from a status, which nothing has validated. */
 static void add_name(struct buf *path, const char *name)
 {
@@ -50,7 +56,12 @@ static void add_name(struct buf *path, const char *name)
 
 const char *api_path(struct arena *arena, enum kind kind, const char *namespace, const char *name)
 {
-    const struct api_kind *api = &api_kinds[kind];
+    return api_path_of(arena, &api_kinds[kind], namespace, name);
+}
+
+const char *api_path_of(struct arena *arena, const struct api_kind *api, const char *namespace,
+                        const char *name)
+{
     struct buf path = {0};
     buf_printf(&path, "/%s/%s", strchr(api->api_version, '/') ? "apis" : "api", api->api_version);
     if (namespace) {
@@ -63,10 +74,17 @@ const char *api_path(struct arena *arena, enum kind kind, const char *namespace,
     return buf_move_to(&path, arena);
 }
 
+cJSON *api_object_of(const struct api_kind *api, cJSON *metadata)
+{
+    return JSON_OBJECT({"apiVersion", json_string(api->api_version)}, {"kind", json_string(api->name)},
+                       {"metadata", metadata});
+}
+
 cJSON *api_object(enum kind kind, cJSON *metadata, cJSON *spec)
 {
-    return JSON_OBJECT({"apiVersion", json_string(api_kinds[kind].api_version)},
-                       {"kind", json_string(api_kinds[kind].name)}, {"metadata", metadata}, {"spec", spec});
+    cJSON *object = api_object_of(&api_kinds[kind], metadata);
+    json_set(object, "spec", spec);
+    return object;
 }
 
 cJSON *api_owned_by(const struct object *owner)

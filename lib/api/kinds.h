@@ -20,11 +20,19 @@ struct api_kind {
 
 extern const struct api_kind api_kinds[KIND_COUNT];
 
+/* What the controller keeps for people to read, and the core never sees. */
+extern const struct api_kind api_cluster_usage, api_usage, api_quota, api_job_log;
+#define LOCAL_QUOTA_NAME "queues"
+enum { JOB_LOGS_KEPT = 10 }; /* each is named JOB.N, where N is the attempt modulo this */
+
 /* The path of an object, or without a name of its collection, or without either of all namespaces'. */
 const char *api_path(struct arena *arena, enum kind kind, const char *namespace, const char *name) NEVER_NULL;
+const char *api_path_of(struct arena *arena, const struct api_kind *api, const char *namespace,
+                        const char *name) NEVER_NULL;
 
 /* Takes over the parts, of which `spec` may be NULL. The caller deletes the result. */
 cJSON *api_object(enum kind kind, cJSON *metadata, cJSON *spec) NEVER_NULL;
+cJSON *api_object_of(const struct api_kind *api, cJSON *metadata) NEVER_NULL;
 
 /* The ownerReferences of something that `owner` controls. */
 cJSON *api_owned_by(const struct object *owner) NEVER_NULL;

@@ -1,7 +1,9 @@
 #include "api/read.h"
+
 #include "api/read_source.h"
 #include "core/types/keys.h"
 #include "util/str.h"
+#include <string.h>
 
 #define FUSE_SIDECAR "gke-gcsfuse-sidecar"
 
@@ -19,10 +21,10 @@ bool pod_matters(const cJSON *json)
     return !spec || may_be_ours(json) || template_wants_chips(json);
 }
 
-const char *read_reason(struct arena *arena, const cJSON *json)
+static const char *join_reason(struct arena *arena, const char *reason, const char *message)
 {
-    const char *reason = str_or(json_text_at(json, "reason"), NULL);
-    const char *message = str_or(json_text_at(json, "message"), NULL);
+    reason = str_or(reason, NULL);
+    message = str_or(message, NULL);
     if (str_eq(reason, "Error")) /* says no more than an exit code does */
         reason = NULL;
     if (!reason || !message)
@@ -31,7 +33,29 @@ const char *read_reason(struct arena *arena, const cJSON *json)
                         str_tidy(arena, message, MOST_POD_MESSAGE_BYTES));
 }
 
-static void read_ended(struct json_reader *reader, const cJSON *ended, const char *name, struct pod *pod)
+const char *read_reason(struct arena *arena, const cJSON *json)
+{
+    return join_reason(arena, json_text_at(json, "reason"), json_text_at(json, "message"));
+}
+
+/* Of a log, only the last line says why the program ended, and the rest is not for a status. */
+static const char *failure_message(struct arena *arena, const cJSON *json, const cJSON *ended,
+                                   const char *name)
+{
+    const cJSON *container = find_named(json_at(json, "spec.containers"), name);
+    container = container ? container : find_named(json_at(json, "spec.initContainers"), name);
+    bool may_be_log = str_eq(json_text_at(container, "terminationMessagePolicy"), "FallbackToLogsOnError");
+    char *text = may_be_log ? arena_strdup(arena, json_text_at(ended, "message")) : NULL;
+    if (!text)
+        return read_reason(arena, ended);
+    for (size_t end = strlen(text); end && strchr(" \r\n", text[end - 1]); end--)
+        text[end - 1] = '\0';
+    return join_reason(arena, json_text_at(ended, "reason"),
+                       strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text);
+}
+
+static void read_ended(struct json_reader *reader, const cJSON *json, const cJSON *ended, const char *name,
+                       struct pod *pod)
 {
     /* A container that was deleted before it started has an exit code but no time. */
     int64_t finished_ms = json_read_time(reader, ended, "finishedAt");
@@ -41,7 +65,8 @@ static void read_ended(struct json_reader *reader, const cJSON *ended, const cha
     if (exit_code)
         *(struct failure *)LIST_GROW(reader->arena, pod->failures) = (struct failure){
             .container = str_tidy(reader->arena, name, 63),
-            .message = read_reason(reader->arena, ended),
+            .message = failure_message(reader->arena, json, ended, name),
+            .full_message = arena_strdup(reader->arena, json_text_at(ended, "message")),
             .exit_code = exit_code,
             .finished_ms = finished_ms,
         };
@@ -54,10 +79,11 @@ static bool restarts_in_place(const cJSON *json, const struct pod *pod)
     return pod->phase < POD_SUCCEEDED && (str_eq(policy, "OnFailure") || str_eq(policy, "Always"));
 }
 
-static void read_restarts(struct json_reader *reader, const cJSON *status, const char *name, struct pod *pod)
+static void read_restarts(struct json_reader *reader, const cJSON *json, const cJSON *status,
+                          const char *name, struct pod *pod)
 {
     struct pod last = {.object = pod->object};
-    read_ended(reader, json_at(status, "lastState.terminated"), name, &last);
+    read_ended(reader, json, json_at(status, "lastState.terminated"), name, &last);
     pod->restarts += json_read_int(reader, status, "restartCount", 0);
     pod->last_restart = last.failures.len ? last.failures.at : pod->last_restart;
 }
@@ -77,9 +103,9 @@ static void read_containers(struct json_reader *reader, const cJSON *json, const
             container_is_sidecar(find_named(json_at(json, "spec.initContainers"), name)))
             continue;
         if (in_place)
-            read_restarts(reader, status, name, pod);
+            read_restarts(reader, json, status, name, pod);
         if (ended && !(in_place && json_read_int(reader, ended, "exitCode", 0)))
-            read_ended(reader, ended, name, pod);
+            read_ended(reader, json, ended, name, pod);
     }
 }
 
@@ -168,6 +194,7 @@ void read_pod(struct json_reader *reader, const cJSON *json, struct object *obje
         pod->replicated_job = pod->group->worker_group;
         pod->slice_index = pod->group->index;
     }
-    if (pod->ownership.attempt && (pod->group || str_eq(json_text_at(json, "spec.restartPolicy"), "Always")))
+    pod->restarts_always = str_eq(json_text_at(json, "spec.restartPolicy"), "Always");
+    if (pod->ownership.attempt && (pod->group || pod->restarts_always))
         pod->labels = read_labels(reader, json, "metadata.labels", NULL);
 }

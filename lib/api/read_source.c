@@ -2,6 +2,7 @@
 
 #include "api/gang_reader.h"
 #include "core/types/keys.h"
+#include "core/types/match.h"
 #include "core/types/names.h"
 #include "util/str.h"
 
@@ -216,6 +217,8 @@ const struct source *read_source(struct json_reader *reader, const cJSON *json, 
     gang.scratch = arena_new();
     source.queue = arena_strdup(gang.arena, find_label(json, LABEL_QUEUE));
     source.kueue_queue = arena_strdup(gang.arena, find_label(json, LABEL_KUEUE_QUEUE));
+    source.user = arena_strdup(gang.arena, find_annotation(json, ANNOTATION_USER));
+    source.labels = read_labels(reader, json, "metadata.labels", label_is_generated);
     bool sets_budget = read_options(gang.arena, find_annotation(json, ANNOTATION_OPTIONS),
                                     kind_has_groups(object->kind), &source);
     if (read_gang(&gang, json, object)) {

@@ -1,10 +1,13 @@
 #include "api/selector.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "util/str.h"
 
 #define VALUE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+enum { LONGEST_VALUE = 63, LONGEST_PREFIX = 253 };
 
 static bool take(const char **text, const char *token)
 {
@@ -64,4 +67,19 @@ bool selector_parse(struct arena *arena, const char *text, requirement_list *sel
             return false;
     } while (take(&text, ","));
     return !*text;
+}
+
+bool label_value_is_valid(const char *value)
+{
+    size_t length = strlen(value);
+    return !length || (length <= LONGEST_VALUE && strspn(value, VALUE_CHARACTERS) == length &&
+                       isalnum((unsigned char)*value) && isalnum((unsigned char)value[length - 1]));
+}
+
+bool label_key_is_valid(const char *key)
+{
+    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key;
+    size_t prefix = strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+    return *name && label_value_is_valid(name) &&
+           (!slash || (prefix && prefix <= LONGEST_PREFIX && key + prefix == slash));
 }

@@ -70,6 +70,11 @@ static struct source_request gang_request(struct arena *arena, const struct writ
     cJSON *metadata =
         JSON_OBJECT({"name", json_string(write->name)}, {"namespace", json_string(write->namespace)},
                     {"ownerReferences", api_owned_by(details->object)});
+    if (details->settings->labels.len)
+        json_set(metadata, "labels", map_of_labels(details->settings->labels));
+    if (details->settings->user)
+        json_set(metadata, "annotations",
+                 JSON_OBJECT({ANNOTATION_USER, json_string(details->settings->user)}));
     return (struct source_request){"POST", path, NULL, api_object(KIND_JOB, metadata, spec)};
 }
 

@@ -127,6 +127,8 @@ static void finish_containers(const struct rendering *rendering, cJSON *containe
         if (cJSON_IsObject(container)) {
             worker_add_variables(rendering, container, is_companion);
             quote_fractions(container);
+            if (!json_get(container, "terminationMessagePolicy"))
+                json_set(container, "terminationMessagePolicy", json_string("FallbackToLogsOnError"));
         }
     }
 }

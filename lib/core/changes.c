@@ -8,6 +8,7 @@
 #include "core/report/events.h"
 #include "core/report/queue_status.h"
 #include "core/report/reasons.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/pending.h"
 #include "core/scheduler/retry.h"
 #include "core/workload/accept.h"
@@ -192,8 +193,7 @@ static void namespace_changed(struct core *core, const char *name)
     }
 }
 
-/* For a queue or cohort that is new, edited or deleted. The tree that it joins is marked once it is built. */
-static void policy_changed(struct core *core, const struct object *object)
+void changes_note_policy(struct core *core, const struct object *object)
 {
     struct quota_node *node = tree_node(&core->ledger, object->kind, object->name);
     mark_tree(core, node);
@@ -245,7 +245,9 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
     case KIND_QUEUE:
     case KIND_COHORT:
         if (is_respecified)
-            policy_changed(core, object);
+            changes_note_policy(core, object);
+        if (is_respecified && ((const struct tpu_queue *)object)->stop_policy)
+            core->next_hold_ms = 0;
         if (!old && core->workloads.has_kueue_queues)
             everything_changed(core);
         tree_entry_changed(&core->ledger, entry, is_respecified);
@@ -253,6 +255,8 @@ static void entry_changed(struct core *core, struct entry *entry, const struct o
         break;
     case KIND_SLICE:
         fleet_published_changed(&core->fleet, object->name, entry, is_respecified);
+        if (is_respecified && ((const struct tpu_slice *)object)->hold)
+            core->next_hold_ms = 0;
         break;
     case KIND_NAMESPACE:
         namespace_changed(core, object->name);
@@ -310,7 +314,7 @@ static void entry_removed(struct core *core, struct entry *entry)
         break;
     case KIND_QUEUE:
     case KIND_COHORT:
-        policy_changed(core, object);
+        changes_note_policy(core, object);
         if (object->kind == KIND_QUEUE)
             queue_removed(core, object->name);
         tree_entry_removed(&core->ledger, entry);
@@ -410,6 +414,7 @@ static void release_node(struct core *core, struct quota_node *node)
 {
     (void)core;
     entries_fini(&node->pending->entries);
+    job_limits_forget(node);
 }
 
 void changes_listen(struct core *core)

@@ -25,3 +25,6 @@ void changes_note_outcome(struct core *core, struct entry *entry);
 
 /* The view is live again. What was decided before it went stale, and has not been sent, is decided again. */
 void changes_resume(struct core *core);
+
+/* For a queue or cohort that is new, edited or deleted. The tree that it joins is marked once it is built. */
+void changes_note_policy(struct core *core, const struct object *object);

@@ -129,6 +129,51 @@ void core_note_logs(struct core *core, const char *job_key, const struct log_sta
         log_jobs_note(&core->workloads, job, state);
 }
 
+void core_keep_pods(struct core *core, const char *job_key, int64_t until_ms)
+{
+    struct job *job = cache_entry(&core->cache, KIND_JOB, job_key);
+    if (!job)
+        return;
+    job->keep_pods_until_ms = until_ms;
+    if (!until_ms)
+        workqueue_add(&core->workqueue, &job->work);
+}
+
+void core_note_usage_stored(struct core *core, const char *job_key, const char *uid, int64_t until_ms)
+{
+    struct job *job = cache_entry(&core->cache, KIND_JOB, job_key);
+    if (!job || !str_eq(job->spec->object.uid, uid))
+        return;
+    job->usage_stored_ms = until_ms;
+    workqueue_add(&core->workqueue, &job->work);
+}
+
+void core_note_usage_refused(struct core *core, bool is_refused)
+{
+    core->has_everything_changed |= is_refused && !core->workloads.is_usage_refused;
+    core->workloads.is_usage_refused = is_refused;
+}
+
+const void *core_object(const struct core *core, enum kind kind, const char *key)
+{
+    return cache_object(&core->cache, kind, key);
+}
+
+struct vec core_objects(const struct core *core, struct arena *arena, enum kind kind)
+{
+    struct vec objects = {0};
+    MAP_EACH(struct entry, entry, &core->cache.tables[kind].entries)
+        vec_push_in(arena, &objects, entry->object);
+    return objects;
+}
+
+int64_t core_available_chips(const struct core *core, const char *queue, const char *flavor)
+{
+    struct quota_node *node = tree_node(&core->ledger, KIND_QUEUE, queue);
+    const struct account *account = node ? quota_usable(node, flavor, str_hash(0, flavor)) : NULL;
+    return account ? quota_available(account, VIEW_DECIDED) : 0;
+}
+
 void core_collect_stats(const struct core *core, struct stats *stats, int64_t now_ms)
 {
     stats_clear_gauges(stats);

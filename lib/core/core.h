@@ -9,6 +9,7 @@
 #include "core/types/options.h"
 #include "core/types/report.h"
 #include "core/types/write.h"
+#include "util/vec.h"
 
 struct core;
 
@@ -56,6 +57,21 @@ void core_each_log_job(const struct core *core, log_job_fn *visit, void *user);
  * NULL. Borrowed until the core is next fed. */
 const struct pod *core_next_log_pod(const struct core *core, const char *job_key, const char *after);
 void core_note_logs(struct core *core, const char *job_key, const struct log_state *state);
+
+/* Keeps the pods of a job's ended attempt until then, so that a log can be read. 0 lets them go. */
+void core_keep_pods(struct core *core, const char *job_key, int64_t until_ms);
+
+/* The usage history has the job's periods up to that time. Until it has all, the job is not let go, unless
+ * the history is refused. */
+void core_note_usage_stored(struct core *core, const char *job_key, const char *uid, int64_t until_ms);
+void core_note_usage_refused(struct core *core, bool is_refused);
+
+/* What it has observed, borrowed until it is next fed. The first gives NULL for what it has not. */
+const void *core_object(const struct core *core, enum kind kind, const char *key);
+struct vec core_objects(const struct core *core, struct arena *arena, enum kind kind);
+
+/* The chips of a flavor that the queue's jobs could still take, with what it may borrow. */
+int64_t core_available_chips(const struct core *core, const char *queue, const char *flavor);
 
 /* Empties every gauge. Then, if `core` leads and its view is live, fills those about the cluster and counts
  * chips up to `now_ms`. Accepts a NULL core. */

@@ -21,6 +21,8 @@ struct core {
     struct map edited_queues, edited_cohorts; /* since the trees were last built */
     uint64_t fleet_revision;                  /* that has been marked */
 
+    int64_t next_hold_ms; /* when a hold next begins or ends; 0 if that has to be worked out */
+
     /* After a list, see load_part(). */
     bool is_loading;
     size_t claims_to_load;

@@ -6,6 +6,7 @@
 #include "core/fleet/cubes.h"
 #include "core/fleet/fleet.h"
 #include "core/fleet/unit.h"
+#include "core/holds.h"
 #include "core/ledger/ledger.h"
 #include "core/load.h"
 #include "core/report/estimate.h"
@@ -89,6 +90,7 @@ static void take_in_changes(struct core *core)
     changes_requeue_everything(core);
     workqueue_add_due(&core->workqueue);
     want_provisioning_kinds(core);
+    holds_review(core);
     load_fleet_and_queues(core);
     accept_refresh(&core->workloads);
     sweep_begin(&core->reporter);

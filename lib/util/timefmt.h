@@ -6,6 +6,7 @@
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
 #define NEVER_MS INT64_MAX
 
 /* Returned by value, so that time_text(t).text can be an argument. */

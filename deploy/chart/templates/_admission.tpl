@@ -50,6 +50,7 @@ spec:
 {{- define "slicegate.prepareMetadata" -}}
 (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {} }]) +
 (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+{{ include "slicegate.nameUser" . }} +
 (object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ? [JSONPatch{op: 'move',
 from: '/metadata/labels/kueue.x-k8s.io~1queue-name', path: '/metadata/labels/slicegate.dev~1kueue-queue'}] : [])
 {{- end }}
@@ -72,4 +73,10 @@ value: {{ first . }}.metadata.annotations['cloud.google.com/gke-tpu-slice-topolo
 (!object.spec.?suspend.orValue(false) && (oldObject == null || oldObject.spec.?suspend.orValue(false)) ?
 [JSONPatch{op: 'add', path: '/spec/suspend', value: true},
 JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1suspended', value: 'true'}] : [])
+{{- end }}
+
+{{/* For the usage history. What a controller makes has an owner, and keeps what its template says. */}}
+{{- define "slicegate.nameUser" -}}
+(request.operation != 'CREATE' || has(object.metadata.ownerReferences) ? [] :
+[JSONPatch{op: 'add', path: '/metadata/annotations/slicegate.dev~1user', value: request.userInfo.username}])
 {{- end }}

@@ -174,4 +174,22 @@ spec:
         (object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'slicegate.dev/admission') ? [] :
         [JSONPatch{op: 'add', path: '/spec/schedulingGates/-', value: {'name': 'slicegate.dev/admission'} }])
 {{ include "slicegate.binding" (dict "apiVersion" $api "kind" "Mutating" "name" "slicegate-pods") }}
+---
+apiVersion: {{ $api }}
+kind: MutatingAdmissionPolicy
+metadata:
+  name: slicegate-users
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [slicegate.dev], apiVersions: ["*"], operations: [CREATE], resources: [tpuslicejobs]}
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {} }]) +
+        {{- include "slicegate.nameUser" . | nindent 8 }}
+{{ include "slicegate.binding" (dict "apiVersion" $api "kind" "Mutating" "name" "slicegate-users") }}
 {{- end }}

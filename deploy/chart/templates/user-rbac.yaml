@@ -8,7 +8,20 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [slicegate.dev]
-  resources: [tpuslicejobs, tpuslicejobs/status]
+  resources: [tpuslicejobs, tpuslicejobs/status, tpuusages, tpuclusterusages, tpuquotas]
+  verbs: [get, list, watch]
+---
+# `view` may read the logs of pods too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicegate-log-viewer
+  labels:
+    {{- include "slicegate.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups: [slicegate.dev]
+  resources: [tpujoblogs]
   verbs: [get, list, watch]
 ---
 # A job's status says which slices it holds, so only the controller may write it.
@@ -54,6 +67,9 @@ rules:
 - apiGroups: [slicegate.dev]
   resources: [tpuslicejobs]
   verbs: [get, list, watch, delete]
+- apiGroups: [slicegate.dev]
+  resources: [tpuusages, tpuclusterusages, tpuquotas]
+  verbs: [get, list, watch]
 # What `kubectl tpu plan` and `doctor` read.
 {{- range $group, $resources := dict
   "" "nodes, pods, services, namespaces, podtemplates, resourcequotas"

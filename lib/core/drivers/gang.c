@@ -15,6 +15,8 @@ void gang_read_request(const struct tpu_job *spec, const struct entry *source, s
 {
     jobset_driver.read_request(spec, NULL, request);
     request->has_fixed_size = true;
+    request->is_server = spec->workload->group || (spec->workload->kind == KIND_POD && source &&
+                                                   ((const struct pod *)source->object)->restarts_always);
     request->suspend |= source && is_suspended(source) && !object_source(source->object)->is_held;
 }
 

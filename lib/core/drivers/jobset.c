@@ -19,6 +19,7 @@ static void read_request(const struct tpu_job *spec, const struct entry *source,
     request->allow_subslice = spec->allow_subslice;
     request->suspend = spec->suspend;
     request->max_run_ms = spec->max_run_ms;
+    request->concurrency = spec->concurrency;
     request->grace_ms = spec->template.grace_ms;
     LIST_EACH(struct companion, companion, spec->companions)
         request->grace_ms = MAX(request->grace_ms, companion->template.grace_ms);

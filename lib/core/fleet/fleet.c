@@ -207,6 +207,9 @@ void fleet_published_changed(struct fleet *fleet, const char *name, struct entry
     fleet_requeue(fleet, unit);
     if (is_respecified)
         fleet_requeue_changed(fleet, unit);
+    if (is_respecified &&
+        (unit->summary.hold_text || (entry && ((const struct tpu_slice *)entry->object)->hold)))
+        fleet_outdate(fleet, unit);
 }
 
 void fleet_outdate_all(struct fleet *fleet)

@@ -17,7 +17,7 @@ static const struct tpu_slice *published(const struct unit *unit)
 
 enum stop_policy health_hold(const struct unit *unit)
 {
-    return published(unit) ? published(unit)->hold : STOP_NONE;
+    return unit->parent->summary.hold;
 }
 
 bool health_is_ending(struct step *step, const struct unit *unit, int64_t margin_ms)
@@ -29,7 +29,8 @@ bool health_is_ending(struct step *step, const struct unit *unit, int64_t margin
 struct verdict health_of(struct step *step, const struct unit *unit, int64_t margin_ms)
 {
     if (health_hold(unit) != STOP_NONE)
-        return (struct verdict){STATE_HELD, "spec.hold is set on its TpuSlice"};
+        return (struct verdict){STATE_HELD, step_printf(step, "spec.hold is set on its TpuSlice%s",
+                                                        unit->parent->summary.hold_text)};
     if (unit->parent->quarantined_until_ms)
         return (struct verdict){STATE_QUARANTINED,
                                 str_or(unit->parent->quarantine_reason, "it failed too often")};
@@ -49,8 +50,9 @@ struct verdict health_of(struct step *step, const struct unit *unit, int64_t mar
                                 step_printf(step, "GKE has been deleting its Slice %s since %s",
                                             deleted->name, time_text(deleted->deleted_ms).text)};
     if (health_is_ending(step, unit, margin_ms))
-        return (struct verdict){STATE_UNHEALTHY, step_printf(step, "it %s at %s", unit->summary.ends_how,
-                                                             time_text(unit->summary.ends_ms).text)};
+        return (struct verdict){
+            unit->summary.ends_by_hold ? STATE_HELD : STATE_UNHEALTHY,
+            step_printf(step, "it %s at %s", unit->summary.ends_how, time_text(unit->summary.ends_ms).text)};
     return (struct verdict){STATE_FREE, NULL};
 }
 

@@ -80,6 +80,23 @@ static void note_end(struct unit_summary *summary, int64_t time_ms, const char *
         return;
     summary->ends_ms = time_ms;
     summary->ends_how = how;
+    summary->ends_by_hold = false;
+}
+
+static void note_hold(const struct step *step, struct unit *unit)
+{
+    const struct entry *entry = unit->parent ? unit->parent->published : NULL;
+    const struct tpu_slice *slice = entry ? (const struct tpu_slice *)entry->object : NULL;
+    struct unit_summary *summary = &unit->summary;
+    if (!slice || !hold_lies_ahead(slice->hold, &slice->hold_terms, step->now_ms))
+        return;
+    const struct hold_terms *terms = &slice->hold_terms;
+    summary->hold = hold_in_force(slice->hold, terms, step->now_ms);
+    summary->hold_text = hold_text(summary->arena, terms);
+    note_end(summary, terms->from_ms,
+             arena_printf(summary->arena, "is taken out%s",
+                          hold_text(summary->arena, &(struct hold_terms){.reason = terms->reason})));
+    summary->ends_by_hold = terms->from_ms > 0;
 }
 
 static size_t count_conditions(const struct tpu_flavor *flavor)
@@ -305,6 +322,7 @@ void summarise_unit(struct fleet *fleet, struct unit *unit)
     *summary = (struct unit_summary){
         .arena = arena_new(), .serial = ++fleet->last_serial, .labelled = true, .is_uniform = true};
     unit->is_outdated = false;
+    note_hold(fleet->step, unit);
 
     if (!unit->hosts.len) {
         summary->flaw = arena_printf(summary->arena, "%s has no hosts", unit->name);

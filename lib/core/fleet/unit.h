@@ -58,8 +58,11 @@ struct unit_summary {
     enum capacity capacity;
     struct entry *custom_flavor; /* NULL for a built-in one */
     int64_t ready_hosts, ends_ms;
-    const char *ends_how; /* by its next maintenance, or by expiry */
-    const char *flaw;     /* why nothing may be admitted onto it */
+    const char *ends_how; /* by its next maintenance, a planned hold or expiry */
+    bool ends_by_hold;
+    enum stop_policy hold; /* that is in force */
+    const char *hold_text;
+    const char *flaw; /* why nothing may be admitted onto it */
     struct fault {
         enum cause cause;
         const char *host, *what;

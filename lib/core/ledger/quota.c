@@ -1,5 +1,7 @@
 #include "core/ledger/quota.h"
 
+#include <math.h>
+
 #include "util/str.h"
 
 #define WEIGHTLESS_SHARE 1e15 /* above any share that has a weight */
@@ -82,18 +84,45 @@ int quota_borrow_level(const struct account *account, int64_t chips)
     return home ? home->node->height : account->node->root->height;
 }
 
-double quota_share(struct quota_node *node)
+static double share_of_chips(struct quota_node *node, double chips)
 {
-    int64_t over = 0, lendable = 0;
-    VEC_EACH(struct account, account, &node->accounts)
-        over += MAX(account->used[VIEW_DECIDED] - account->total, 0);
-    if (!over || !node->parent)
+    int64_t lendable = 0;
+    if (chips <= 0 || !node->parent)
         return 0;
     VEC_EACH(struct account, account, &node->root->accounts)
         lendable += quota_ceiling(quota_account(node->parent, account->flavor));
-    double ratio = 1000.0 * (double)over / (double)MAX(lendable, 1);
+    double ratio = 1000.0 * chips / (double)MAX(lendable, 1);
     int64_t weight_milli = node->spec->weight_milli;
     return weight_milli ? ratio / ((double)weight_milli / 1000) : WEIGHTLESS_SHARE * (1 + ratio);
+}
+
+double quota_share(struct quota_node *node)
+{
+    int64_t over = 0;
+    VEC_EACH(struct account, account, &node->accounts)
+        over += MAX(account->used[VIEW_DECIDED] - account->total, 0);
+    return share_of_chips(node, (double)over);
+}
+
+double quota_past_chips(const struct step *step, const struct quota_status *status)
+{
+    if (!status->past_ms || !step->options.half_life_ms)
+        return 0;
+    double kept = exp2(-(double)MAX(step->now_ms - status->past_ms, 0) / (double)step->options.half_life_ms);
+    return kept * (double)status->past_millichips / 1000 + (1 - kept) * (double)status->used_chips;
+}
+
+static double past_chips_under(const struct step *step, const struct quota_node *node)
+{
+    double chips = node->is_queue ? quota_past_chips(step, &node->spec->status) : 0;
+    VEC_EACH(struct quota_node, child, &node->children)
+        chips += past_chips_under(step, child);
+    return chips;
+}
+
+double quota_past_share(const struct step *step, struct quota_node *node)
+{
+    return step->options.half_life_ms ? share_of_chips(node, past_chips_under(step, node)) : 0;
 }
 
 bool quota_node_contains(const struct quota_node *ancestor, const struct quota_node *node)
@@ -112,5 +141,5 @@ struct quota_node *quota_node_fork(struct quota_node *a, const struct quota_node
 
 bool quota_node_is_active(const struct quota_node *queue)
 {
-    return !queue->in_cycle && queue->spec->stop_policy == STOP_NONE && !queue->spec->object.invalid;
+    return !queue->in_cycle && queue->stop_policy == STOP_NONE && !queue->spec->object.invalid;
 }

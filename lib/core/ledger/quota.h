@@ -14,9 +14,10 @@ struct quota_node {
     const struct tpu_queue *spec; /* never NULL */
     struct quota_node *parent, *root;
     bool is_queue, is_unlimited;
-    bool has_min_run;            /* of a root: some queue of its tree sets minRunSeconds */
-    bool in_cycle, was_in_cycle; /* now, and before the trees were last built */
-    int height;                  /* the longest path down to a queue */
+    enum stop_policy stop_policy; /* that is in force */
+    bool has_min_run;             /* of a root: some queue of its tree sets minRunSeconds */
+    bool in_cycle, was_in_cycle;  /* now, and before the trees were last built */
+    int height;                   /* the longest path down to a queue */
     struct vec children;
     struct vec accounts; /* the flavors that it lists come first, in its order */
 
@@ -87,6 +88,12 @@ int quota_borrow_level(const struct account *account, int64_t chips);
 
 /* The node's weighted share of what it may borrow, in thousandths. 0 if it borrows nothing. */
 double quota_share(struct quota_node *node);
+
+/* The mean of the chips in use, in which each moment counts half as much for every half-life since. */
+double quota_past_chips(const struct step *step, const struct quota_status *status);
+
+/* That of all queues under the node, as a weighted share. */
+double quota_past_share(const struct step *step, struct quota_node *node);
 
 /* The child of the lowest common ancestor of `a` and `b` that leads to `a`. They are distinct queues of one
  * tree. */

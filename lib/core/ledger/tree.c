@@ -68,6 +68,7 @@ static struct quota_node *list_node(struct ledger *ledger, enum kind kind, const
     set_entry(node, entry);
     node->root = node;
     node->is_unlimited = node->spec->unlimited;
+    node->stop_policy = hold_in_force(node->spec->stop_policy, &node->spec->stop_terms, ledger->step->now_ms);
     vec_push(&ledger->nodes, node);
     return node;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/report/sweep.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/place.h"
 #include "core/workload/flavors.h"
 #include "util/str.h"
@@ -290,7 +291,9 @@ static bool continue_schedule(struct schedule *schedule)
         struct job *job = pending->at[schedule->next].job;
         if (job->report->estimates == reporter->estimates)
             continue;
-        job->report->estimate_ms = job->allocation.account || job->deferred ? 0 : schedule_job(schedule, job);
+        bool is_in_line = !job->allocation.account && !job->deferred &&
+                          !entry_is_at_limit(reporter->scheduler, &pending->at[schedule->next]);
+        job->report->estimate_ms = !is_in_line ? 0 : schedule_job(schedule, job);
         job->report->estimates = reporter->estimates;
     }
     ledger_rollback(reporter->ledger, mark);

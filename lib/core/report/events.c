@@ -22,7 +22,7 @@ static bool is_redundant(const struct record *record, const struct condition *co
 static bool is_warning(const struct condition *condition)
 {
     static const char *const routine[] = {
-        "WaitingForQuota", "WaitingForSlices", "WaitingForTurn", "Preempting",     "Provisioning",
+        "WaitingForQuota", "WaitingForSlices", "WaitingForTurn", "Preempting",     "Provisioning", JOB_LIMIT,
         "Suspended",       "Requested",        "Updating",       "WaitingForPods", "Resized"};
     if (str_eq(condition->status, "True"))
         return str_eq(condition->type, FAILED) || str_eq(condition->type, CHECKPOINT_SUSPECT);
@@ -81,7 +81,9 @@ void events_note_change(struct reporter *reporter, struct job *changed, const st
         struct event event = {is_warning(condition), condition->reason, condition->message};
         /* Far back in line the condition has to do, but a source has nothing else to say why it waits. */
         bool only_waits = !event.warning && job->status.phase == PHASE_QUEUED && old->phase <= PHASE_QUEUED;
-        if (!only_waits || job->status.queue_position <= LAST_POSITION_WITH_EVENTS)
+        bool is_far_back =
+            job->status.queue_position > LAST_POSITION_WITH_EVENTS || str_eq(condition->reason, JOB_LIMIT);
+        if (!only_waits || !is_far_back)
             outbox_add_event(reporter->outbox, &job->object, event);
         if (changed->source && job->workload->group)
             event.message =

@@ -4,9 +4,11 @@
 
 #include "core/fleet/subslices.h"
 #include "core/report/estimate.h"
+#include "core/report/policy.h"
 #include "core/report/sweep.h"
 #include "core/report/tally.h"
 #include "core/scheduler/backfill.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/pending.h"
 #include "core/scheduler/reservation.h"
 #include "core/types/keys.h"
@@ -28,8 +30,9 @@ static const char *const reasons[WAIT_COUNT] = {
     [WAIT_BACK_OFF] = "BackingOff",
     [WAIT_VICTIMS] = "Preempting",
     [WAIT_DEPARTURES] = "WaitingForSlices",
-    [WAIT_NO_HARDWARE] = "NoMatchingSlices",
-    [WAIT_CEILING] = "ExceedsQuota",
+    [WAIT_LIMIT] = JOB_LIMIT,
+    [WAIT_NO_HARDWARE] = NO_MATCHING_SLICES,
+    [WAIT_CEILING] = EXCEEDS_QUOTA,
     [WAIT_PROVIDER] = "Provisioning",
     [WAIT_QUOTA] = "WaitingForQuota",
     [WAIT_SLICES] = "WaitingForSlices",
@@ -48,8 +51,9 @@ static const char *queue_stopped(struct step *step, const struct quota_node *que
                            queue->name);
     if (queue->spec->object.invalid)
         return step_printf(step, "queue %s cannot be read: %s", queue->name, queue->spec->object.invalid);
-    return step_printf(step, "queue %s admits nothing while its stopPolicy is %s", queue->name,
-                       queue->spec->stop_policy == STOP_HOLD ? "Hold" : "HoldAndDrain");
+    return step_printf(step, "queue %s admits nothing while its stopPolicy is %s%s", queue->name,
+                       queue->stop_policy == STOP_HOLD ? "Hold" : "HoldAndDrain",
+                       hold_text(step->scratch, &queue->spec->stop_terms));
 }
 
 static const char *victims(struct scheduler *scheduler, const struct job *job)
@@ -228,6 +232,18 @@ static const char *provisioning(struct fleet *fleet, const struct job *job)
                        notes->message ? "; before that, " : "", str_or(notes->message, ""));
 }
 
+static const char *job_limit(struct scheduler *scheduler, const struct job *job)
+{
+    const struct concurrency *own = &job->request.concurrency;
+    int64_t most = job->queue->spec->most_running;
+    if (!most || job_limit_reached(scheduler, job) == LIMIT_OF_GROUP)
+        return step_printf(scheduler->step,
+                           "spec.concurrency lets %" PRId64 " job%s of group %s run at a time",
+                           own->most_running, PLURAL(own->most_running), own->group);
+    return step_printf(scheduler->step, "queue %s runs at most %" PRId64 " job%s of a namespace at a time",
+                       job->queue->name, most, PLURAL(most));
+}
+
 static const char *message_of(struct scheduler *scheduler, const struct job *job)
 {
     const struct record *record = job->record;
@@ -256,6 +272,8 @@ static const char *message_of(struct scheduler *scheduler, const struct job *job
     case WAIT_VICTIMS:
     case WAIT_DEPARTURES:
         return victims(scheduler, job);
+    case WAIT_LIMIT:
+        return job_limit(scheduler, job);
     case WAIT_NO_HARDWARE:
         return no_hardware(scheduler->fleet, job);
     case WAIT_PROVIDER:
@@ -321,8 +339,9 @@ static void explain(struct reporter *reporter, struct job *job, int64_t position
         return;
 
     const char *message =
-        step_printf(reporter->step, "%s%s%s", message_of(reporter->scheduler, job),
-                    provider_trouble(reporter->workloads, job), unplaced_explain(reporter->step, job));
+        step_printf(reporter->step, "%s%s%s%s", message_of(reporter->scheduler, job),
+                    policy_explain(reporter->workloads, job), provider_trouble(reporter->workloads, job),
+                    unplaced_explain(reporter->step, job));
     if (obstacle->protected_until_ms)
         message = step_printf(reporter->step, "%s; it can preempt at %s, when minRunSeconds has passed",
                               message, time_text(whole_seconds(obstacle->protected_until_ms)).text);
@@ -358,7 +377,7 @@ void explain_job(struct reporter *reporter, struct job *job)
         must_wait_for_turn(reporter, job))
         record_wait_for_turn(reporter->outbox, job);
     if (is_asked)
-        explain(reporter, job, pending_position(job));
+        explain(reporter, job, pending_position(reporter->step, job));
     else if (!is_pending &&
              (job->record->stage == STAGE_HOLDING || job->pending->obstacle.wait < WAIT_VICTIMS))
         explain(reporter, job, 0);

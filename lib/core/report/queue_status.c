@@ -21,6 +21,7 @@ static const char *idle_flavors(struct step *step, const struct quota_node *node
 static struct condition activity(struct step *step, const struct quota_node *node, const struct map *flavors)
 {
     struct condition active = {"Active", "False", NULL, NULL, step->now_ms, node->spec->object.generation};
+    const struct hold_terms *terms = &node->spec->stop_terms;
     if (node->in_cycle) {
         active.reason = "CohortCycle";
         active.message = step_printf(
@@ -28,13 +29,20 @@ static struct condition activity(struct step *step, const struct quota_node *nod
     } else if (node->spec->object.invalid) {
         active.reason = "Invalid";
         active.message = node->spec->object.invalid;
-    } else if (node->spec->stop_policy != STOP_NONE) {
+    } else if (node->stop_policy != STOP_NONE) {
         active.reason = "Stopped";
-        active.message = "nothing is admitted until spec.stopPolicy is None";
+        active.message = step_printf(step, "nothing is admitted%s%s",
+                                     terms->until_ms ? "" : " until spec.stopPolicy is None",
+                                     hold_text(step->scratch, terms));
     } else {
         active.status = "True";
         active.reason = "Ready";
         active.message = step_printf(step, "jobs can be admitted%s", idle_flavors(step, node, flavors));
+        if (hold_lies_ahead(node->spec->stop_policy, terms, step->now_ms)) {
+            active.reason = "StopScheduled";
+            active.message = step_printf(step, "%s; it is stopped from %s%s", active.message,
+                                         time_text(terms->from_ms).text, hold_text(step->scratch, terms));
+        }
     }
     return active;
 }
@@ -70,6 +78,16 @@ static int64_t count_admitted(const struct quota_node *node)
     return node->is_queue ? (int64_t)(node->admitted.len - node->provisioning_count) : count;
 }
 
+static void note_past_usage(const struct step *step, const struct quota_status *old,
+                            struct quota_status *status)
+{
+    if (!step->options.half_life_ms)
+        return;
+    bool stands = old->past_ms && old->used_chips == status->used_chips;
+    status->past_ms = stands ? old->past_ms : step->now_ms;
+    status->past_millichips = stands ? old->past_millichips : llround(1000 * quota_past_chips(step, old));
+}
+
 /* Returns whether the stored status is right. */
 static bool publish(struct outbox *outbox, struct quota_node *node, const struct map *flavors)
 {
@@ -96,6 +114,7 @@ static bool publish(struct outbox *outbox, struct quota_node *node, const struct
     qsort(usage + fixed, status.usage.len - fixed, sizeof *usage, usage_order);
     status.usage.at = usage;
     status.nominal_chips = node->spec->unlimited ? UNSET : status.nominal_chips;
+    note_past_usage(outbox->step, &node->spec->status, &status);
     return !outbox_add_status(outbox, node->entry, &status);
 }
 

@@ -66,7 +66,7 @@ static void warn_of_idle_hold(struct outbox *outbox, struct unit *unit, struct s
 static void publish_slice(struct outbox *outbox, struct unit *unit, struct verdict verdict)
 {
     struct entry *entry = unit->published;
-    bool worth_showing = unit->hosts.len || verdict.state != STATE_UNHEALTHY;
+    bool worth_showing = unit->hosts.len || verdict.state != STATE_UNHEALTHY || unit->summary.hold_text;
     if (!entry) {
         if (unit->hosts.len || unit->quarantined_until_ms)
             outbox_add_pending(

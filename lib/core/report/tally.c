@@ -66,7 +66,8 @@ static struct row vacant_row(struct scheduler *scheduler, const struct job *read
     const struct pod *foreign = occupant ? occupant->pod : NULL;
     const struct backfill *backfill = backfill_against(scheduler->step, reader, unit);
     if (health.state == STATE_HELD)
-        return (struct row){"on hold", .example = unit->name};
+        return (struct row){"on hold", .example = step_printf(scheduler->step, "%s%s", unit->name,
+                                                              str_or(unit->parent->summary.hold_text, ""))};
     if (health.state != STATE_FREE)
         return (struct row){state_names[health.state],
                             .example =

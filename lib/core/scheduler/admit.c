@@ -4,6 +4,7 @@
 #include "core/scheduler/feasibility.h"
 #include "core/scheduler/heads.h"
 #include "core/scheduler/holders.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/pending.h"
 #include "core/scheduler/plan.h"
 #include "core/scheduler/preempt.h"
@@ -71,6 +72,10 @@ static void advance(struct pass *pass, struct quota_node *queue)
     while (head->next < queue->pending->entries.len) {
         const struct queue_entry *entry = &queue->pending->entries.at[head->next++];
         struct job *job = head->job = entry->job;
+        if (entry_is_at_limit(scheduler, entry)) {
+            job->pending->obstacle = (struct obstacle){.wait = WAIT_LIMIT};
+            continue;
+        }
         bool is_feasible = ((strict || !is_inadmissible(pass, entry)) && is_worth_a_plan(scheduler, entry)) ||
                            (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
         if (!is_feasible && !strict && !entry->needs_status)

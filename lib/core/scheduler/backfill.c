@@ -2,6 +2,7 @@
 
 #include "core/ledger/tree.h"
 #include "core/scheduler/backfill_draft.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/place.h"
 #include "core/scheduler/retry.h"
 #include "core/workload/flavors.h"
@@ -190,7 +191,8 @@ static void reserve_anew(struct scheduler *scheduler)
                                      scheduler->step->options.skip_nothing))
                 continue;
             struct job *job = entry->job;
-            if (!job->allocation.account && !job->deferred && !backfill_of(scheduler, job))
+            if (!job->allocation.account && !job->deferred && !backfill_of(scheduler, job) &&
+                !entry_is_at_limit(scheduler, entry))
                 reserve_for(scheduler, job, may_borrow);
         }
     }

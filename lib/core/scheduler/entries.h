@@ -11,6 +11,10 @@ struct queue_entry {
     struct rank rank;
     int64_t slices;            /* the least that it wants */
     int64_t stay_ms;           /* the longest that it would keep them, or NEVER_MS */
+    uint32_t hardware;         /* the same for jobs that compete for the same slices */
+    uint32_t position;         /* see pending_position() */
+    bool is_limited;           /* see job_limits.h */
+    bool cannot_run;           /* as it was last told, whatever others give up */
     unsigned char likely_wait; /* an enum wait: see pending_new_likely_wait() */
     bool awaits_check;         /* its dry run has been postponed */
     bool overdue;              /* it has waited long enough for a backfill reservation */

@@ -13,7 +13,7 @@ static struct entrant enter(struct ledger *ledger, struct quota_node *node, stru
     size_t mark = ledger_begin(ledger);
     ledger_charge(ledger, account, plan_chips(&head->plan, head->job));
     struct entrant entrant = {head, quota_is_borrowing(quota_account(node, account->flavor)),
-                              quota_share(node)};
+                              quota_share(node) + quota_past_share(ledger->step, node)};
     ledger_rollback(ledger, mark);
     return entrant;
 }

@@ -2,6 +2,7 @@
 
 #include "core/scheduler/backfill.h"
 #include "core/scheduler/feasibility.h"
+#include "core/scheduler/job_limits.h"
 #include "core/scheduler/retry.h"
 #include "core/types/match.h"
 #include "core/workload/dry_run.h"
@@ -70,19 +71,26 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
     struct queue_entry *old = &job->pending->entry;
     bool same_place = old->queue == new.queue && rank_order(&old->rank, &new.rank) == 0;
     bool same_terms = same_place && old->demand == new.demand && old->slices == new.slices &&
-                      old->stay_ms == new.stay_ms && old->overdue == new.overdue;
+                      old->stay_ms == new.stay_ms && old->overdue == new.overdue &&
+                      old->is_limited == new.is_limited;
+    bool moves_others = !same_terms || old->hardware != new.hardware || old->cannot_run != new.cannot_run;
     new.is_due |= new.needs_status && (!same_terms || old->is_due);
-    if (same_terms && old->needs_status == new.needs_status && old->is_due == new.is_due &&
+    if (!moves_others && old->needs_status == new.needs_status && old->is_due == new.is_due &&
         old->awaits_check == new.awaits_check)
         return false;
     if (!same_terms)
         note_new_terms(scheduler, old, &new);
+    if (moves_others && old->queue)
+        old->queue->pending->has_positions = false;
+    if (moves_others && new.queue)
+        new.queue->pending->has_positions = false;
     scheduler->overdue_jobs = scheduler->overdue_jobs + new.overdue - old->overdue;
     scheduler->unchecked_jobs = scheduler->unchecked_jobs + new.awaits_check - old->awaits_check;
     count_needing_status(old, &new);
     if (same_place && new.queue) {
         struct queue_entry *listed = entries_find(&new.queue->pending->entries, old);
         new.likely_wait = listed->likely_wait;
+        new.position = listed->position;
         *listed = *entries_find(&scheduler->pending, old) = new;
     } else if (old->queue) {
         entries_remove(&old->queue->pending->entries, old);
@@ -93,7 +101,7 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
         entries_add(&scheduler->pending, &new);
     }
     *old = new;
-    return !same_terms;
+    return moves_others;
 }
 
 bool pending_is_special(const struct job *job)
@@ -101,8 +109,23 @@ bool pending_is_special(const struct job *job)
     return job->record->reservation.flavor || job->entry.owned->workers.len || job->entry.owned->capacity.len;
 }
 
-static struct queue_entry entry_for(struct step *step, struct job *job, bool awaits_check)
+/* Where slices are formed on demand, all shapes are made of the same cubes. */
+static uint32_t hardware_of(const struct fleet *fleet, const struct shape *shape)
 {
+    bool is_formed = fleet->has_cubes && str_eq(shape->generation, CUBE_GENERATION);
+    return (uint32_t)str_hash(str_hash(0, shape->generation), is_formed ? NULL : shape->topology);
+}
+
+static bool was_told_it_cannot_run(const struct job *job)
+{
+    static const char *const reasons[] = {NO_MATCHING_SLICES, EXCEEDS_QUOTA, JOB_LIMIT};
+    const struct condition *told = condition_find(record_stored(job)->conditions, ADMITTED);
+    return told && str_index(told->reason, reasons, ARRAY_LEN(reasons)) >= 0;
+}
+
+static struct queue_entry entry_for(struct scheduler *scheduler, struct job *job, bool awaits_check)
+{
+    struct step *step = scheduler->step;
     const struct tpu_queue *queue = job->queue->spec;
     bool is_special = pending_is_special(job);
     if (is_special)
@@ -116,6 +139,10 @@ static struct queue_entry entry_for(struct step *step, struct job *job, bool awa
         .stay_ms = backfill_stay_ms(job),
         .overdue = queue->strategy == STRATEGY_BACKFILL &&
                    due_or_requeue(step, job->record->since_ms + queue->reserve_after_ms),
+        .hardware =
+            queue->strategy == STRATEGY_STRICT_FIFO ? 0 : hardware_of(scheduler->fleet, &job->request.shape),
+        .is_limited = job_limits_apply(job),
+        .cannot_run = queue->strategy != STRATEGY_STRICT_FIFO && was_told_it_cannot_run(job),
         .awaits_check = awaits_check,
         .needs_status = job->pending->needs_status || is_special,
         .is_due = job->pending->is_due || is_special,
@@ -143,7 +170,7 @@ bool pending_update(struct scheduler *scheduler, struct job *job)
     if (stands && job->record->unplaced.slices.len != latest->unplaced.slices.len)
         scheduler->backfills_are_current = false;
     return replace_entry(scheduler, job,
-                         stands ? entry_for(scheduler->step, job, awaits_check) : (struct queue_entry){0});
+                         stands ? entry_for(scheduler, job, awaits_check) : (struct queue_entry){0});
 }
 
 bool pending_remove(struct scheduler *scheduler, struct job *job)
@@ -169,17 +196,44 @@ void pending_sort(struct scheduler *scheduler)
         entries_sort(&node->pending->entries);
 }
 
-int64_t pending_position(const struct job *job)
+static void count_positions(struct step *step, struct entries *entries)
 {
-    return entries_find(&job->queue->pending->entries, &job->pending->entry) -
-           job->queue->pending->entries.at + 1;
+    struct line {
+        uint32_t hardware, length;
+    } *line = NULL;
+    struct vec lines = {0};
+    for (size_t i = 0; i < entries->len; i++) {
+        struct queue_entry *entry = &entries->at[i];
+        for (size_t next = 0; next <= lines.len && !(line && line->hardware == entry->hardware); next++)
+            line = vec_get(&lines, next);
+        if (!line) {
+            line = arena_copy(step->scratch, &(struct line){.hardware = entry->hardware}, 1, sizeof *line);
+            step_push(step, &lines, line);
+        }
+        entry->position = line->length + 1;
+        line->length += !entry->cannot_run;
+    }
+}
+
+int64_t pending_position(struct step *step, const struct job *job)
+{
+    struct pending_queue *queue = job->queue->pending;
+    enum wait wait = job->pending->obstacle.wait;
+    if (job->queue->spec->strategy != STRATEGY_STRICT_FIFO && wait >= WAIT_LIMIT && wait <= WAIT_CEILING)
+        return 0;
+    if (!queue->has_positions)
+        count_positions(step, &queue->entries);
+    queue->has_positions = true;
+    return entries_find(&queue->entries, &job->pending->entry)->position;
 }
 
 enum wait pending_new_likely_wait(struct scheduler *scheduler, struct quota_node *queue, size_t position)
 {
     struct queue_entry *entry = &queue->pending->entries.at[position];
-    enum wait wait =
-        position && queue->spec->strategy == STRATEGY_STRICT_FIFO ? WAIT_TURN : likely_wait(scheduler, entry);
+    enum wait wait = entry_is_at_limit(scheduler, entry) ? WAIT_LIMIT
+                     : position && queue->spec->strategy == STRATEGY_STRICT_FIFO
+                         ? WAIT_TURN
+                         : likely_wait(scheduler, entry);
     if (wait == entry->likely_wait)
         return WAIT_NONE;
     entry->likely_wait = (unsigned char)wait;

@@ -23,8 +23,9 @@ void pending_request_try(struct job *job);
 void pending_request_status(struct job *job);
 void pending_status_done(struct scheduler *scheduler, struct job *job);
 
-/* From 1, in its queue. */
-int64_t pending_position(const struct job *job);
+/* From 1, among the jobs of its queue that can run and compete for the same slices; 0 if it cannot run. Under
+ * StrictFIFO every job counts. */
+int64_t pending_position(struct step *step, const struct job *job);
 
 /* Why the job at that place, from 0, probably waits; WAIT_NONE if that is the same as when it was last asked.
  */

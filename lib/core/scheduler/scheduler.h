@@ -41,6 +41,7 @@ enum wait {
     WAIT_BACK_OFF,
     WAIT_VICTIMS,
     WAIT_DEPARTURES, /* of jobs that stop for reasons of their own */
+    WAIT_LIMIT,
     WAIT_NO_HARDWARE,
     WAIT_CEILING,
     WAIT_PROVIDER,
@@ -75,15 +76,18 @@ struct pending_job {
 
 /* What it keeps of a queue or a cohort. */
 struct pending_queue {
-    struct entries entries; /* the jobs that may be admitted */
-    size_t needing_status;  /* of those */
-    int64_t pending_jobs;   /* with those that may not, unless they are suspended */
-    struct head *head;      /* during the pass */
-    uint64_t recounts;      /* of a root: how often the pending jobs of its tree have changed in number */
-    bool is_due;            /* its jobs are worth another try */
-    uint64_t due_tree;      /* of a root: the ledger's tree_revision while that holds for its whole tree */
-    int64_t most_unused;    /* chips of one flavor, while backfill reservations are made */
-    bool has_backfill;      /* one of its jobs has a backfill reservation */
+    struct entries entries;    /* the jobs that may be admitted */
+    size_t needing_status;     /* of those */
+    int64_t pending_jobs;      /* with those that may not, unless they are suspended */
+    struct head *head;         /* during the pass */
+    uint64_t recounts;         /* of a root: how often the pending jobs of its tree have changed in number */
+    bool is_due;               /* its jobs are worth another try */
+    uint64_t due_tree;         /* of a root: the ledger's tree_revision while that holds for its whole tree */
+    int64_t most_unused;       /* chips of one flavor, while backfill reservations are made */
+    bool has_positions;        /* those of its entries are up to date */
+    struct map running;        /* see job_limits.c */
+    uint64_t running_revision; /* the ledger's, under which that holds */
+    bool has_backfill;         /* one of its jobs has a backfill reservation */
 
     uint64_t leaving_revision; /* of a root: the ledger's reset under which one of its jobs was leaving */
     uint64_t bound_revision;   /* the ledger's, under which the next two hold */

@@ -21,6 +21,9 @@
 #define ANNOTATION_SUSPENDED OUR_PREFIX "suspended"
 #define ANNOTATION_BACKOFF_LIMIT OUR_PREFIX "backoff-limit"
 #define LABEL_LEFT_REPLICA_SET OUR_PREFIX "left-replica-set"
+#define ANNOTATION_USER OUR_PREFIX "user"
+#define LABEL_SWEEP OUR_PREFIX "sweep"
+#define ANNOTATION_SWEEP_VALUES OUR_PREFIX "sweep-values"
 #define GATE OUR_PREFIX "admission"
 #define FINALIZER OUR_PREFIX "release-slices"
 

@@ -165,3 +165,13 @@ struct mismatch candidate_mismatch(const struct candidate_pod *candidate, const 
                                  .wants = template->memory_milli};
     return (struct mismatch){0};
 }
+
+bool label_is_generated(const char *key)
+{
+    static const char *const keys[] = {"controller-uid", "controller-revision-hash", "job-name",
+                                       LABEL_TEMPLATE_HASH};
+    if (str_eq(key, LABEL_SWEEP) || str_eq(key, "app.kubernetes.io/name"))
+        return false;
+    return str_index(key, keys, ARRAY_LEN(keys)) >= 0 || str_starts(key, OUR_PREFIX) ||
+           str_starts(key, "ray.io/") || str_contains(key, "kubernetes.io/") || str_contains(key, "k8s.io/");
+}

@@ -44,3 +44,7 @@ struct mismatch {
 
 /* `what` is NULL if they fit. */
 struct mismatch candidate_mismatch(const struct candidate_pod *candidate, const struct node *node);
+
+/* Whether a label with that key is set by a controller, or steers one, and so says nothing of whose work it
+ * is. */
+bool label_is_generated(const char *key);

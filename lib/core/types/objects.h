@@ -3,6 +3,7 @@
  * Strings are NULL when absent. Times are Unix milliseconds, and times and limits are 0 when unset. */
 #pragma once
 
+#include "core/types/hold.h"
 #include "core/types/logs.h"
 #include "core/types/status.h"
 
@@ -138,6 +139,7 @@ enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED };
 struct failure {
     const char *container, *message;
     int64_t exit_code, finished_ms;
+    const char *full_message; /* its termination message as it is, which may be the end of its log */
 };
 
 /* What an object says of where it belongs. Anyone can copy or remove labels: see cache/member.h. */
@@ -176,6 +178,7 @@ struct pod {
     const char *main_container; /* if it has several: the first with chips, else the first */
     const char *avoids;         /* of a placeholder: a digest of the pools that it keeps off */
     bool wants_chips, ready;
+    bool restarts_always;
     bool done;              /* all its containers but sidecars have ended with 0 */
     const char *helper;     /* a container that runs on after those with chips have all ended with 0 */
     int64_t abandoned_ms;   /* since when Kubernetes has doubted it because its host is NotReady */
@@ -293,6 +296,12 @@ struct workload_ref {
     const char *kueue_queue;
 };
 
+/* spec.concurrency: of the jobs of one namespace and queue that name this group, only so many run. */
+struct concurrency {
+    const char *group;
+    int64_t most_running;
+};
+
 struct tpu_job {
     struct object object;
     const struct workload_ref *workload; /* NULL unless it is a gang */
@@ -309,6 +318,7 @@ struct tpu_job {
     bool rolls_back;         /* with the present restart request */
     const char *rollback_to; /* NULL: it starts afresh */
     struct log_settings logs;
+    struct concurrency concurrency;
     int64_t queue_timeout_ms, max_run_ms, ttl_ms /* or UNSET */, helper_timeout_ms;
     int64_t max_restarts, start_timeout_ms, first_progress_timeout_ms, progress_timeout_ms;
     struct fatal_codes fatal_codes;
@@ -324,7 +334,6 @@ struct quota {
 };
 
 enum strategy { STRATEGY_BACKFILL, STRATEGY_STRICT_FIFO, STRATEGY_BEST_EFFORT_FIFO };
-enum stop_policy { STOP_NONE, STOP_HOLD, STOP_HOLD_AND_DRAIN };
 enum preempt_policy { PREEMPT_NEVER, PREEMPT_LOWER, PREEMPT_LOWER_OR_NEWER, PREEMPT_ANY };
 
 /* A TpuQueue, or a TpuCohort, which has only the first group of fields. */
@@ -339,10 +348,13 @@ struct tpu_queue {
     bool unlimited;
     enum strategy strategy;
     enum stop_policy stop_policy;
+    struct hold_terms stop_terms;
     enum preempt_policy within_queue, reclaim, borrow_policy;
     int64_t borrow_threshold; /* INT64_MAX for none */
     int64_t reserve_after_ms, min_run_ms, hold_ms;
-    struct log_settings logs; /* for jobs that have none */
+    struct run_limits run_limits;
+    int64_t most_running, most_waiting; /* jobs of one namespace */
+    struct log_settings logs;           /* for jobs that have none */
 };
 
 enum capacity { CAPACITY_STANDARD, CAPACITY_SPOT, CAPACITY_FLEX, CAPACITY_COUNT };
@@ -371,5 +383,6 @@ struct tpu_flavor {
 struct tpu_slice {
     struct object object;
     enum stop_policy hold;
+    struct hold_terms hold_terms;
     struct slice_status status;
 };

@@ -7,7 +7,9 @@
 struct core_options {
     int64_t host_grace_ms, fence_timeout_ms, stuck_timeout_ms, maintenance_lead_ms, formation_timeout_ms;
     requirement_list node_selector; /* borrowed; other nodes only have our labels taken off */
+    int64_t half_life_ms;           /* of past usage under fair sharing; 0 to ignore it */
     bool fair_sharing, reads_logs;
+    bool stores_usage;   /* the caller takes ended periods, and calls core_note_usage_stored() */
     bool newest_first;   /* choose victims as Kueue does, ignoring checkpoints; for comparisons */
     bool check_at_once;  /* postpone no dry run; for plans */
     struct stats *stats; /* borrowed; NULL to count nothing */

@@ -9,8 +9,22 @@
 #define RESIZING "Resizing"
 #define READING_LOGS "ReadingLogs"
 #define CHECKPOINT_SUSPECT "CheckpointSuspect"
+#define MAINTENANCE_SCHEDULED "MaintenanceScheduled"
 #define SUCCEEDED "Succeeded"
 #define FAILED "Failed"
+
+/* The reasons of a waiting job that holds up nobody behind it. */
+#define NO_MATCHING_SLICES "NoMatchingSlices"
+#define EXCEEDS_QUOTA "ExceedsQuota"
+#define JOB_LIMIT "JobLimit"
+
+/* The admitted time that it may have, given what its spec asks for; 0 without a limit. */
+static inline int64_t record_run_limit_ms(const struct record *record, int64_t asked_ms)
+{
+    const struct run_limits *limits = &record->run_limits;
+    int64_t limit_ms = asked_ms ? asked_ms : limits->default_ms;
+    return limits->most_ms && (!limit_ms || limit_ms > limits->most_ms) ? limits->most_ms : limit_ms;
+}
 
 static inline bool record_is_finished(const struct record *record)
 {

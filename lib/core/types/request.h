@@ -45,6 +45,8 @@ struct request {
     const struct template *template; /* what its workers ask of a host */
     text_list flavors;               /* that it accepts, in its order; empty for any */
     bool allow_subslice, suspend;
+    struct concurrency concurrency;
+    bool is_server;      /* it is meant to run for ever */
     bool has_fixed_size; /* an attempt is never ended for the sake of another count */
     int64_t max_run_ms;  /* 0 without a limit */
     int64_t grace_ms;    /* the longest grace period of any of its pods */

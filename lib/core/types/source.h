@@ -33,6 +33,8 @@ struct source {
     const char *options;   /* JSON: more of the spec, from the annotation; or NULL */
     const char *problem;   /* with those, or with an owner of groups as a whole */
     const char *queue, *kueue_queue;
+    const char *user;     /* who made it */
+    label_list labels;    /* those that its user chose */
     const char *template; /* JSON: that of the pods with chips, or of the pod itself */
 
     role_list roles;

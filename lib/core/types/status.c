@@ -83,6 +83,21 @@ static const struct field queue_use_fields[] = {
 };
 static const struct layout queue_use_layout = LAYOUT(struct queue_use, queue_use_fields);
 
+static const struct field period_fields[] = {
+    FIELD(struct period, from_ms, "from", FIELD_TIME),
+    FIELD(struct period, until_ms, "until", FIELD_TIME),
+    FIELD(struct period, queue, "queue", FIELD_TEXT),
+    FIELD(struct period, flavor, "flavor", FIELD_TEXT),
+    FIELD(struct period, chip_ms, "chipSeconds", SECONDS),
+    FIELD(struct period, cost_micros, "cost", MONEY, .absent = UNSET),
+    FIELD(struct period, spent_ms[SPENT_QUEUED], "queuedSeconds", SECONDS),
+    FIELD(struct period, spent_ms[SPENT_STARTING], "startingSeconds", SECONDS),
+    FIELD(struct period, spent_ms[SPENT_RUNNING], "runningSeconds", SECONDS),
+    FIELD(struct period, spent_ms[SPENT_RECOVERING], "recoveringSeconds", SECONDS),
+    FIELD(struct period, new_jobs, "newJobs", FIELD_NUMBER),
+};
+static const struct layout period_layout = LAYOUT(struct period, period_fields);
+
 #define RECORD(...) FIELD(struct record, __VA_ARGS__)
 static const struct field record_fields[] = {
     /* Progress comes first, because progress_layout is the start of this table. */
@@ -153,6 +168,7 @@ static const struct field record_fields[] = {
     RECORD(ending.shrinks, "record.ending.shrinks", FIELD_FLAG),
     RECORD(ending.tries, "record.ending.tries", FIELD_NUMBER),
     RECORD(ending.slice, "record.ending.slice", FIELD_TEXT),
+    RECORD(ending.pod, "record.ending.pod", FIELD_TEXT),
     RECORD(unplaced.slices, "record.unplaced.slices", LIST(text_layout)),
     RECORD(unplaced.since_ms, "record.unplaced.since", FIELD_TIME),
     RECORD(unplaced.message, "record.unplaced.message", FIELD_TEXT),
@@ -186,6 +202,17 @@ static const struct field record_fields[] = {
     RECORD(not_before_ms, "record.notBefore", FIELD_TIME),
     RECORD(borrowed_until_ms, "record.backfillUntil", FIELD_TIME),
     RECORD(suspect, "record.suspectSlice", FIELD_TEXT),
+    RECORD(run_limits.default_ms, "record.queueRunLimits.defaultSeconds", SECONDS),
+    RECORD(run_limits.most_ms, "record.queueRunLimits.maxSeconds", SECONDS),
+    RECORD(periods.unstored, "record.periods.unstored", LIST(period_layout)),
+    RECORD(periods.since_ms, "record.periods.since", FIELD_TIME),
+    RECORD(periods.queue, "record.periods.queue", FIELD_TEXT),
+    RECORD(periods.chip_ms, "record.periods.chipSeconds", SECONDS),
+    RECORD(periods.cost_micros, "record.periods.cost", MONEY),
+    RECORD(periods.spent_ms[SPENT_QUEUED], "record.periods.queuedSeconds", SECONDS),
+    RECORD(periods.spent_ms[SPENT_STARTING], "record.periods.startingSeconds", SECONDS),
+    RECORD(periods.spent_ms[SPENT_RUNNING], "record.periods.runningSeconds", SECONDS),
+    RECORD(periods.spent_ms[SPENT_RECOVERING], "record.periods.recoveringSeconds", SECONDS),
 };
 const struct layout record_layout = LAYOUT(struct record, record_fields);
 const struct layout progress_layout = {sizeof(struct record), record_fields, PROGRESS_FIELDS};
@@ -225,6 +252,8 @@ static const struct field quota_status_fields[] = {
     FIELD(struct quota_status, used_chips, "usedChips", COUNT),
     FIELD(struct quota_status, nominal_chips, "nominalChips", OPTIONAL),
     FIELD(struct quota_status, usage, "usage", LIST(flavor_usage_layout)),
+    FIELD(struct quota_status, past_millichips, "pastUsage.chips", FIELD_NUMBER, .scale = 1000),
+    FIELD(struct quota_status, past_ms, "pastUsage.asOf", FIELD_TIME),
 };
 const struct layout quota_status_layout = LAYOUT(struct quota_status, quota_status_fields);
 

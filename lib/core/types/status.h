@@ -178,6 +178,29 @@ struct meter {
     int64_t unbilled_chip_ms, unbilled_cost_micros; /* since the last usage record */
 };
 
+/* A time in which a job held the same chips at the same price. */
+struct period {
+    int64_t from_ms, until_ms;
+    const char *queue, *flavor;
+    int64_t chip_ms, cost_micros /* UNSET without a price */;
+    int64_t spent_ms[SPENT_COUNT]; /* with the wait before it */
+    int64_t new_jobs;              /* 1 in a job's first period */
+};
+typedef LIST_OF(struct period) period_list;
+
+/* The accounting, cut into periods for the usage history. */
+struct periods {
+    period_list unstored; /* those that have ended, until the history has them */
+    int64_t since_ms;     /* of the present one; 0 while it holds no chips */
+    const char *queue;
+    int64_t chip_ms, cost_micros, spent_ms[SPENT_COUNT]; /* of all that have ended */
+};
+
+/* A queue's limits on admitted time. */
+struct run_limits {
+    int64_t default_ms, most_ms;
+};
+
 /* Why the current attempt is ending, so far. */
 struct ending {
     enum cause cause;
@@ -188,6 +211,7 @@ struct ending {
     bool shrinks;      /* it is preempted from only some of its slices */
     int64_t tries; /* that a gang's own rules allow for this failure, or UNCOUNTED; 0 without such rules */
     const char *slice; /* where it ran, or where pods were not placed */
+    const char *pod;   /* whose log tells most, if the fault is the job's own */
 };
 
 /* The pods of the current attempt that have finished, and may since have been deleted. */
@@ -243,6 +267,8 @@ struct record {
     struct unplaced unplaced;
     struct check check;
     struct meter meter;
+    struct periods periods;
+    struct run_limits run_limits; /* of its queue, when it was first admitted there */
     struct provisioning provisioning;
     const char *checkpoint_dir;  /* a digest of the latest attempt's */
     int64_t checkpoint_dir_from; /* the first attempt under it, if there was another before */
@@ -280,6 +306,7 @@ struct quota_status {
     int64_t pending_jobs, admitted_jobs, share;
     int64_t used_chips, nominal_chips /* UNSET without a limit */; /* in all flavors together */
     LIST_OF(struct flavor_usage) usage;
+    int64_t past_millichips, past_ms; /* the decayed mean of used_chips, as of when that last changed */
 };
 
 struct flavor_status {

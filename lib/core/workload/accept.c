@@ -8,6 +8,7 @@
 #include "core/types/keys.h"
 #include "core/types/match.h"
 #include "core/workload/dry_run.h"
+#include "core/workload/queue_limits.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
@@ -237,6 +238,7 @@ static struct problem source_problem(struct step *step, const struct job *job)
 static struct problem find_problem(struct workloads *workloads, struct job *job)
 {
     const char *no_priority = resolve_priority(workloads, job);
+    const char *too_long = queue_limits_apply(workloads->step, job);
     struct problem of_source = source_problem(workloads->step, job);
     if (of_source.reason)
         return of_source;
@@ -244,6 +246,8 @@ static struct problem find_problem(struct workloads *workloads, struct job *job)
         return job->acceptance.problem;
     if (no_priority)
         return (struct problem){"PriorityClassNotFound", no_priority};
+    if (too_long)
+        return (struct problem){"ExceedsMaxRunTime", too_long};
     if (job->record->stage == STAGE_IDLE && job_lacks_pods(job))
         return (struct problem){
             "WaitingForPods", step_printf(workloads->step, "%s %s has yet to make all the pods of this group",

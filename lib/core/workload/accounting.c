@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/types/period.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
@@ -11,40 +12,6 @@ void accounting_open(struct record *record)
 {
     record->accounting.through_ms = record->since_ms;
     record->meter.spent = SPENT_QUEUED;
-}
-
-static struct flavor_use *use_of(struct step *step, struct accounting *accounting, const char *flavor)
-{
-    struct flavor_use *uses = LIST_EDIT(step->scratch, accounting->by_flavor);
-    for (size_t i = 0; i < accounting->by_flavor.len; i++)
-        if (str_eq(uses[i].flavor, flavor))
-            return &uses[i];
-    struct flavor_use *use = LIST_GROW(step->scratch, accounting->by_flavor);
-    *use = (struct flavor_use){flavor, 0, UNSET};
-    return use;
-}
-
-static void run_meter(struct step *step, struct record *record)
-{
-    struct accounting *accounting = &record->accounting;
-    struct meter *meter = &record->meter;
-    int64_t elapsed_ms = MAX(step->now_ms - accounting->through_ms, 0);
-    /* It always moves, so that no draft equals the stored record and every write makes a new version. */
-    accounting->through_ms = MAX(step->now_ms, accounting->through_ms + 1);
-    if (meter->spent != SPENT_NOT)
-        accounting->spent_ms[meter->spent] += elapsed_ms;
-    if (!meter->chips)
-        return;
-
-    struct flavor_use *use = use_of(step, accounting, meter->flavor);
-    int64_t chip_ms = meter->chips * elapsed_ms;
-    use->chip_ms += chip_ms;
-    meter->unbilled_chip_ms += chip_ms;
-    if (meter->price_micros != UNSET) {
-        int64_t cost_micros = llround((double)chip_ms * (double)meter->price_micros / HOUR_MS);
-        use->cost_micros = MAX(use->cost_micros, 0) + cost_micros;
-        meter->unbilled_cost_micros += cost_micros;
-    }
 }
 
 static enum spent spent_now(const struct record *record)
@@ -89,10 +56,53 @@ static void leave_queue(struct step *step, struct record *record, const char *qu
         sum->spent_ms[spent] += use.spent_ms[spent];
 }
 
+static int64_t price_of(const struct cache *cache, const struct record *record)
+{
+    const struct tpu_flavor *flavor = cache_object(cache, KIND_FLAVOR, record->flavor);
+    return flavor ? flavor->price_micros : UNSET;
+}
+
+/* A period lasts a day at most, so that a long run reaches the history as it goes. */
+static bool period_is_due(struct step *step, const struct record *record)
+{
+    return record->periods.since_ms ? due_or_requeue(step, record->periods.since_ms + DAY_MS)
+                                    : record->meter.chips || record_predates_periods(record);
+}
+
+static void set_rate(struct step *step, struct record *record, int64_t chips, int64_t price_micros)
+{
+    struct meter *meter = &record->meter;
+    if (step->options.stores_usage &&
+        (chips != meter->chips || price_micros != meter->price_micros ||
+         !str_eq(meter->flavor, record->flavor) || period_is_due(step, record))) {
+        record_end_periods(step->scratch, record);
+        record->periods.since_ms = chips ? record->accounting.through_ms : 0;
+        record->periods.queue = chips ? record->queue : NULL;
+    }
+    meter->flavor = record->flavor;
+    meter->chips = chips;
+    meter->price_micros = price_micros;
+}
+
+bool accounting_review(struct workloads *workloads, struct job *job)
+{
+    period_list unstored = job->record->periods.unstored;
+    while (unstored.len && unstored.at->until_ms <= job->usage_stored_ms)
+        record_edit(job)->periods.unstored = unstored = (period_list){unstored.at + 1, unstored.len - 1};
+    const struct record *record = job->record;
+    return (record->meter.chips && record->meter.price_micros != price_of(workloads->cache, record)) ||
+           (workloads->step->options.stores_usage && period_is_due(workloads->step, record));
+}
+
+bool accounting_is_stored(const struct workloads *workloads, const struct job *job)
+{
+    return !job->record->periods.unstored.len || workloads->is_usage_refused;
+}
+
 void accounting_advance(struct workloads *workloads, struct job *job)
 {
     struct record *record = record_edit(job);
-    run_meter(workloads->step, record);
+    record_run_meter(workloads->step->scratch, record, workloads->step->now_ms);
     if (!str_eq(record->queue, record_latest(job)->queue))
         leave_queue(workloads->step, record, record_latest(job)->queue);
 
@@ -100,13 +110,11 @@ void accounting_advance(struct workloads *workloads, struct job *job)
     /* No attempt will follow to account for what it held, unless that is next to nothing. */
     if (record->stage == STAGE_IDLE && meter->unbilled_chip_ms >= record->chips * SECOND_MS)
         meter->unbilled_chip_ms = meter->unbilled_cost_micros = 0;
-    const struct tpu_flavor *flavor = cache_object(workloads->cache, KIND_FLAVOR, record->flavor);
     meter->spent = spent_now(record);
-    meter->flavor = record->flavor;
     int64_t slice_chips = record->chips / MAX(job_size(job), 1);
-    meter->chips = (record_is_on_cubes(record) ? MIN(slice_chips, CUBE_CHIPS) : slice_chips) *
-                   (int64_t)record->slices.len;
-    meter->price_micros = flavor ? flavor->price_micros : UNSET;
+    int64_t unit_chips = record_is_on_cubes(record) ? MIN(slice_chips, CUBE_CHIPS) : slice_chips;
+    set_rate(workloads->step, record, unit_chips * (int64_t)record->slices.len,
+             price_of(workloads->cache, record));
 
     struct accounting *accounting = &record->accounting;
     int64_t running_ms = accounting->spent_ms[SPENT_RUNNING];
@@ -121,7 +129,7 @@ void accounting_advance(struct workloads *workloads, struct job *job)
 void accounting_close_attempt(struct step *step, struct job *job)
 {
     struct record *record = record_edit(job);
-    run_meter(step, record);
+    record_run_meter(step->scratch, record, step->now_ms);
     record->meter.unbilled_chip_ms = record->meter.unbilled_cost_micros = 0;
 
     /* A job that reports nothing may well save its work, so nothing is assumed lost. */

@@ -46,6 +46,7 @@ void attempt_claim(struct step *step, struct job *job)
     resume_take_request(job);
     record->stage = STAGE_CLAIMED;
     job->untried_attempt = ++record->attempt;
+    job->has_just_joined = false;
     record->since_ms = step->now_ms;
     record->workers = count.all;
     record->companions = count.companions;
@@ -156,10 +157,27 @@ void attempt_note_first_step(struct step *step, struct job *job)
         edit_entry(step, record)->first_step_ms = record->progress.first_step_ms;
 }
 
+/* The first worker that has not become ready, else the first. */
+static const char *first_worker(const struct job *job)
+{
+    const struct pod *first = NULL;
+    VEC_EACH(struct worker, worker, &job->entry.owned->workers) {
+        const struct pod *pod = worker->pod;
+        if (worker->entry.member.attempt != job->record->attempt || !pod->wants_chips || !pod->node)
+            continue;
+        int order = first ? COMPARE(pod->ready, first->ready) : -1;
+        if ((order ? order : str_order(pod->object.name, first->object.name)) < 0)
+            first = pod;
+    }
+    return first ? first->object.name : NULL;
+}
+
 void attempt_end(struct step *step, struct job *job, struct ending ending)
 {
     struct record *record = record_edit(job);
     ending.since_ms = record->stage == STAGE_ENDING ? record->ending.since_ms : step->now_ms;
+    if (record->stage != STAGE_ENDING && cause_is_own(ending.cause) && !ending.pod)
+        ending.pod = first_worker(job);
     record->ending = ending;
     record->stage = STAGE_ENDING;
     bool comes_back = ending.cause != CAUSE_SUSPENDED && ending.cause != CAUSE_RUN_TIME_EXCEEDED &&
@@ -269,6 +287,7 @@ void attempt_revive(struct step *step, struct job *job)
     attempt_release(step, job, PHASE_QUEUED);
     condition_remove(step->scratch, &record->conditions, FAILED);
     record->budget_spent = record->admitted_ms = record->streak = 0;
+    job->has_just_joined = true;
 }
 
 void attempt_reserve(struct ledger *ledger, struct job *job, struct reservation reservation,

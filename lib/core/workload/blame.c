@@ -104,7 +104,8 @@ static struct ending crash(struct fleet *fleet, const struct job *job, const str
     struct ending ending = {.cause = CAUSE_CRASHED,
                             .failed_ms = pod->finished_ms,
                             .tries = failure_rules_tries(DRIVER_JOB(job), pod, failure),
-                            .slice = unit ? unit->name : NULL};
+                            .slice = unit ? unit->name : NULL,
+                            .pod = pod->object.name};
     if (pod->overuse) {
         ending.message = step_printf(fleet->step, "%s was evicted for its own use: %s",
                                      blame_pod_text(fleet->step, pod), pod->overuse);

@@ -3,6 +3,7 @@
 #include "core/cache/groups.h"
 #include "core/drivers/placeholder_pods.h"
 #include "core/types/names.h"
+#include "core/workload/accounting.h"
 #include "core/workload/formation.h"
 #include "core/workload/intake.h"
 #include "core/workload/launch.h"
@@ -134,7 +135,8 @@ void converge_job(struct workloads *workloads, struct job *job)
         write_status(workloads->outbox, job);
     else if (record->stage == STAGE_CLAIMED && !job->driver->start && may_launch(workloads, job))
         launch(workloads, job);
-    else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)))
+    else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)) &&
+             accounting_is_stored(workloads, job))
         clean_up(workloads->fleet, job);
     if (record->stage == STAGE_CLAIMED && !job->draft.record)
         formation_converge(workloads->drivers, job);

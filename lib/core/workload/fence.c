@@ -155,6 +155,9 @@ void fence_job(struct drivers *drivers, struct job *job)
         return;
     }
 
+    if (!due_or_requeue(drivers->step, job->keep_pods_until_ms))
+        return;
+
     struct vec to_stop = {0};
     bool evidence_is_safe = true;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers) {

@@ -112,7 +112,10 @@ struct job {
     int64_t without_pods_since_ms, move_due_since_ms, resize_due_since_ms;
     int64_t explained_ms; /* when its message was last worked out */
     uint64_t explained_changes;
-    bool is_starting; /* see pace.h */
+    int64_t usage_stored_ms;    /* the usage history has its periods up to here */
+    int64_t keep_pods_until_ms; /* while a log is being read */
+    bool has_just_joined;       /* its queue, and has yet to be held against that one's cap on waiting jobs */
+    bool is_starting;           /* see pace.h */
 
     /* Each visit. */
     const struct namespace *namespace;
@@ -145,6 +148,7 @@ struct workloads {
     uint64_t shapes_revision;            /* the fleet's, when they were last told */
     uint64_t verifications;
     struct map intake;     /* the entries that intake.c has yet to settle */
+    bool is_usage_refused; /* the usage history cannot be written, so nothing waits for it */
     bool has_kueue_queues; /* some gang names one */
     uint64_t passed[256];  /* the likenesses of some jobs that have passed their dry runs */
     int64_t turn_ms;       /* when the next postponed one may start: a token bucket */

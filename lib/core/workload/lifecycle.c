@@ -13,6 +13,7 @@
 #include "core/workload/occupancy.h"
 #include "core/workload/pod_summary.h"
 #include "core/workload/progress.h"
+#include "core/workload/queue_limits.h"
 #include "core/workload/record.h"
 #include "core/workload/restart.h"
 #include "core/workload/resume.h"
@@ -56,15 +57,17 @@ static struct ending outside_reason_to_stop(struct workloads *workloads, struct 
     if (job->request.suspend)
         return because(CAUSE_SUSPENDED, "spec.suspend is true");
     if (job->request.max_run_ms && due_or_requeue(fleet->step, record->since_ms + job_time_left_ms(job)))
-        return because(CAUSE_RUN_TIME_EXCEEDED, "it has used up spec.maxRunSeconds");
+        return because(CAUSE_RUN_TIME_EXCEEDED, step_printf(fleet->step, "it has used up %s",
+                                                            queue_limits_describe(fleet->step, job)));
     if (job->evictor)
         return (struct ending){.cause = CAUSE_PREEMPTED,
                                .message = describe_preemption(fleet->step, job),
                                .shrinks = job->evictor_leaves > 0};
     if (restart_queue_drains(job))
         return because(CAUSE_PREEMPTED,
-                       step_printf(fleet->step, "queue %s is being drained: its stopPolicy is HoldAndDrain",
-                                   record->queue));
+                       step_printf(fleet->step, "queue %s is being drained: its stopPolicy is HoldAndDrain%s",
+                                   record->queue,
+                                   hold_text(fleet->step->scratch, &job->queue->spec->stop_terms)));
     if (job->overlapped)
         return because(CAUSE_UNPLACED, "another job has the better claim to one of its slices");
     if (resume_is_requested(job))
@@ -364,8 +367,9 @@ static const char *describe_early_end(struct step *step, const struct job *job)
                 : ended;
 }
 
-static void watch_idle(struct step *step, struct job *job)
+static void watch_idle(struct workloads *workloads, struct job *job)
 {
+    struct step *step = workloads->step;
     struct record *record = record_edit(job);
     const struct tpu_job *spec = job->spec;
     if (record->phase == PHASE_SUCCEEDED || job_is_departing(job))
@@ -396,10 +400,12 @@ static void watch_idle(struct step *step, struct job *job)
     if (phase != record->phase)
         attempt_release(step, job, phase);
 
+    const char *refusal = queue_limits_refusal(workloads, job);
     if (!job_time_left_ms(job))
         attempt_finish(step, job, "RunTimeExceeded",
-                       step_printf(step, "it has used up spec.maxRunSeconds (%s)",
-                                   duration_text(spec->max_run_ms).text));
+                       step_printf(step, "it has used up %s", queue_limits_describe(step, job)));
+    else if (refusal)
+        attempt_finish(step, job, "QueueFull", refusal);
     else if (spec->queue_timeout_ms && !job->request.suspend && !record->history.len &&
              due_or_requeue(step, record->since_ms + spec->queue_timeout_ms))
         attempt_finish(step, job, "QueueTimeout",
@@ -466,7 +472,8 @@ void lifecycle_advance(struct workloads *workloads, struct job *job)
     if (record->stage == STAGE_HOLDING)
         restart_review_holdings(workloads->fleet, job);
     if (record->stage == STAGE_IDLE)
-        watch_idle(workloads->step, job);
+        watch_idle(workloads, job);
+    move_announce(workloads->fleet, job);
     resume_review_checkpoint(workloads->step, job);
     log_jobs_review(workloads, job);
 }

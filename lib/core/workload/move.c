@@ -20,8 +20,9 @@ static struct move find_move(struct fleet *fleet, const struct job *job)
     LIST_EACH(struct holding, holding, job->record->slices) {
         const struct unit *unit = fleet_unit(fleet, holding->name);
         if (!move.reason && health_hold(unit) == STOP_HOLD_AND_DRAIN)
-            move.reason = step_printf(fleet->step, "slice %s is being drained: its spec.hold is HoldAndDrain",
-                                      unit->name);
+            move.reason =
+                step_printf(fleet->step, "slice %s is being drained: its spec.hold is HoldAndDrain%s",
+                            unit->name, unit->parent->summary.hold_text);
         if (!health_is_ending(fleet->step, unit, job->request.grace_ms))
             continue;
         move.latest_ms = MIN(move.latest_ms, unit->summary.ends_ms - job->request.grace_ms);
@@ -92,4 +93,24 @@ const char *move_reason(struct workloads *workloads, struct job *job)
     record_set_condition(step, job, RUNNING, true, POSTPONED,
                          step_printf(step, "%s; it waits for %s", move.reason, awaited));
     return NULL;
+}
+
+void move_announce(struct fleet *fleet, struct job *job)
+{
+    const struct unit *first = NULL;
+    LIST_EACH(struct holding, holding, job->record->slices) {
+        const struct unit *unit = fleet_unit(fleet, holding->name);
+        if (unit->summary.ends_ms && (!first || unit->summary.ends_ms < first->summary.ends_ms))
+            first = unit;
+    }
+    if (!first || !record_is_live(job->record)) {
+        condition_remove(fleet->step->scratch, &record_edit(job)->conditions, MAINTENANCE_SCHEDULED);
+        return;
+    }
+    int64_t lead_ms = fleet->step->options.maintenance_lead_ms + job->request.grace_ms;
+    record_set_condition(fleet->step, job, MAINTENANCE_SCHEDULED, true, "MoveScheduled",
+                         step_printf(fleet->step,
+                                     "slice %s %s at %s; if the job still runs, it is moved %s before",
+                                     first->parent->name, first->summary.ends_how,
+                                     time_text(first->summary.ends_ms).text, duration_text(lead_ms).text));
 }

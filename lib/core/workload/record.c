@@ -124,7 +124,8 @@ void record_finish(struct workloads *workloads, struct job *job)
     observe_generation(workloads->step, job);
     /* Only a newer version stops a write of unknown outcome from landing later. */
     bool must_overtake = job->sent.len && !job->draft.record;
-    if (!must_overtake && layout_equal(&record_layout, job->record, record_latest(job)))
+    bool must_account = accounting_review(workloads, job);
+    if (!must_overtake && !must_account && layout_equal(&record_layout, job->record, record_latest(job)))
         return;
     accounting_advance(workloads, job);
     struct saved_record draft = save(job->record);
@@ -196,6 +197,7 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
         static const struct record before_first_visit;
         job->record = &before_first_visit;
         job->age.tie_breaker = str_hash(0, spec->object.uid);
+        job->has_just_joined = spec->status.phase == PHASE_NONE;
         if (spec->status.phase == PHASE_NONE)
             str_set(&job->first_version, spec->object.version);
         return false;

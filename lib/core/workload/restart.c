@@ -36,7 +36,7 @@ bool restart_is_last(const struct tpu_job *spec, const struct record *record)
 
 bool restart_queue_drains(const struct job *job)
 {
-    return job->queue && job->queue->spec->stop_policy == STOP_HOLD_AND_DRAIN;
+    return job->queue && job->queue->stop_policy == STOP_HOLD_AND_DRAIN;
 }
 
 static void settle_suspect(struct fleet *fleet, struct job *job)

@@ -83,7 +83,7 @@ static void publish(struct world *world, struct worker *worker)
     pod->finished_ms = whole_seconds(worker->exited_ms);
     if (worker->exit_code)
         APPEND(world, struct failure, pod->failures) =
-            (struct failure){"train", "it failed", worker->exit_code, pod->finished_ms};
+            (struct failure){"train", "it failed", worker->exit_code, .finished_ms = pod->finished_ms};
     server_commit(world, worker->pod, pod);
 }
 

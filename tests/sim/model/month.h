@@ -3,7 +3,6 @@
 
 #include "manifests.h"
 
-#define DAY_MS (24 * HOUR_MS)
 #define MONTH_MS (30 * DAY_MS)
 
 struct submission {

@@ -1,0 +1,25 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tpuusages.slicegate.dev
+spec:
+  group: slicegate.dev
+  scope: Namespaced
+  names:
+    kind: TpuUsage
+    plural: tpuusages
+    singular: tpuusage
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: >-
+          A copy of the TpuClusterUsage of the same name, for those who may read only this namespace.
+        properties:
+          format: {type: integer, description: The version of the format of its rows.}
+          start: {type: string, format: date-time, description: The time that its rows count from.}
+          texts: {type: array, items: {type: string}, description: 'The queues, flavors, users and labels that rows name by number.'}
+          rows: {type: array, items: {type: string}, description: 'One for each period of a job, or for older ones each day.'}
