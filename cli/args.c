@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "times.h"
 #include "ui/words.h"
 #include "util/str.h"
-#include "util/timefmt.h"
 
 const struct flag *const common_flags =
     FLAGS({"namespace", 'n', "NAMESPACE", "The namespace (default: the context's)"},
@@ -54,7 +54,7 @@ static const char *check_value(struct arena *arena, const struct flag *flag, con
     if (str_eq(flag->value, "N") && (str_to_int(value, &number) < 0 || number < 0 || number > INT32_MAX))
         return arena_printf(arena, "%s takes a whole number from 0 to %d, not \"%s\"", name, INT32_MAX,
                             value);
-    if (str_eq(flag->value, "TIME") && (duration_parse(value, &number) < 0 || number <= 0))
+    if (str_eq(flag->value, "TIME") && (times_read_duration(value, &number) < 0 || number <= 0))
         return arena_printf(arena, "%s takes a duration such as 90s, 5m or 1h30m, not \"%s\"", name, value);
     return check_choice(arena, name, value, str_or(flag->value, "true|false"));
 }
@@ -140,10 +140,11 @@ static const char *read_command(struct parser *parser, const struct command *con
 static const char *read_operand(struct parser *parser, const char *word)
 {
     struct args *args = parser->args;
-    if (!*word || args->operand || !args->command->operand)
+    if (!*word || !args->command->operand || (args->operand && !str_contains(args->command->operand, "...")))
         return arena_printf(parser->arena, "unexpected argument \"%s\"%s", word,
                             args->command->takes_program ? "; put the workers' command after \"--\"" : "");
-    args->operand = word;
+    args->operand = str_or(args->operand, word);
+    words_add(parser->arena, &args->operands, word);
     return check_choice(parser->arena, args->command->name, word, args->command->operand);
 }
 
@@ -205,7 +206,7 @@ int64_t args_duration_ms(const struct args *args, const char *name, int64_t fall
 {
     const char *text = args_text(args, name);
     int64_t duration_ms = 0;
-    return text && duration_parse(text, &duration_ms) == 0 ? duration_ms : fallback_ms;
+    return text && times_read_duration(text, &duration_ms) == 0 ? duration_ms : fallback_ms;
 }
 
 text_list args_all(struct arena *arena, const struct args *args, const char *name)

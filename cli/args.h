@@ -21,8 +21,9 @@ struct cli;
 
 struct command {
     const char *name;
-    const char *operand; /* NULL for none; in brackets if it is optional */
-    bool takes_program;  /* after "--" */
+    const char
+        *operand;       /* NULL for none; in brackets if it is optional, with "..." if there may be several */
+    bool takes_program; /* after "--" */
     const char *summary, *details;
     const char *const *examples; /* lines, with a "# comment" before each example; ends with NULL */
     const struct flag *flags;    /* ends with a zeroed one; may be NULL */
@@ -38,8 +39,8 @@ extern const struct flag *const common_flags;
 
 struct args {
     const struct command *command; /* NULL if none was named */
-    const char *operand;
-    text_list program;
+    const char *operand;           /* the first */
+    text_list operands, program;
     struct vec settings;
     const struct flag *unfinished; /* the last word was this flag, and lacks its value */
 };

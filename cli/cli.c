@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/file.h"
 #include "util/yaml.h"
@@ -52,6 +53,22 @@ void cli_note(struct cli *cli, const char *format, ...)
     va_end(args);
 }
 
+void cli_print_line(struct cli *cli, const char *text)
+{
+    struct page page = page_for(cli->arena, stdout);
+    page_line(&page, "%s", text);
+    page_print(&page, stdout);
+}
+
+bool cli_confirm(struct cli *cli, const char *question)
+{
+    if (args_on(&cli->args, "yes") || !isatty(STDIN_FILENO))
+        return true;
+    cli_note(cli, "%s [y/N]", question);
+    char answer[8] = "";
+    return fgets(answer, sizeof answer, stdin) && (str_eq(answer, "y\n") || str_eq(answer, "yes\n"));
+}
+
 const char *cli_format(const struct cli *cli)
 {
     return args_text(&cli->args, "output");
@@ -83,6 +100,10 @@ static void print_json(const char *text)
 
 int cli_print_data(const struct cli *cli, cJSON *data)
 {
+    if (cli->gathered) {
+        json_push(cli->gathered, data);
+        return EXIT_OK;
+    }
     if (str_eq(cli_format(cli), "json")) {
         char *text = json_print(data);
         print_json(text);

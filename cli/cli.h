@@ -14,6 +14,7 @@ struct cli {
     struct args args;
     struct vec trees;
     struct cluster *cluster; /* connected at the first request */
+    cJSON *gathered;         /* unless NULL, cli_print_data() adds to this array instead */
 };
 
 #define textf(cli, ...) arena_printf((cli)->arena, __VA_ARGS__)
@@ -25,6 +26,12 @@ cJSON *cli_keep(struct cli *cli, cJSON *tree);
 int cli_fail(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 int cli_misuse(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
 void cli_note(struct cli *cli, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* One line on standard output. */
+void cli_print_line(struct cli *cli, const char *text);
+
+/* Asks, if there is a terminal and no --yes. */
+bool cli_confirm(struct cli *cli, const char *question);
 
 /* The value of --output, or NULL for people. */
 const char *cli_format(const struct cli *cli);

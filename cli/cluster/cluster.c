@@ -5,7 +5,13 @@
 #include "api/version.h"
 #include "util/timefmt.h"
 
-enum { PAGE_SIZE = 500, MOST_REQUESTS = 16, MOST_TRIES = 5, TOO_MANY_REQUESTS = 429 };
+enum {
+    PAGE_SIZE = 500,
+    LARGE_OBJECTS_PER_PAGE = 50,
+    MOST_REQUESTS = 16,
+    MOST_TRIES = 5,
+    TOO_MANY_REQUESTS = 429
+};
 #define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 struct cluster {
@@ -168,13 +174,19 @@ static void add_parameter(struct buf *path, const char *name, const char *value)
     kube_escape(path, value);
 }
 
+static const struct api_kind *api_of(struct query query)
+{
+    return query.api ? query.api : &api_kinds[query.kind];
+}
+
 struct reply cluster_list(struct cli *cli, struct query query, cluster_item_fn *take, void *user)
 {
     const char *next_page = NULL;
     struct reply reply;
     do {
         struct buf path = {0};
-        buf_printf(&path, "%s?limit=%d", api_path(cli->arena, query.kind, query.namespace, NULL), PAGE_SIZE);
+        buf_printf(&path, "%s?limit=%d", api_path_of(cli->arena, api_of(query), query.namespace, NULL),
+                   query.api ? LARGE_OBJECTS_PER_PAGE : PAGE_SIZE);
         add_parameter(&path, "labelSelector", query.labels);
         add_parameter(&path, "fieldSelector", query.fields);
         add_parameter(&path, "continue", next_page);
@@ -215,7 +227,7 @@ text_list cluster_names(struct cli *cli, struct query query)
 
 const char *cluster_explain(struct cli *cli, struct query query, struct reply reply)
 {
-    const struct api_kind *api = &api_kinds[query.kind];
+    const struct api_kind *api = api_of(query);
     const char *where = query.namespace   ? textf(cli, " in namespace %s", query.namespace)
                         : api->namespaced ? " in all namespaces"
                                           : "";

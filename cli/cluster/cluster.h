@@ -45,6 +45,7 @@ struct query {
     const char *namespace;       /* NULL: all */
     const char *labels, *fields; /* selectors */
     bool metadata_only;
+    const struct api_kind *api; /* in place of `kind`, for one that the core does not know */
 };
 
 /* Lists page by page. Each item is borrowed for the call, and has no managedFields. */

@@ -105,6 +105,13 @@ int store_require(struct cli *cli, struct store *store, struct query query, bool
     return reply_is_ok(reply) ? EXIT_OK : cluster_fail(cli, query, reply);
 }
 
+void store_seed(struct store *store, struct query query, const cJSON *json)
+{
+    struct shelf *shelf = &store->shelves[query.kind];
+    *shelf = (struct shelf){query, .loaded = true, .keeps_json = true};
+    on_item(shelf, json);
+}
+
 void store_freeze(struct cli *cli, struct store *store, enum kind kind)
 {
     struct shelf *shelf = &store->shelves[kind];

@@ -36,6 +36,9 @@ struct reply store_load(struct cli *cli, struct store *store, struct query query
 /* The same, but prints a failure. Returns an exit status. */
 int store_require(struct cli *cli, struct store *store, struct query query, bool keep_json);
 
+/* As if the query had found just this object. */
+void store_seed(struct store *store, struct query query, const cJSON *json);
+
 /* Lists a kind afresh, and stops following it. */
 void store_freeze(struct cli *cli, struct store *store, enum kind kind);
 

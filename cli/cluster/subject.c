@@ -41,8 +41,9 @@ static const char *gang_named(struct cli *cli, const char *prefix, const char *n
     return NULL;
 }
 
-static int find(struct cli *cli, const char *written, struct subject *subject)
+int subject_find(struct subject *subject, const char *written)
 {
+    struct cli *cli = subject->cli;
     static const char *const kinds[] = {"tsj", "tpuslicejob", "tpuslicejobs", "tpuslicejob.slicegate.dev"};
     const char *slash = strchr(written, '/'), *name = slash ? slash + 1 : written;
     const char *prefix = slash ? str_or(textf(cli, "%.*s", (int)(slash - written), written), NULL) : NULL;
@@ -76,10 +77,24 @@ static int find(struct cli *cli, const char *written, struct subject *subject)
     return EXIT_OK;
 }
 
+int subject_adopt(struct subject *subject, const cJSON *job)
+{
+    struct cli *cli = subject->cli;
+    subject->namespace = arena_strdup(cli->arena, json_text_at(job, "metadata.namespace"));
+    subject->name = arena_strdup(cli->arena, json_text_at(job, "metadata.name"));
+    subject->uid = arena_strdup(cli->arena, json_text_at(job, "metadata.uid"));
+    store_seed(&subject->store,
+               (struct query){.kind = KIND_JOB,
+                              .namespace = subject->namespace,
+                              .fields = textf(cli, "metadata.name=%s", subject->name)},
+               job);
+    return subject_job(subject) ? EXIT_OK : cli_fail(cli, "job %s cannot be read", subject->name);
+}
+
 int subject_run(struct cli *cli, const char *written, int (*act)(struct subject *subject))
 {
     struct subject subject = {.cli = cli};
-    int status = find(cli, written, &subject);
+    int status = subject_find(&subject, written);
     if (status == EXIT_OK)
         status = act(&subject);
     store_fini(&subject.store);
@@ -120,34 +135,55 @@ void subject_show_progress(const struct subject *subject, struct spinner *spinne
 
 struct waiting {
     struct subject *subject;
-    struct goal goal;
-    int64_t generation, deadline_ms;
     struct spinner spinner;
 };
 
 static int await_change(void *user)
 {
     struct waiting *waiting = user;
-    struct cli *cli = waiting->subject->cli;
-    const struct tpu_job *job = subject_job(waiting->subject);
-    bool seen = job && job->status.generation >= waiting->generation;
-    const struct goal *goal = &waiting->goal;
+    const struct subject *subject = waiting->subject;
+    struct cli *cli = subject->cli;
+    const struct tpu_job *job = subject_job(subject);
+    const struct goal *goal = &subject->goal;
+    bool seen = job && job->status.generation >= subject->generation && !goal->is_gone;
     bool reached = seen && job->status.phase == goal->phase && job->status.attempt >= goal->attempt &&
                    (goal->phase != PHASE_RUNNING || job->status.stage == STAGE_STARTED) &&
                    (!goal->slices || record_granted(&job->status) == goal->slices);
     bool finished = seen && job_is_finished(job);
-    if (job && !reached && !finished && clock_now_ms() < waiting->deadline_ms) {
-        subject_show_progress(waiting->subject, &waiting->spinner);
+    if (job && !reached && !finished && clock_now_ms() < subject->deadline_ms) {
+        subject_show_progress(subject, &waiting->spinner);
         return FOLLOW_ON;
     }
     spinner_hide(&waiting->spinner);
+    const char *which = subject->waits_later ? textf(cli, "%s: ", subject->name) : "";
     if (!job)
-        return cli_fail(cli, "the job was deleted");
+        return goal->is_gone ? EXIT_OK : cli_fail(cli, "%sthe job was deleted", which);
     if (reached || (finished && job->status.phase == PHASE_SUCCEEDED)) {
-        cli_note(cli, "%s", job_headline(cli->arena, job));
+        cli_note(cli, "%s%s", which, job_headline(cli->arena, job));
         return EXIT_OK;
     }
-    return cli_fail(cli, "%s%s", finished ? "" : "timed out; ", job_headline(cli->arena, job));
+    return cli_fail(cli, "%s%s%s", which, finished ? "" : "timed out; ", job_headline(cli->arena, job));
+}
+
+int subject_await(struct subject *subject)
+{
+    if (!subject->deadline_ms)
+        return EXIT_OK;
+    if (subject->waits_later)
+        store_freeze(subject->cli, &subject->store, KIND_JOB);
+    struct waiting waiting = {.subject = subject};
+    int status = store_follow(subject->cli, &subject->store, false, await_change, &waiting);
+    spinner_hide(&waiting.spinner);
+    return status;
+}
+
+int subject_expect(struct subject *subject, struct goal goal)
+{
+    const struct args *args = &subject->cli->args;
+    int64_t timeout_ms = args_duration_ms(args, "timeout", 0);
+    subject->goal = goal;
+    subject->deadline_ms = timeout_ms ? clock_now_ms() + timeout_ms : args_on(args, "wait") ? INT64_MAX : 0;
+    return !subject->waits_later && subject_await(subject) ? EXIT_FAILED : EXIT_OK;
 }
 
 int subject_change(struct subject *subject, cJSON *spec, const char *done, struct goal goal)
@@ -160,16 +196,7 @@ int subject_change(struct subject *subject, cJSON *spec, const char *done, struc
     if (!reply_is_ok(reply))
         return cli_fail(cli, "%s", reply.message);
     job_print_result(cli, reply.body, done);
-
-    int64_t timeout_ms = args_duration_ms(&cli->args, "timeout", 0);
-    if (!timeout_ms && !args_on(&cli->args, "wait"))
-        return EXIT_OK;
-    struct waiting waiting = {.subject = subject,
-                              .goal = goal,
-                              .generation = json_read_int(&(struct json_reader){.arena = cli->arena},
-                                                          reply.body, "metadata.generation", 0),
-                              .deadline_ms = timeout_ms ? clock_now_ms() + timeout_ms : INT64_MAX};
-    int status = store_follow(cli, &subject->store, false, await_change, &waiting);
-    spinner_hide(&waiting.spinner);
-    return status == FOLLOW_INTERRUPTED ? EXIT_FAILED : status;
+    subject->generation =
+        json_read_int(&(struct json_reader){.arena = cli->arena}, reply.body, "metadata.generation", 0);
+    return subject_expect(subject, goal);
 }

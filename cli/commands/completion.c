@@ -70,7 +70,7 @@ static text_list values_of(struct cli *cli, const char *value)
     static const struct {
         const char *value;
         enum kind kind;
-    } named[] = {{"JOB", KIND_JOB},       {"[JOB]", KIND_JOB},           {"QUEUE", KIND_QUEUE},
+    } named[] = {{"[JOB...]", KIND_JOB},  {"[SLICE...]", KIND_SLICE},    {"QUEUE", KIND_QUEUE},
                  {"FLAVOR", KIND_FLAVOR}, {"NAMESPACE", KIND_NAMESPACE}, {"CLASS", KIND_PRIORITY_CLASS}};
     for (size_t i = 0; i < ARRAY_LEN(named); i++) {
         if (!str_eq(value, named[i].value))
@@ -82,6 +82,8 @@ static text_list values_of(struct cli *cli, const char *value)
     }
     if (str_contains(value, "ACCELERATOR"))
         return shapes_names(cli->arena);
+    if (str_eq(value, "WHAT"))
+        return args_choices(cli->arena, "queue|namespace|job|flavor|user|day|label=");
     if (str_eq(value, "TOPOLOGY"))
         return topologies(cli);
     return args_choices(cli->arena,
@@ -99,7 +101,10 @@ static int offer_for(struct cli *cli, const char *typed)
         for (const struct command *const *command = commands; *command; command++)
             offer(typed, (*command)->name, (*command)->summary);
     } else {
-        text_list values = values_of(cli, value || args->operand ? value : args->command->operand);
+        text_list values =
+            values_of(cli, value || (args->operand && !str_contains(args->command->operand, "..."))
+                               ? value
+                               : args->command->operand);
         LIST_EACH(const char *, word, values)
             offer(typed, *word, NULL);
     }

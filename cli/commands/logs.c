@@ -2,9 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cluster/kept_log.h"
 #include "cluster/log_stream.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "core/types/keys.h"
+#include "core/types/record.h"
 #include "util/clock.h"
 #include "views/job.h"
 #include "views/members.h"
@@ -287,35 +290,84 @@ int logs_follow_to_end(struct subject *subject)
     return status == EXIT_OK && subject_job(subject)->status.phase == PHASE_SUCCEEDED ? EXIT_OK : EXIT_FAILED;
 }
 
+static const char *last_lines(const char *text, int64_t count)
+{
+    const char *end = text + strlen(text), *start = end;
+    for (; start > text && count; start--)
+        if (start < end && start[-1] == '\n' && !--count)
+            break;
+    return start;
+}
+
+static int print_kept(struct subject *subject, int64_t attempt)
+{
+    struct cli *cli = subject->cli;
+    const char *problem = NULL;
+    const cJSON *kept = kept_log_find(subject, attempt, &problem);
+    if (!kept)
+        return cli_fail(cli, "%s", problem);
+    const char *text =
+        last_lines(str_or(json_text_at(kept, "text"), ""), args_number(&cli->args, "tail", UNSET));
+    cli_note(cli, DIM "Attempt %.0f, pod %s on host %s:", cJSON_GetNumberValue(json_get(kept, "attempt")),
+             str_or(json_text_at(kept, "pod"), ""), str_or(json_text_at(kept, "host"), ""));
+    printf("%s%s", text, !*text || str_ends(text, "\n") ? "" : "\n");
+    if (!str_eq(json_text_at(kept, "source"), "Log"))
+        cli_note(cli, DIM "That is its termination message. More is kept where the controller can read logs "
+                          "(--read-logs).");
+    return EXIT_OK;
+}
+
 static int show(struct subject *subject)
 {
+    const struct record *status = &subject_job(subject)->status;
+    int64_t attempt = args_number(&subject->cli->args, "attempt", 0);
+    if (subject->waits_later) /* it is one of several */
+        cli_print_line(subject->cli,
+                       textf(subject->cli, BOLD "==> %s/%s <==", subject->namespace, subject->name));
+    bool is_present =
+        attempt == status->attempt && (record_is_live(status) || status->phase == PHASE_SUCCEEDED);
+    if (args_on(&subject->cli->args, "previous") || (attempt && !is_present))
+        return print_kept(subject, attempt);
     if (store_require(subject->cli, &subject->store, subject_pods(subject), true))
         return EXIT_FAILED;
     if (!args_on(&subject->cli->args, "follow"))
         return print_once(subject);
-    int status = follow(subject);
-    return status == FOLLOW_INTERRUPTED ? EXIT_OK : status;
+    int result = follow(subject);
+    return result == FOLLOW_INTERRUPTED ? EXIT_OK : result;
 }
 
 static int run(struct cli *cli)
 {
     if (args_on(&cli->args, "all") && args_text(&cli->args, "worker"))
         return cli_misuse(cli, "--all and --worker rule each other out");
-    return subject_run(cli, cli->args.operand, show);
+    const struct args *args = &cli->args;
+    if (!args_number(args, "attempt", 1))
+        return cli_misuse(cli, "--attempt counts from 1, as in --attempt 2");
+    if ((args_on(args, "previous") || args_text(args, "attempt")) &&
+        (args_on(args, "follow") || args_on(args, "all") || args_text(args, "worker") ||
+         args_text(args, "container")))
+        return cli_misuse(cli, "--previous and --attempt show the one log that was kept; leave out --follow, "
+                               "--all, --worker and --container");
+    if (args_on(args, "follow") && (args->operands.len > 1 || selection_has_flags(cli)))
+        return cli_misuse(cli, "--follow needs one job, by its name");
+    return selection_run(cli, (struct action){.act = show});
 }
 
 const struct command logs_command = {
     .name = "logs",
-    .operand = "JOB",
+    .operand = "[JOB...]",
     .summary = "Print a worker's log, and follow it across restarts",
     .details = "It is that of worker 0 of slice 0 or, once a job has failed, of the first pod that failed.",
     .examples = EXAMPLES("# Until the job ends, through every attempt", "kubectl tpu logs llama -f",
                          "# Worker 3 of slice 1", "kubectl tpu logs llama --worker 1/3",
-                         "# The last line of every worker", "kubectl tpu logs llama --all --tail 1"),
+                         "# The last line of every worker", "kubectl tpu logs llama --all --tail 1",
+                         "# Why it crashed last night", "kubectl tpu logs llama --previous"),
     .flags = FLAGS({"follow", 'f', NULL, "Go on until the job ends"},
                    {"worker", 0, "S/W", "Worker W of slice S, or a companion as NAME or NAME/INDEX"},
                    {"all", 0, NULL, "Every pod, with its name before each line"},
                    {"container", 'c', "NAME", "The container (default: the one that has the chips)"},
-                   {"tail", 0, "N", "Start with the last N lines"}),
+                   {"tail", 0, "N", "Start with the last N lines"},
+                   {"previous", 'p', NULL, "The end of the log of the worker that failed last"},
+                   {"attempt", 0, "N", "Likewise, of that attempt"}, SELECTION_FLAGS),
     .run = run,
 };

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "api/decode.h"
-#include "cluster/subject.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "core/types/shape.h"
 #include "views/job.h"
@@ -48,19 +48,19 @@ static int run(struct cli *cli)
     int64_t slices = args_number(&cli->args, "slices", 0);
     if (slices < 1 || slices > MOST_SLICES)
         return cli_misuse(cli, "--slices needs a count from 1 to %d, as in --slices 4", MOST_SLICES);
-    return subject_run(cli, cli->args.operand, resize);
+    return selection_run(cli, (struct action){resize, .suits = selection_is_unfinished});
 }
 
 const struct command resize_command = {
     .name = "resize",
-    .operand = "JOB",
+    .operand = "[JOB...]",
     .summary = "Change how many slices a job runs on",
     .details =
         "A running job goes on until the new slices are free and it has committed a checkpoint, and then "
         "restarts. That spends none of its restarts.",
     .examples = EXAMPLES("# Return once it runs on four", "kubectl tpu resize llama --slices 4 --wait"),
     .flags = FLAGS({"slices", 0, "N", "The new count; for an elastic job, the most"},
-                   WAIT_FLAGS("it runs on that many")),
+                   WAIT_FLAGS("it runs on that many"), SELECTION_FLAGS),
     .formats = "json|yaml",
     .run = run,
 };

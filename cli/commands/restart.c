@@ -1,4 +1,4 @@
-#include "cluster/subject.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "util/clock.h"
 #include "util/str.h"
@@ -66,23 +66,29 @@ static int restart(struct subject *subject)
         (struct goal){PHASE_RUNNING, .attempt = status->attempt + (status->stage != STAGE_CLAIMED)});
 }
 
+static bool has_not_succeeded(const struct tpu_job *job)
+{
+    return job->status.phase != PHASE_SUCCEEDED;
+}
+
 static int run(struct cli *cli)
 {
-    return subject_run(cli, cli->args.operand, restart);
+    return selection_run(cli, (struct action){restart, .suits = has_not_succeeded});
 }
 
 const struct command restart_command = {
     .name = "restart",
-    .operand = "JOB",
+    .operand = "[JOB...]",
     .summary = "Restart a job on its slices, or queue a failed one again",
     .details =
         "The new attempt takes the job's present template. A failed job gets a fresh budget of restarts.",
-    .examples = EXAMPLES("# Roll out a new image", "kubectl edit tsj llama",
-                         "kubectl tpu restart llama --wait", "# Go back to an earlier checkpoint",
-                         "kubectl tpu restart llama --from gs://bucket/llama/1200"),
+    .examples = EXAMPLES(
+        "# Roll out a new image", "kubectl edit tsj llama", "kubectl tpu restart llama --wait",
+        "# Go back to an earlier checkpoint", "kubectl tpu restart llama --from gs://bucket/llama/1200",
+        "# Run the failed jobs of a sweep again", "kubectl tpu restart --sweep tune --failed"),
     .flags = FLAGS({"from", 0, "CHECKPOINT",
                     "Resume from this path, or name in the job's directory; none starts afresh"},
-                   WAIT_FLAGS("the new attempt runs")),
+                   WAIT_FLAGS("the new attempt runs"), SELECTION_FLAGS),
     .formats = "json|yaml",
     .run = run,
 };

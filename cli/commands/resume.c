@@ -1,4 +1,4 @@
-#include "cluster/subject.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "views/job.h"
 
@@ -21,16 +21,16 @@ static int resume(struct subject *subject)
 
 static int run(struct cli *cli)
 {
-    return subject_run(cli, cli->args.operand, resume);
+    return selection_run(cli, (struct action){resume, .suits = selection_is_unfinished});
 }
 
 const struct command resume_command = {
     .name = "resume",
-    .operand = "JOB",
+    .operand = "[JOB...]",
     .summary = "Queue a suspended job again",
     .details = "Its next attempt is told the last checkpoint that was reported.",
     .examples = EXAMPLES("# Show why it waits, until it runs", "kubectl tpu resume llama --wait"),
-    .flags = FLAGS(WAIT_FLAGS("it runs")),
+    .flags = FLAGS(WAIT_FLAGS("it runs"), SELECTION_FLAGS),
     .formats = "json|yaml",
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cluster/owner.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "core/types/record.h"
 #include "util/clock.h"
@@ -124,10 +125,17 @@ static void draw_facts(struct cli *cli, struct page *page, const struct tpu_job 
                        textf(cli, "%s ago", words_duration(cli->arena, now_ms - status->progress.step_ms))));
     draw_fact(page, "Checkpoint", checkpoint_text(cli, job, now_ms));
     LIST_EACH(struct condition, condition, status->conditions)
-        if (str_eq(condition->type, CHECKPOINT_SUSPECT) || str_eq(condition->type, READING_LOGS))
+        if (str_eq(condition->type, MAINTENANCE_SCHEDULED))
+            draw_fact(page, "Maintenance", condition->message);
+        else if (str_eq(condition->type, CHECKPOINT_SUSPECT) || str_eq(condition->type, READING_LOGS))
             draw_fact(page, "Warning", condition->message);
     draw_fact(page, "Restarts", restarts_text(cli, job));
     draw_fact(page, "Time", time_spent_text(cli, &bill));
+    int64_t limit_ms = record_run_limit_ms(status, job->max_run_ms);
+    if (limit_ms)
+        draw_fact(page, "Time limit",
+                  textf(cli, "%s%s", words_duration(cli->arena, limit_ms),
+                        limit_ms == job->max_run_ms ? "" : ", set by its queue"));
     draw_fact(page, "Usage", usage_text(cli, status, &bill));
 }
 
@@ -184,6 +192,8 @@ static int print(const struct subject *subject)
     struct page page = page_for(cli->arena, stdout);
     draw(subject, &page);
     page_print(&page, stdout);
+    if (subject->waits_later) /* it is one of several */
+        putchar('\n');
     return EXIT_OK;
 }
 
@@ -237,22 +247,6 @@ static int show_job(struct subject *subject)
     return status == FOLLOW_INTERRUPTED ? EXIT_OK : status;
 }
 
-static int list_jobs(struct cli *cli, struct store *store)
-{
-    const char *scope = cluster_scope(cli);
-    if (store_require(cli, store, (struct query){.kind = KIND_JOB, .namespace = scope}, cli_format(cli)))
-        return EXIT_FAILED;
-    if (cli_format(cli))
-        return cli_print_data(cli, store_to_list(cli->arena, store));
-    struct vec jobs = store_objects(cli->arena, store, KIND_JOB);
-    struct page page = page_for(cli->arena, stdout);
-    jobs_draw(&page, &jobs, !scope, clock_now_ms());
-    page_print(&page, stdout);
-    if (!jobs.len)
-        cli_note(cli, "No jobs in %s.", cluster_scope_text(cli, scope));
-    return EXIT_OK;
-}
-
 static int list_gangs(struct cli *cli, struct store *store)
 {
     struct owner owner = owner_parse(cli, cli->args.operand);
@@ -281,10 +275,12 @@ static int list_gangs(struct cli *cli, struct store *store)
 
 static int run(struct cli *cli)
 {
-    if (cli->args.operand && owner_parse(cli, cli->args.operand).kind)
+    if (args_on(&cli->args, "watch") && cli->args.operands.len > 1)
+        return cli_misuse(cli, "--watch needs one job; 'kubectl tpu top' watches them all");
+    if (cli->args.operands.len == 1 && owner_parse(cli, cli->args.operand).kind)
         return store_run(cli, list_gangs);
     if (cli->args.operand)
-        return subject_run(cli, cli->args.operand, show_job);
+        return selection_run(cli, (struct action){.act = show_job});
     if (args_on(&cli->args, "watch"))
         return cli_misuse(cli, "--watch needs JOB; 'kubectl tpu top' watches them all");
     return store_run(cli, list_jobs);
@@ -292,7 +288,7 @@ static int run(struct cli *cli)
 
 const struct command status_command = {
     .name = "status",
-    .operand = "[JOB]",
+    .operand = "[JOB...]",
     .summary = "Show why a job waits, or how it runs",
     .details =
         "That includes its attempts, each worker's host and what it has cost. Without JOB it lists the jobs.",
@@ -301,7 +297,7 @@ const struct command status_command = {
                  "kubectl tpu status llama --watch", "# All the groups of a LeaderWorkerSet",
                  "kubectl tpu status lws/vllm", "# The host of each worker",
                  "kubectl tpu status llama -o json | jq '.workers[] | [.worker, .host]'"),
-    .flags = FLAGS({"watch", 'w', NULL, "Keep it up to date until the job ends"}),
+    .flags = FLAGS({"watch", 'w', NULL, "Keep it up to date until the job ends"}, SELECTION_FLAGS),
     .formats = "json|yaml",
     .run = run,
 };

@@ -1,4 +1,4 @@
-#include "cluster/subject.h"
+#include "cluster/selection.h"
 #include "commands/commands.h"
 #include "views/job.h"
 
@@ -19,16 +19,16 @@ static int suspend(struct subject *subject)
 
 static int run(struct cli *cli)
 {
-    return subject_run(cli, cli->args.operand, suspend);
+    return selection_run(cli, (struct action){suspend, .suits = selection_is_unfinished});
 }
 
 const struct command suspend_command = {
     .name = "suspend",
-    .operand = "JOB",
+    .operand = "[JOB...]",
     .summary = "Stop a job gracefully and free its slices",
     .details = "Its workers get SIGTERM and their grace period. It spends none of its restarts.",
     .examples = EXAMPLES("# Return once its slices are free", "kubectl tpu suspend llama --wait"),
-    .flags = FLAGS(WAIT_FLAGS("its workers have stopped")),
+    .flags = FLAGS(WAIT_FLAGS("its workers have stopped"), SELECTION_FLAGS),
     .formats = "json|yaml",
     .run = run,
 };

@@ -239,13 +239,11 @@ static int refuse_if_led(struct cli *cli)
 
 static bool confirm(struct cli *cli, const struct sweep *jobsets)
 {
-    if (!jobsets->deletes || !jobsets->names.len || args_on(&cli->args, "yes") || !isatty(STDIN_FILENO))
-        return true;
-    cli_note(cli, "This stops and deletes %s (%s); --orphan would leave them running. Go on? [y/N]",
-             words_count(cli->arena, (int64_t)jobsets->names.len, "JobSet"),
-             words_list(cli->arena, jobsets->names, 3));
-    char answer[8] = "";
-    return fgets(answer, sizeof answer, stdin) && (str_eq(answer, "y\n") || str_eq(answer, "yes\n"));
+    return !jobsets->deletes || !jobsets->names.len ||
+           cli_confirm(cli,
+                       textf(cli, "This stops and deletes %s (%s); --orphan would leave them running. Go on?",
+                             words_count(cli->arena, (int64_t)jobsets->names.len, "JobSet"),
+                             words_list(cli->arena, jobsets->names, 3)));
 }
 
 static int64_t count_deletions(const struct sweep *sweep)

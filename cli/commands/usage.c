@@ -1,189 +1,146 @@
 #include <ctype.h>
-#include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
-#include "api/decode.h"
 #include "cluster/cluster.h"
 #include "commands/commands.h"
-#include "ui/csv.h"
-#include "util/clock.h"
-#include "util/map.h"
+#include "usage/report.h"
 #include "util/timefmt.h"
-#include "views/bill.h"
 
-struct entry {
-    const char *name;
-    struct bill bill;
-};
+enum { MOST_COLUMNS = 16 };
 
-struct ledger {
-    struct cli *cli;
-    const char *by;
-    int64_t now_ms;
-    struct map index;
-    struct vec entries;
-    struct bill total;
-};
-
-static struct bill *bill_of(struct ledger *ledger, const char *name)
+static double number_at(const cJSON *item, const char *key)
 {
-    struct arena *arena = ledger->cli->arena;
-    struct entry *entry = map_get(&ledger->index, name);
-    if (!entry) {
-        entry = arena_alloc(arena, 1, sizeof *entry);
-        entry->name = arena_strdup(arena, name);
-        map_put(&ledger->index, name, entry);
-        vec_push_in(arena, &ledger->entries, entry);
+    return cJSON_IsNumber(json_get(item, key)) ? json_get(item, key)->valuedouble : -1;
+}
+
+static const char *hours_at(struct cli *cli, const cJSON *item, const char *key)
+{
+    double hours = number_at(item, key), all = number_at(item, "chipHours");
+    return textf(cli, "%.2f" DIM " %3.0f%%", hours, all > 0 ? 100 * hours / all : 0);
+}
+
+static size_t fleet_cells(struct cli *cli, const cJSON *item, const char **cells)
+{
+    const char *figures[] = {
+        textf(cli, "%.2f", number_at(item, "chipHours")),
+        hours_at(cli, item, "usedChipHours"),
+        hours_at(cli, item, "idleChipHours"),
+        hours_at(cli, item, "brokenChipHours"),
+        hours_at(cli, item, "heldChipHours"),
+        number_at(item, "occupiedChipHours") > 0 ? hours_at(cli, item, "occupiedChipHours") : NULL};
+    memcpy(cells, figures, sizeof figures);
+    return ARRAY_LEN(figures);
+}
+
+static size_t job_cells(struct cli *cli, const cJSON *item, const char **cells, bool counts_jobs)
+{
+    double cost = number_at(item, "cost"), availability = number_at(item, "availabilityPercent");
+    const char *figures[] = {
+        counts_jobs ? words_number(cli->arena, (int64_t)number_at(item, "jobs")) : NULL,
+        textf(cli, "%.2f", number_at(item, "chipHours")),
+        cost < 0 ? DIM "-" : textf(cli, "%s%.2f", number_at(item, "unpricedChipHours") > 0 ? ">" : "", cost),
+        availability < 0 ? DIM "-" : textf(cli, "%.1f%%", availability),
+        words_duration(cli->arena, (int64_t)number_at(item, "queuedSeconds") * SECOND_MS),
+        words_duration(cli->arena, (int64_t)number_at(item, "runningSeconds") * SECOND_MS)};
+    memcpy(cells, figures, sizeof figures);
+    return ARRAY_LEN(figures);
+}
+
+static void add_row(struct cli *cli, struct grid *grid, const cJSON *item, text_list keys)
+{
+    const char *cells[MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < keys.len; i++)
+        cells[i] = json_text_at(item, keys.at[i]);
+    cells[0] = str_or(cells[0], BOLD "total");
+    size_t figures = json_get(item, "jobs")
+                         ? job_cells(cli, item, cells + keys.len, str_index("job", keys.at, keys.len) < 0)
+                         : fleet_cells(cli, item, cells + keys.len);
+    grid_add(grid, cells, keys.len + figures);
+}
+
+static void draw_table(struct cli *cli, struct page *page, const cJSON *report, text_list keys)
+{
+    static const char *const of_jobs[] = {">JOBS",         ">CHIP-HOURS", ">COST",
+                                          ">AVAILABILITY", "?>QUEUED",    "?>RUNNING"},
+                             *const of_fleet[] = {">CHIP-HOURS", ">USED", ">IDLE",
+                                                  ">BROKEN",     ">HELD", ">OCCUPIED"};
+    const cJSON *items = json_get(report, "items"), *total = json_get(report, "total"), *item;
+    const char *headings[MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < keys.len; i++) {
+        char *heading = arena_strdup(cli->arena, keys.at[i]);
+        for (char *letter = heading; *letter; letter++)
+            *letter = (char)toupper((unsigned char)*letter);
+        headings[i] = heading;
     }
-    return &entry->bill;
-}
-
-/* A job that has changed its queue counts in each, with what it used there. */
-static void add_by_queue(struct ledger *ledger, const struct tpu_job *job)
-{
-    struct bill *present = bill_of(ledger, str_or(job->status.queue, str_or(job->queue, "(none)")));
-    present->jobs++;
-    bill_add_present_queue(present, &job->status, ledger->now_ms);
-    LIST_EACH(struct queue_use, use, job->status.accounting.earlier_queues) {
-        struct bill *earlier = bill_of(ledger, str_or(use->queue, "(none)"));
-        earlier->jobs += earlier != present;
-        bill_add_use(earlier, use);
-    }
-}
-
-static void take_job(void *user, const cJSON *json)
-{
-    struct ledger *ledger = user;
-    struct object *object = api_decode(KIND_JOB, json);
-    if (!object)
-        return;
-    const struct tpu_job *job = (const struct tpu_job *)object;
-    if (str_eq(ledger->by, "queue"))
-        add_by_queue(ledger, job);
-    else
-        bill_add(bill_of(ledger, str_eq(ledger->by, "job") ? object->key : object->namespace), &job->status,
-                 ledger->now_ms);
-    bill_add(&ledger->total, &job->status, ledger->now_ms);
-    object_free(object);
-}
-
-static int largest_first(const void *left, const void *right)
-{
-    const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
-    int order = COMPARE(b->bill.chip_hours, a->bill.chip_hours);
-    return order ? order : str_order(a->name, b->name);
-}
-
-static cJSON *rounded(double value, double scale)
-{
-    return json_number(round(value * scale) / scale);
-}
-
-/* Also the columns of the CSV, in order. What is not known is null. */
-static cJSON *bill_to_json(const char *by, const char *name, const struct bill *bill)
-{
-    double availability = bill_availability(bill);
-    return JSON_OBJECT({by, json_string(name)}, {"jobs", json_int(bill->jobs)},
-                       {"chipHours", rounded(bill->chip_hours, 1e4)},
-                       {"cost", bill->priced ? rounded(bill->cost, 1e4) : json_null()},
-                       {"unpricedChipHours", rounded(bill->unpriced_chip_hours, 1e4)},
-                       {"availabilityPercent", availability < 0 ? json_null() : rounded(availability, 100)},
-                       {"queuedSeconds", json_int(bill->spent_ms[SPENT_QUEUED] / SECOND_MS)},
-                       {"runningSeconds", json_int(bill->spent_ms[SPENT_RUNNING] / SECOND_MS)});
-}
-
-/* Takes over `row`. */
-static void print_csv_line(struct arena *arena, cJSON *row, bool keys)
-{
-    struct buf line = {0};
-    const cJSON *field;
-    cJSON_ArrayForEach(field, row) {
-        if (field != row->child)
-            buf_puts(&line, ",");
-        if (keys || cJSON_IsString(field))
-            csv_add_text(arena, &line, keys ? field->string : field->valuestring);
-        else if (cJSON_IsNumber(field))
-            buf_printf(&line, "%.15g", field->valuedouble);
-    }
-    puts(buf_text(&line));
-    buf_fini(&line);
-    cJSON_Delete(row);
-}
-
-static int print_data(const struct ledger *ledger)
-{
-    struct cli *cli = ledger->cli;
-    if (str_eq(cli_format(cli), "csv")) {
-        print_csv_line(cli->arena, bill_to_json(ledger->by, "", &ledger->total), true);
-        VEC_EACH(struct entry, entry, &ledger->entries)
-            print_csv_line(cli->arena, bill_to_json(ledger->by, entry->name, &entry->bill), false);
-        return EXIT_OK;
-    }
-    cJSON *items = json_array();
-    VEC_EACH(struct entry, entry, &ledger->entries)
-        json_push(items, bill_to_json(ledger->by, entry->name, &entry->bill));
-    return cli_print_data(cli, JSON_OBJECT({"asOf", json_time(ledger->now_ms)}, {"items", items},
-                                           {"total", bill_to_json(ledger->by, NULL, &ledger->total)}));
-}
-
-static void add_row(const struct ledger *ledger, struct grid *grid, const char *name, const struct bill *bill)
-{
-    struct cli *cli = ledger->cli;
-    double availability = bill_availability(bill);
-    GRID_ROW(grid, name, str_eq(ledger->by, "job") ? NULL : words_number(cli->arena, bill->jobs),
-             textf(cli, "%.2f", bill->chip_hours),
-             bill->priced ? textf(cli, "%s%.2f", bill->unpriced_chip_hours > 0 ? ">" : "", bill->cost)
-                          : DIM "-",
-             availability < 0 ? DIM "-" : textf(cli, "%.1f%%", availability),
-             words_duration(cli->arena, bill->spent_ms[SPENT_QUEUED]),
-             words_duration(cli->arena, bill->spent_ms[SPENT_RUNNING]));
-}
-
-static int print_table(const struct ledger *ledger)
-{
-    struct cli *cli = ledger->cli;
-    char *heading = arena_strdup(cli->arena, ledger->by);
-    for (char *letter = heading; *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
-    struct page page = page_for(cli->arena, stdout);
-    struct grid grid =
-        GRID(&page, heading, ">JOBS", ">CHIP-HOURS", ">COST", ">AVAILABILITY", "?>QUEUED", "?>RUNNING");
-    VEC_EACH(struct entry, entry, &ledger->entries)
-        add_row(ledger, &grid, entry->name, &entry->bill);
-    if (ledger->entries.len > 1)
-        add_row(ledger, &grid, BOLD "total", &ledger->total);
+    memcpy(headings + keys.len, json_get(total, "jobs") ? of_jobs : of_fleet, sizeof of_jobs);
+    struct grid grid = grid_start(page, headings, keys.len + ARRAY_LEN(of_jobs));
+    cJSON_ArrayForEach(item, items)
+        add_row(cli, &grid, item, keys);
+    if (cJSON_GetArraySize(items) > 1)
+        add_row(cli, &grid, total, keys);
     grid_draw(&grid, "");
+}
+
+static void print_tables(struct cli *cli, const struct usage_report *report)
+{
+    const cJSON *json = report->json, *fleet = json_get(json, "fleet");
+    const char *since = json_text_at(json, "since"), *until = json_text_at(json, "until");
+    if (since || until)
+        cli_note(cli, DIM "From %.16s until %.16s, UTC", str_or(since, "the start"), str_or(until, "now"));
+    struct page page = page_for(cli->arena, stdout);
+    draw_table(cli, &page, json, report->keys);
+    if (cJSON_GetArraySize(json_get(fleet, "items"))) {
+        page_gap(&page);
+        page_line(&page, BOLD "The fleet");
+        draw_table(cli, &page, fleet, (text_list){(const char *const[]){"flavor"}, 1});
+    }
     page_print(&page, stdout);
-    if (!ledger->entries.len)
-        cli_note(cli, "No jobs in %s.", cluster_scope_text(cli, cluster_scope(cli)));
-    else if (ledger->total.unpriced_chip_hours > 0)
-        cli_note(cli, DIM "%.2f chip-hours have no cost: their TpuFlavor has no pricePerChipHour.",
-                 ledger->total.unpriced_chip_hours);
-    return EXIT_OK;
+    double unpriced = number_at(json_get(json, "total"), "unpricedChipHours");
+    if (!cJSON_GetArraySize(json_get(json, "items")) && args_on(&cli->args, "fleet"))
+        cli_note(cli, "Nothing is recorded of the fleet for that time.");
+    else if (!cJSON_GetArraySize(json_get(json, "items")))
+        cli_note(cli, "No jobs in %s%s.", cluster_scope_text(cli, cluster_scope(cli)),
+                 since || until ? " in that time" : "");
+    else if (unpriced > 0)
+        cli_note(cli, DIM "%.2f chip-hours have no cost: their TpuFlavor has no pricePerChipHour.", unpriced);
 }
 
 static int run(struct cli *cli)
 {
-    struct ledger ledger = {
-        .cli = cli, .by = str_or(args_text(&cli->args, "by"), "queue"), .now_ms = clock_now_ms()};
-    struct query query = {.kind = KIND_JOB, .namespace = cluster_scope(cli)};
-    struct reply reply = cluster_list(cli, query, take_job, &ledger);
-    map_fini(&ledger.index);
-    if (!reply_is_ok(reply))
-        return cluster_fail(cli, query, reply);
-    vec_sort(&ledger.entries, largest_first);
-    return cli_format(cli) ? print_data(&ledger) : print_table(&ledger);
+    const struct args *args = &cli->args;
+    struct usage_report report =
+        usage_report(cli, (struct usage_question){cluster_scope(cli), args_text(args, "by"),
+                                                  args_text(args, "since"), args_text(args, "until"),
+                                                  args_text(args, "month"), args_on(args, "fleet")});
+    if (report.problem)
+        return (report.is_misuse ? cli_misuse : cli_fail)(cli, "%s", report.problem);
+    if (str_eq(cli_format(cli), "csv"))
+        fputs(usage_report_csv(cli->arena, &report), stdout);
+    else if (cli_format(cli))
+        cli_print_data(cli, json_copy(report.json));
+    else
+        print_tables(cli, &report);
+    LIST_EACH(const char *, note, report.notes)
+        cli_note(cli, YELLOW "%s", *note);
+    return EXIT_OK;
 }
 
 const struct command usage_command = {
     .name = "usage",
     .summary = "Add up chip-hours, cost and availability",
-    .details = "It counts the jobs that still exist, and running ones up to this moment. Deleted jobs remain "
-               "only in "
-               "the usage records of the controller's log.",
-    .examples = EXAMPLES("# This namespace's jobs", "kubectl tpu usage --by job",
-                         "# Chargeback, for a spreadsheet", "kubectl tpu usage -A --by namespace -o csv"),
-    .flags = FLAGS({"by", 0, "queue|namespace|job", "What a row stands for (default: queue)"}),
+    .details = "It counts the last 13 months, deleted jobs included, and running ones up to this moment. "
+               "Dates are UTC.",
+    .examples = EXAMPLES("# This namespace's jobs", "kubectl tpu usage --since 24h --by job",
+                         "# Chargeback, for a spreadsheet",
+                         "kubectl tpu usage -A --month last --by label=team -o csv",
+                         "# How busy the fleet was", "kubectl tpu usage --fleet --since 7d --by day"),
+    .flags = FLAGS(
+        {"by", 0, "WHAT",
+         "queue (the default), namespace, job, flavor, user, day or label=KEY; or several, with commas"},
+        {"since", 0, "WHEN", "From then: 24h, 7d or 2026-11-01"},
+        {"until", 0, "WHEN", "Up to then; a date means its start"},
+        {"month", 0, "MONTH", "2026-11, this or last"},
+        {"fleet", 0, NULL, "The fleet's side alone: used, idle, broken and held"}),
     .formats = "json|yaml|csv",
     .run = run,
 };

@@ -83,12 +83,12 @@ static const char *idle_hold_remedy(struct cli *cli, const char *name, const str
 static const char *slice_remedy(struct cli *cli, const struct tpu_slice *slice, const struct vec *slices)
 {
     const char *name = slice->object.name, *reason = slice->status.reason;
-    if (slice->hold != STOP_NONE && !slice->status.hosts)
+    bool is_held =
+        hold_lies_ahead(slice->hold, &slice->hold_terms, clock_now_ms()) && slice->status.state == STATE_HELD;
+    if (is_held && !slice->status.hosts)
         return idle_hold_remedy(cli, name, slices);
-    if (slice->hold != STOP_NONE)
-        return textf(cli,
-                     "Release it: kubectl patch tpuslice %s --type merge -p '{\"spec\":{\"hold\":\"None\"}}'",
-                     name);
+    if (is_held)
+        return textf(cli, "Release it: kubectl tpu release %s", name);
     if (slice->status.quarantined_until_ms)
         return "That lifts by itself, or at once with 'kubectl label node HOST " LABEL_STATE
                "=free --overwrite'.";

@@ -40,6 +40,10 @@ static bool check_resources(struct examination *exam)
     for (const struct api_kind *api = api_kinds; api < api_kinds + KIND_COUNT; api++)
         if (str_eq(api->api_version, OUR_API) && !discovery_lists(discovery, api->resource))
             words_add(cli->arena, &missing, api->resource);
+    const struct api_kind *const others[] = {&api_cluster_usage, &api_usage, &api_quota, &api_job_log};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        if (!discovery_lists(discovery, others[i]->resource))
+            words_add(cli->arena, &missing, others[i]->resource);
     if (missing.len)
         finding_add(
             exam, LEVEL_PROBLEM, "resources",

@@ -14,7 +14,7 @@ void bill_add_use(struct bill *bill, const struct queue_use *use)
         bill->spent_ms[spent] += use->spent_ms[spent];
 }
 
-void bill_add_present_queue(struct bill *bill, const struct record *status, int64_t now_ms)
+static void add_present_queue(struct bill *bill, const struct record *status, int64_t now_ms)
 {
     struct queue_use use = record_queue_use(status);
     bill_add_use(bill, &use);
@@ -35,7 +35,7 @@ void bill_add_present_queue(struct bill *bill, const struct record *status, int6
 void bill_add(struct bill *bill, const struct record *status, int64_t now_ms)
 {
     bill->jobs++;
-    bill_add_present_queue(bill, status, now_ms);
+    add_present_queue(bill, status, now_ms);
     LIST_EACH(struct queue_use, use, status->accounting.earlier_queues)
         bill_add_use(bill, use);
 }

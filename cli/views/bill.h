@@ -13,8 +13,7 @@ struct bill {
 
 void bill_add(struct bill *bill, const struct record *status, int64_t now_ms);
 
-/* The parts of that, which count no job. */
-void bill_add_present_queue(struct bill *bill, const struct record *status, int64_t now_ms);
+/* It counts no job. */
 void bill_add_use(struct bill *bill, const struct queue_use *use);
 
 /* The time that is neither queued nor suspended, and the percentage of it spent running, or UNSET. */

@@ -9,6 +9,7 @@
 #include "ui/words.h"
 #include "util/clock.h"
 #include "util/str.h"
+#include "util/timefmt.h"
 #include "views/cubes.h"
 
 enum { MOST_ROWS_OF_HOSTS = 8, NARROWEST_MAP = 16, MOST_TROUBLED = 10, MOST_HOLDERS_NAMED = 4 };
@@ -184,15 +185,25 @@ void fleet_draw_map(struct page *page, const struct vec *slices)
     cubes_draw(page, slices);
 }
 
-static const char *detail_of(struct arena *arena, const struct slice_status *status)
+/* Until the hold is near, the slice's state says nothing of it. */
+static const char *planned_hold(struct arena *arena, const struct tpu_slice *slice, int64_t now_ms)
 {
+    const struct hold_terms *terms = &slice->hold_terms;
+    if (!slice->hold || terms->from_ms <= now_ms || slice->status.state == STATE_HELD)
+        return NULL;
+    return arena_printf(arena, "held from %s%s", time_text(terms->from_ms).text, hold_text(arena, terms));
+}
+
+static const char *detail_of(struct arena *arena, const struct tpu_slice *slice)
+{
+    const struct slice_status *status = &slice->status;
     int64_t now_ms = clock_now_ms(), quarantined_ms = status->quarantined_until_ms;
     const char *holders = words_list(arena, status->holders, MOST_HOLDERS_NAMED);
     return WORDS_JOIN(
         arena, *holders ? arena_printf(arena, "%s%s", fleet_style(status), holders) : NULL,
         status->gke_slices.len ? arena_printf(arena, "in %s", words_list(arena, status->gke_slices, 2))
                                : NULL,
-        status->is_degraded ? "degraded" : NULL, status->reason,
+        status->is_degraded ? "degraded" : NULL, status->reason, planned_hold(arena, slice, now_ms),
         quarantined_ms ? arena_printf(arena, "until %s", words_clock(arena, quarantined_ms, now_ms)) : NULL,
         status->available_until_ms
             ? arena_printf(arena, "ends in %s", words_duration(arena, status->available_until_ms - now_ms))
@@ -206,7 +217,7 @@ void fleet_draw_list(struct page *page, const struct vec *slices, bool only_trou
     size_t left_out = 0;
     VEC_EACH(struct tpu_slice, slice, slices) {
         const struct slice_status *status = &slice->status;
-        if (only_troubled && !status->reason)
+        if (only_troubled && !status->reason && !planned_hold(arena, slice, clock_now_ms()))
             continue;
         if (only_troubled && grid.rows.len > MOST_TROUBLED) {
             left_out++;
@@ -219,7 +230,7 @@ void fleet_draw_list(struct page *page, const struct vec *slices, bool only_trou
             arena_printf(arena, "%s%" PRId64 "/%" PRId64, status->ready_hosts < status->hosts ? RED : "",
                          status->ready_hosts, status->hosts),
             arena_printf(arena, "%s%s", fleet_style(status), str_or(state_names[status->state], "new")),
-            detail_of(arena, status));
+            detail_of(arena, slice));
     }
     grid_draw(&grid, "");
     if (left_out)

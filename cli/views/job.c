@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/types/keys.h"
+#include "core/types/match.h"
 #include "core/types/record.h"
+#include "util/clock.h"
+#include "views/bill.h"
 
 #define RESTART "'kubectl tpu restart %s'"
 
@@ -26,6 +30,8 @@ static const struct {
     {"Suspended", false, "'kubectl tpu resume %s' queues it again."},
     {"RestartsExhausted", false, "'kubectl tpu logs %s' shows why; " RESTART " queues it again."},
     {"FatalExitCode", false, "'kubectl tpu logs %s' shows why; " RESTART " queues it again."},
+    {"ExceedsMaxRunTime", true, "Lower it with 'kubectl edit tsj %s', or use another queue."},
+    {"QueueFull", true, "Once fewer jobs wait, " RESTART " queues it again."},
     {"QueueTimeout", false, RESTART " queues it again."},
     {"RunTimeExceeded", false, RESTART " queues it again with a fresh budget."},
 };
@@ -158,24 +164,47 @@ static const char *detail_of(struct arena *arena, const struct tpu_job *job)
 void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t now_ms)
 {
     struct arena *arena = page->arena;
-    struct grid grid = GRID(page, "JOB", "PHASE", "SHAPE", "?QUEUE", "?>AGE", "?>ATTEMPT", "DETAIL");
+    struct grid grid =
+        GRID(page, "JOB", "PHASE", "SHAPE", "?QUEUE", "?>AGE", "?>ATTEMPT", "?VALUES", "DETAIL");
     vec_sort(jobs, job_order);
     VEC_EACH(struct tpu_job, job, jobs)
         GRID_ROW(&grid, with_namespace ? job->object.key : job->object.name, job_phase_text(arena, job),
                  job_shape_text(arena, job), job->status.queue,
                  words_duration(arena, now_ms - job->object.created_ms),
                  job->status.attempt ? words_number(arena, job->status.attempt) : NULL,
-                 detail_of(arena, job));
+                 label_value(job->annotations, ANNOTATION_SWEEP_VALUES), detail_of(arena, job));
     grid_draw(&grid, "");
 }
 
 void job_print_result(struct cli *cli, const cJSON *job, const char *done)
 {
-    if (cli_format(cli)) {
+    if (cli_format(cli))
         cli_print_data(cli, json_copy(job));
-        return;
+    else
+        cli_print_line(cli, textf(cli, "tpuslicejob.slicegate.dev/%s %s",
+                                  str_or(json_text_at(job, "metadata.name"), ""), done));
+}
+
+const char *jobs_summary(struct arena *arena, const struct vec *jobs)
+{
+    int64_t counts[PHASE_COUNT] = {0};
+    struct bill bill = {0};
+    VEC_EACH(struct tpu_job, job, jobs) {
+        counts[job->status.phase ? job->status.phase : PHASE_QUEUED]++;
+        bill_add(&bill, &job->status, clock_now_ms());
     }
-    struct page page = page_for(cli->arena, stdout);
-    page_line(&page, "tpuslicejob.slicegate.dev/%s %s", str_or(json_text_at(job, "metadata.name"), ""), done);
-    page_print(&page, stdout);
+    const char *parts[PHASE_COUNT + 1] = {words_count(arena, bill.jobs, "job")};
+    for (enum phase phase = PHASE_QUEUED; phase < PHASE_COUNT; phase++)
+        parts[phase] =
+            counts[phase] ? arena_printf(arena, "%" PRId64 " %s", counts[phase], phase_names[phase]) : NULL;
+    parts[PHASE_COUNT] = arena_printf(arena, "%.2f chip-hours", bill.chip_hours);
+    return words_join(arena, parts, ARRAY_LEN(parts));
+}
+
+bool job_name_is_valid(const char *name)
+{
+    size_t length = strlen(name);
+    return length && length <= LONGEST_JOB_NAME &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.") == length && !strchr("-.", name[0]) &&
+           !strchr("-.", name[length - 1]);
 }

@@ -33,3 +33,9 @@ void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t
 /* After a write: the job with --output, else kubectl's line, such as "tpuslicejob.slicegate.dev/a created".
  */
 void job_print_result(struct cli *cli, const cJSON *job, const char *done);
+
+/* "200 jobs · 8 Running · ..." */
+const char *jobs_summary(struct arena *arena, const struct vec *jobs) NEVER_NULL;
+
+enum { LONGEST_JOB_NAME = 63 };
+bool job_name_is_valid(const char *name);

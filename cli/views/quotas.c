@@ -8,6 +8,7 @@
 #include "ui/words.h"
 #include "util/map.h"
 #include "util/str.h"
+#include "util/timefmt.h"
 
 enum { BAR_WIDTH = 10, WIDE_BAR_WIDTH = 20, WIDE_PAGE = 110 };
 
@@ -103,9 +104,14 @@ static const char *note_of(struct arena *arena, const struct twig *twig)
 {
     const struct condition *active =
         twig->spec ? condition_find(twig->spec->status.conditions, "Active") : NULL;
-    return active && !str_eq(active->status, "True")
-               ? arena_printf(arena, RED "%s", str_or(active->reason, ""))
-               : NULL;
+    if (!active || str_eq(active->reason, "Ready"))
+        return NULL;
+    const struct hold_terms *terms = &twig->spec->stop_terms;
+    if (str_eq(active->status, "True"))
+        return arena_printf(arena, YELLOW "stops at %s%s", time_text(terms->from_ms).text,
+                            hold_text(arena, terms));
+    return arena_printf(arena, RED "%s%s", str_or(active->reason, ""),
+                        str_eq(active->reason, "Stopped") ? hold_text(arena, terms) : "");
 }
 
 static void add_rows(struct tree *tree, const struct twig *twig, const char *lead, const char *below)

@@ -2,7 +2,7 @@
 
 SYSTEMS ?= floor slicegate kueue
 
-.PHONY: bench bench-chart bench-cube-fault bench-dead-host bench-logs
+.PHONY: bench bench-chart bench-cube-fault bench-dead-host bench-history bench-logs
 
 bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows flood' picks a part
 	@hack/setup sandbox groups $(filter kueue,$(SYSTEMS))
@@ -16,6 +16,10 @@ bench-cube-fault: all ## Time the reaction to a dead host on cubes and on a fixe
 bench-dead-host: all ## Time the recovery from a host that dies unannounced, with and without its Lease
 	@hack/setup sandbox
 	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.dead_host
+
+bench-history: all ## Measure a year's usage history, and a month's query
+	@hack/setup sandbox
+	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.history
 
 bench-logs: all ## Measure what reading the logs of 500 jobs costs
 	@hack/setup sandbox

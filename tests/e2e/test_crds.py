@@ -12,6 +12,7 @@ CRDS = {
     for file in sorted(REPOSITORY.glob("crds/*.yaml"))
     for crd in load(file)
 }
+WITH_SPEC = ["TpuCohort", "TpuFlavor", "TpuQueue", "TpuSlice", "TpuSliceJob"]
 REQUIRED = {
     "TpuSliceJob": {"accelerator": "v5e", "template": {"spec": {"novel": [1]}}},
     "TpuQueue": {"namespaceSelector": {}},
@@ -60,7 +61,7 @@ def test_every_field_is_described(kind):
     assert [path for path, field in fields_of(schema) if not field.get("description")] == []
 
 
-@pytest.mark.parametrize("kind", CRDS)
+@pytest.mark.parametrize("kind", WITH_SPEC)
 def test_every_span_of_time_has_a_maximum(kind):
     fields = fields_of(schema_of(kind)["properties"]["spec"])
     unbounded = {path for path, field in fields if "Seconds" in path and "maximum" not in field}
@@ -81,7 +82,7 @@ DEFAULTS = {
 }
 
 
-@pytest.mark.parametrize("kind", CRDS)
+@pytest.mark.parametrize("kind", WITH_SPEC)
 def test_defaults_apply_without_their_parents(server, kind):
     assert server.create(make(kind), dry_run=True)["spec"] == make(kind, DEFAULTS[kind])["spec"]
 
@@ -195,7 +196,7 @@ def test_a_jobs_name_fits_in_a_label(server):
 
 def test_the_request_is_fixed_while_slices_are_held(api):
     fixed = {"topology": "4x4", "queue": "q", "flavors": ["f"]}
-    others = {"topology": "8x8", "queue": "r", "flavors": ["g"], "accelerator": "v6e", "slices": 2}
+    others = {"topology": "8x8", "queue": "r", "flavors": ["g"], "accelerator": "v6e"}
     others["replicatedJobName"] = "w"
     api.create(make("TpuSliceJob", name="bare"))
     api.create(make("TpuSliceJob", json.dumps(fixed)[1:-1], name="full"))
@@ -204,7 +205,9 @@ def test_the_request_is_fixed_while_slices_are_held(api):
 
     for name in ("bare", "full"):
         api.patch("tsj", name, {"status": {"flavor": "v5e"}}, subresource="status")
-        api.patch("tsj", name, {"spec": {"suspend": True, "template": {"metadata": {}}}})
+        api.patch(
+            "tsj", name, {"spec": {"suspend": True, "slices": 2, "template": {"metadata": {}}}}
+        )
     for name, change in changes:
         with pytest.raises(ApiError, match="cannot change while the job holds slices"):
             api.patch("tsj", name, {"spec": change})
@@ -242,7 +245,7 @@ def test_the_server_accepts_what_the_controller_renders(server, name):
     assert server.create(body, dry_run=True)["metadata"]["labels"]["slicegate.dev/job"] == "llama"
 
 
-def test_kubectl_get_tpu_shows_every_kind(sandbox, api):
+def test_kubectl_get_tpu_shows_every_kind_that_people_write(sandbox, api):
     for kind in CRDS:
         api.create(make(kind))
     waiting = {"type": "Admitted", "status": "False", "reason": "WaitingForQuota"}
@@ -251,5 +254,5 @@ def test_kubectl_get_tpu_shows_every_kind(sandbox, api):
 
     output = sandbox.kubectl("get", "tpu", "-n", api.namespace).stdout
     rows = {line.split(".")[0]: line.split() for line in output.splitlines() if "/a " in line}
-    assert set(rows) == {kind.lower() for kind in CRDS}
+    assert set(rows) == {kind.lower() for kind in WITH_SPEC}
     assert rows["tpuslicejob"][1:3] == ["Queued", "WaitingForQuota"]

@@ -169,7 +169,8 @@ def test_the_other_commands_show_what_they_may_or_say_why_not(api, tpu):
     assert "you may not list tpuslices, tpuqueues, tpucohorts" in top
     assert "All is well, as far as you may look" in tpu("doctor")
     assert tpu("__complete logs t") == "train\n:4\n"
-    for line in ("slices", "queues", "usage -A", "status -A", "plan -f -", "uninstall"):
+    assert "You may not read all namespaces" in tpu.run("usage -A").stderr
+    for line in ("slices", "queues", "usage --fleet", "status -A", "plan -f -", "uninstall"):
         result = tpu.run(line, stdin=[job("other")], status=1)
         assert not result.stdout
         assert re.fullmatch("error: .*you may not list .*\n", result.stderr)

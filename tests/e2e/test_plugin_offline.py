@@ -131,8 +131,8 @@ def test_kubectl_runs_and_completes_it(installed):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", "resume restart"),
-        ("usage --by ", "queue namespace job"),
+        ("re", "resume restart resize release"),
+        ("usage --by ", "queue namespace job flavor user day label="),
         ("usage --output=c", "csv"),
         ("logs a --fo", "--follow"),
         ("submit a -- --fo", ""),

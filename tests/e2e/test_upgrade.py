@@ -24,6 +24,7 @@ from kit import (
 )
 from provisioning import PLACEHOLDER
 from queueing import edit, finish, label
+from usage_history import accounted_chip_ms, stored_chip_ms
 
 from sandbox import REPOSITORY, Sandbox, addons, load, name_of, stays, taints, wait_until
 from sandbox.controller import controller_binary
@@ -161,5 +162,7 @@ def test_jobs_of_every_phase_go_on(commit):
         wait_running(api, "failed", 2)
         assert status(api, "succeeded")["phase"] == "Succeeded"
         assert api.find("jobsets", "succeeded")
+        used = accounted_chip_ms(api.get("tsj", "succeeded"))
+        assert stored_chip_ms(api, "succeeded") == used > 0
         replica.stop()
         assert replica.problems() + box.failures() == []

@@ -37,8 +37,8 @@ END_TEST
 static const char *const mistakes[][2] = {
     {"sumbit", "unknown command \"sumbit\"; did you mean \"submit\"?"},
     {"frobnicate", "unknown command \"frobnicate\""},
-    {"logs", "logs needs JOB"},
-    {"logs a b", "unexpected argument \"b\""},
+    {"submit", "submit needs NAME"},
+    {"shapes a b", "unexpected argument \"b\""},
     {"logs a --names x", "unknown flag --names; did you mean \"--namespace\"?"},
     {"logs a -z", "unknown flag -z"},
     {"logs a -n", "--namespace needs a value"},
@@ -47,7 +47,7 @@ static const char *const mistakes[][2] = {
     {"logs a --all=1", "--all takes one of true, false, not \"1\""},
     {"resume a --timeout 5", "--timeout takes a duration such as 90s, 5m or 1h30m, not \"5\""},
     {"slices -o csv", "--output takes one of json, yaml, not \"csv\""},
-    {"usage --by jobs", "--by takes one of queue, namespace, job, not \"jobs\"; did you mean \"job\"?"},
+    {"usage -o cvs", "--output takes one of json, yaml, csv, not \"cvs\"; did you mean \"csv\"?"},
     {"completion fish", "completion takes one of bash, zsh, not \"fish\""},
 };
 
