@@ -122,8 +122,9 @@ $(BUILD)/slicegate: $(call objects,release,$(call sources,controller) $(LIB_SOUR
 $(BUILD)/slicegate-sanitized: $(call objects,sanitized,$(call sources,controller) $(LIB_SOURCES))
 	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
 
+# Its archive has some libraries beside it.
 $(BUILD)/kubectl-tpu: $(call objects,release,$(CLI_SOURCES) $(LIB_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -Wl,-rpath,'$$ORIGIN/lib' -o $@
 	ln -sf kubectl-tpu $(BUILD)/kubectl_complete-tpu
 
 $(BUILD)/kubectl-tpu-sanitized: $(call objects,sanitized,$(CLI_SOURCES) $(LIB_SOURCES))

@@ -11,9 +11,15 @@ install: all ## Copy both programs to PREFIX=/usr/local, under DESTDIR
 	install -m 755 $(BUILD)/slicegate $(BUILD)/kubectl-tpu "$(DESTDIR)$(BINDIR)"
 	ln -sf kubectl-tpu "$(DESTDIR)$(BINDIR)/kubectl_complete-tpu"
 
-dist: ## Pack the last commit's source into build/slicegate-VERSION.tar.gz
-	@mkdir -p $(BUILD)
-	git archive --prefix=slicegate-$(VERSION)/ --output=$(BUILD)/slicegate-$(VERSION).tar.gz HEAD
+DIST ?= $(BUILD)
+DIST_URL ?= https://example.com/slicegate
+
+dist: all ## Pack the plugin with a krew manifest, the chart, and the last commit's source
+	@hack/setup sandbox
+	@mkdir -p $(DIST)
+	deploy/pack-plugin $(BUILD)/kubectl-tpu $(VERSION) $(DIST_URL) $(DIST)
+	helm package deploy/chart --destination $(DIST)
+	git archive --prefix=slicegate-$(VERSION)/ --output=$(DIST)/slicegate-$(VERSION).tar.gz HEAD
 
 manifest: ## Render deploy/slicegate.yaml and deploy/admission.yaml from the chart
 	@hack/setup sandbox

@@ -1,5 +1,6 @@
 """The chart, the plain manifest, the image's files and `make install`."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -238,9 +239,20 @@ def test_install_honours_prefix_and_destdir(tmp_path):
 
 
 @pytest.mark.skipif(not (REPOSITORY / ".git").exists(), reason="it packs a commit")
-def test_dist_packs_what_the_image_and_the_chart_need(tmp_path):
-    run("make", "dist", f"BUILD={tmp_path}")
+def test_what_dist_packs_works_outside_the_checkout(shared_sandbox, tmp_path):
+    run("make", "dist", f"DIST={tmp_path}")
     top = f"slicegate-{version()}"
+    (platform,) = load(tmp_path / "tpu.yaml")[0]["spec"]["platforms"]
+    packed = tmp_path / platform["uri"].rsplit("/", 1)[1]
+    assert hashlib.sha256(packed.read_bytes()).hexdigest() == platform["sha256"]
+    run("tar", "-xf", packed, "-C", tmp_path)
+    assert "4x4" in run(tmp_path / platform["bin"], "shapes", "v5e")
+    assert f"{tmp_path}/lib/libcjson" in run("ldd", tmp_path / platform["bin"])
+    options = ("template", "slicegate", tmp_path / f"{top}.tgz", "--include-crds")
+    kinds = [obj["kind"] for obj in load(helm(shared_sandbox, *options).stdout)]
+    assert kinds.count("CustomResourceDefinition") == len([*REPOSITORY.glob("crds/*.yaml")])
+    assert "Deployment" in kinds
+
     with tarfile.open(tmp_path / f"{top}.tar.gz") as archive:
         names = {name.removeprefix(f"{top}/") for name in archive.getnames()}
     copied = re.findall(r"^COPY ([^-]\S*)", (REPOSITORY / "Dockerfile").read_text(), re.M)
