@@ -96,10 +96,14 @@ void usage_table_roll_up(struct arena *arena, struct usage_table *table, int64_t
             add_days(arena, &days, row, today_ms - USAGE_KEPT_DAYS * DAY_MS);
     }
     days = add_up(arena, &days);
-    for (const char *key; days.len > MOST_SUMS && (key = most_varied_label(arena, &days));
-         days = add_up(arena, &days))
+    while (days.len > MOST_SUMS) {
+        const char *key = most_varied_label(arena, &days);
+        if (!key)
+            break;
         VEC_EACH(struct usage_row, row, &days)
             give_up_label(arena, row, key);
+        days = add_up(arena, &days);
+    }
     VEC_EACH(struct usage_row, row, &details)
         vec_push_in(arena, &days, row);
     table->rows = days;

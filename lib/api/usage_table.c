@@ -24,9 +24,9 @@ enum {
     AT_CHIPS,
     AT_COST,
     AT_NEW_JOBS,
-    AT_SPENT,
-    WORDS = AT_SPENT + SPENT_COUNT - SPENT_QUEUED
+    AT_SPENT
 };
+enum { WORDS = AT_SPENT + SPENT_COUNT - SPENT_QUEUED };
 
 static bool read_row(char *text, const struct vec *texts, int64_t start_ms, struct usage_row *row)
 {
