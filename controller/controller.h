@@ -6,13 +6,13 @@
 
 #include "api/request.h"
 #include "core/types/stats.h"
+#include "http/listener.h"
+#include "http/server.h"
 #include "kube/lease.h"
 #include "kube/reflector.h"
 #include "kube/turns.h"
-#include "listener.h"
 #include "logs.h"
 #include "options.h"
-#include "server.h"
 #include "usage_store.h"
 #include "util/map.h"
 #include "util/vec.h"
@@ -116,7 +116,6 @@ void prepare_stop(struct controller *controller);
 /* identity.c: this process's name in the Lease, and that of any earlier one in its place. */
 void identity_choose(struct arena *arena, const struct listener *listener, struct kube_lease_options *lease);
 const char *identity_hostname(struct arena *arena) NEVER_NULL;
-const char *identity_random(struct arena *arena, size_t bytes) NEVER_NULL; /* in hexadecimal */
 
 /* watches.c */
 void watches_start(struct controller *controller);  /* afresh, for its present role */

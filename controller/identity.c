@@ -6,6 +6,7 @@
 
 #include "controller.h"
 #include "util/file.h"
+#include "util/random.h"
 #include "util/str.h"
 
 const char *identity_hostname(struct arena *arena)
@@ -13,17 +14,6 @@ const char *identity_hostname(struct arena *arena)
     char name[HOST_NAME_MAX + 1] = "";
     gethostname(name, sizeof name - 1);
     return str_tidy(arena, str_or(name, "localhost"), HOST_NAME_MAX);
-}
-
-const char *identity_random(struct arena *arena, size_t bytes)
-{
-    unsigned char *random = arena_alloc(arena, bytes, 1);
-    if (getentropy(random, bytes) < 0)
-        abort(); /* a guessable key is worse than no controller */
-    struct buf hex = {0};
-    for (size_t i = 0; i < bytes; i++)
-        buf_printf(&hex, "%02x", random[i]);
-    return buf_move_to(&hex, arena);
 }
 
 /* Only one process at a time can listen on an address in one network namespace of one running kernel. So
@@ -39,6 +29,6 @@ void identity_choose(struct arena *arena, const struct listener *listener, struc
     buf_fini(&boot_id);
 
     const char *prefix = arena_printf(arena, "%s_%016" PRIx64 "_", identity_hostname(arena), place);
-    lease->identity = arena_printf(arena, "%s%s", prefix, identity_random(arena, 8));
+    lease->identity = arena_printf(arena, "%s%s", prefix, random_hex(arena, 8));
     lease->predecessor_prefix = known ? prefix : NULL;
 }

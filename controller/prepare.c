@@ -6,6 +6,7 @@
 #include "controller.h"
 #include "kube/timer.h"
 #include "util/base64.h"
+#include "util/random.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -89,7 +90,7 @@ static void on_reply(void *user, const struct kube_response *response)
 
 static char *new_secret(struct arena *arena)
 {
-    cJSON *data = JSON_OBJECT({"key", json_string(base64_encode(arena, identity_random(arena, KEY_BYTES)))});
+    cJSON *data = JSON_OBJECT({"key", json_string(base64_encode(arena, random_hex(arena, KEY_BYTES)))});
     return json_finish(JSON_OBJECT({"apiVersion", json_string("v1")}, {"kind", json_string("Secret")},
                                    {"metadata", JSON_OBJECT({"name", json_string(SECRET_NAME)})},
                                    {"immutable", json_bool(true)}, {"data", data}));

@@ -135,6 +135,11 @@ const char *kube_config_server(const struct kube_config *config)
     return config->server;
 }
 
+const char *kube_config_context(const struct kube_config *config)
+{
+    return config->context;
+}
+
 const char *kube_config_namespace(const struct kube_config *config)
 {
     return str_or(config->namespace, "default");

@@ -17,6 +17,7 @@ void kube_config_free(struct kube_config *config); /* accepts NULL */
 
 /* Strings are borrowed from the config. */
 const char *kube_config_server(const struct kube_config *config);
+const char *kube_config_context(const struct kube_config *config); /* NULL in a cluster */
 
 /* The pod's own in a cluster, the context's otherwise, else "default". */
 const char *kube_config_namespace(const struct kube_config *config);

@@ -296,5 +296,6 @@ char *kubeconfig_select(const struct kubeconfig *merged, const char *context, st
 {
     const char *name = str_or(context, merged->current_context);
     const struct entry *entry = map_get(&merged->entries[CONTEXT], name);
+    config->context = arena_strdup(config->arena, name);
     return entry ? read_context(merged, entry, config) : report_missing(merged, CONTEXT, name);
 }

@@ -28,7 +28,7 @@ struct kube_route {
 
 struct kube_config {
     struct arena *arena;
-    const char *server, *namespace, *tls_server_name, *proxy_url;
+    const char *context, *server, *namespace, *tls_server_name, *proxy_url;
     bool in_cluster, insecure, disable_compression;
     struct kube_route route;
 

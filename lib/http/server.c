@@ -1,4 +1,4 @@
-#include "server.h"
+#include "http/server.h"
 
 #include <microhttpd.h>
 #include <stdlib.h>
@@ -38,27 +38,54 @@ struct call {
     struct MHD_Response *response; /* NULL until it is answered */
 };
 
-void server_answer(struct exchange *exchange, struct answer answer)
+void server_suspend(struct exchange *exchange)
 {
     struct call *call = (struct call *)exchange;
-    char *text =
-        xasprintf("%s%s", str_or(answer.text, ""), !answer.text || str_ends(answer.text, "\n") ? "" : "\n");
-    call->code = answer.code;
-    call->response = must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY));
-    free(text);
-    if (answer.text && !str_eq(answer.header, MHD_HTTP_HEADER_CONTENT_TYPE))
-        MHD_add_response_header(call->response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
-    if (answer.header)
-        MHD_add_response_header(call->response, answer.header, answer.value);
-    if (call->suspended) {
-        MHD_resume_connection(call->connection);
-        kube_timer_set(call->server->loop, &call->server->timer, 0);
-    }
+    call->suspended = true;
+    MHD_suspend_connection(call->connection);
 }
 
-static const char *header(const struct call *call, const char *name)
+void server_resume(struct exchange *exchange)
 {
-    return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
+    struct call *call = (struct call *)exchange;
+    if (!call->suspended)
+        return;
+    call->suspended = false;
+    MHD_resume_connection(call->connection);
+    kube_timer_set(call->server->loop, &call->server->timer, 0);
+}
+
+void server_respond(struct exchange *exchange, unsigned code, struct MHD_Response *response)
+{
+    struct call *call = (struct call *)exchange;
+    call->code = code;
+    call->response = response;
+    server_resume(exchange);
+}
+
+void server_answer(struct exchange *exchange, struct answer answer)
+{
+    char *text =
+        xasprintf("%s%s", str_or(answer.text, ""), !answer.text || str_ends(answer.text, "\n") ? "" : "\n");
+    struct MHD_Response *response =
+        must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY));
+    free(text);
+    if (answer.text && !str_eq(answer.header, MHD_HTTP_HEADER_CONTENT_TYPE))
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
+    if (answer.header)
+        MHD_add_response_header(response, answer.header, answer.value);
+    server_respond(exchange, answer.code, response);
+}
+
+const char *exchange_header(const struct exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(((const struct call *)exchange)->connection, MHD_HEADER_KIND, name);
+}
+
+const char *exchange_parameter(const struct exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(((const struct call *)exchange)->connection, MHD_GET_ARGUMENT_KIND,
+                                       name);
 }
 
 static struct call *call_new(struct server *server, struct MHD_Connection *connection, const char *method,
@@ -68,7 +95,7 @@ static struct call *call_new(struct server *server, struct MHD_Connection *conne
     struct call *call = xcalloc(1, sizeof *call);
     *call = (struct call){
         .exchange = {.method = method, .path = path}, .server = server, .connection = connection};
-    const char *authorization = header(call, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *authorization = exchange_header(&call->exchange, MHD_HTTP_HEADER_AUTHORIZATION);
     if (authorization && strncasecmp(authorization, scheme, strlen(scheme)) == 0)
         call->exchange.bearer_token = authorization + strlen(scheme);
     vec_remove(&server->connections, connection);
@@ -79,7 +106,7 @@ static struct call *call_new(struct server *server, struct MHD_Connection *conne
 static bool announces_too_much(const struct call *call)
 {
     int64_t length = 0;
-    str_to_int(header(call, MHD_HTTP_HEADER_CONTENT_LENGTH), &length);
+    str_to_int(exchange_header(&call->exchange, MHD_HTTP_HEADER_CONTENT_LENGTH), &length);
     return length > MOST_DRAINED_BYTES;
 }
 
@@ -113,8 +140,7 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
         server->route(server->user, &call->exchange);
     if (call->response)
         return MHD_queue_response(connection, call->code, call->response);
-    call->suspended = true;
-    MHD_suspend_connection(connection);
+    server_suspend(&call->exchange);
     return MHD_YES;
 }
 
