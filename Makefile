@@ -80,9 +80,9 @@ test-oldest-jobset: e2e-programs ## Only the main scenarios, against the oldest 
 
 C_FILES = $(sort $(shell find lib controller cli tests -name '*.[ch]'))
 
-lint: ## Formatting, static analysis and the layering of includes
+lint: lint-page ## Formatting, static analysis and the layering of includes
 	@hack/setup build lint
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	hack/check-includes
 	ruff check
 	ruff format --check
@@ -92,10 +92,11 @@ lint: ## Formatting, static analysis and the layering of includes
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-format: ## Rewrite C and Python files in the project's style
-	@hack/setup lint
-	clang-format -i $(C_FILES)
+format: ## Rewrite C, Python and TypeScript files in the project's style
+	@hack/setup lint page
+	@clang-format -i $(C_FILES)
 	ruff format
+	cd dashboard && node_modules/.bin/biome check --write
 
 clean: ## Remove what was built, but not the cached tools
 	rm -rf $(BUILD)
@@ -145,5 +146,5 @@ $(BUILD)/tests/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/support.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -Wl,--start-group $^ -Wl,--end-group $(LIBS) $(shell pkg-config --libs check libssl) -o $@
 
-include $(wildcard tests/*/rules.mk deploy/rules.mk)
+include $(wildcard tests/*/rules.mk deploy/rules.mk dashboard/rules.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

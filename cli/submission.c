@@ -5,6 +5,7 @@
 #include "api/kinds.h"
 #include "core/types/keys.h"
 #include "util/timefmt.h"
+#include "views/data.h"
 
 static cJSON *text_flag(const struct cli *cli, const char *name)
 {
@@ -15,15 +16,6 @@ static cJSON *number_flag(const struct cli *cli, const char *name)
 {
     int64_t number = args_number(&cli->args, name, UNSET);
     return number == UNSET ? NULL : json_int(number);
-}
-
-/* NULL if there are none. */
-static cJSON *array_of(text_list texts)
-{
-    cJSON *array = texts.len ? json_array() : NULL;
-    LIST_EACH(const char *, text, texts)
-        json_push(array, json_string(*text));
-    return array;
 }
 
 static cJSON *wrapped(const char *key, cJSON *value)
@@ -77,25 +69,26 @@ cJSON *submission_render(struct cli *cli, const struct submission *job)
     cJSON *most_running = number_flag(cli, "max-running");
     cJSON *container = JSON_OBJECT(
         {"name", json_string("main")}, {"image", text_flag(cli, "image")},
-        {"command", array_of(cli->args.program)}, {"env", variables(cli, job->values)},
+        {"command", data_texts(cli->args.program)}, {"env", variables(cli, job->values)},
         {"resources", wrapped("limits", wrapped(RESOURCE_TPU, number_flag(cli, "chips-per-host")))});
     cJSON *containers = json_array();
     json_push(containers, container);
     cJSON *pod =
         JSON_OBJECT({"serviceAccountName", text_flag(cli, "service-account")}, {"containers", containers});
     int64_t run_ms = args_duration_ms(&cli->args, "max-run", 0);
-    cJSON *spec = JSON_OBJECT(
-        {"accelerator", text_flag(cli, "accelerator")}, {"topology", text_flag(cli, "topology")},
-        {"slices", number_flag(cli, "slices")},
-        {"allowSubslice", args_on(&cli->args, "allow-subslice") ? json_bool(true) : NULL},
-        {"queue", text_flag(cli, "queue")}, {"flavors", array_of(args_all(cli->arena, &cli->args, "flavor"))},
-        {"priorityClassName", text_flag(cli, "priority-class")},
-        {"maxRunSeconds", run_ms ? json_int((run_ms + SECOND_MS - 1) / SECOND_MS) : NULL},
-        {"checkpoint", wrapped("dir", json_string(dir))},
-        {"concurrency",
-         most_running ? JSON_OBJECT({"group", json_string(cli->args.operand)}, {"maxRunning", most_running})
-                      : NULL},
-        {"restart", wrapped("maxRestarts", number_flag(cli, "max-restarts"))},
-        {"template", wrapped("spec", pod)});
+    cJSON *spec =
+        JSON_OBJECT({"accelerator", text_flag(cli, "accelerator")}, {"topology", text_flag(cli, "topology")},
+                    {"slices", number_flag(cli, "slices")},
+                    {"allowSubslice", args_on(&cli->args, "allow-subslice") ? json_bool(true) : NULL},
+                    {"queue", text_flag(cli, "queue")},
+                    {"flavors", data_texts(args_all(cli->arena, &cli->args, "flavor"))},
+                    {"priorityClassName", text_flag(cli, "priority-class")},
+                    {"maxRunSeconds", run_ms ? json_int((run_ms + SECOND_MS - 1) / SECOND_MS) : NULL},
+                    {"checkpoint", wrapped("dir", json_string(dir))},
+                    {"concurrency", most_running ? JSON_OBJECT({"group", json_string(cli->args.operand)},
+                                                               {"maxRunning", most_running})
+                                                 : NULL},
+                    {"restart", wrapped("maxRestarts", number_flag(cli, "max-restarts"))},
+                    {"template", wrapped("spec", pod)});
     return api_object(KIND_JOB, metadata_of(cli, job), spec);
 }

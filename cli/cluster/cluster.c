@@ -16,7 +16,7 @@ enum {
 
 struct cluster {
     struct kube_client *client;
-    char *namespace, *error;
+    char *context, *namespace, *error;
     int64_t timeout_ms;
     size_t in_flight;
 };
@@ -36,6 +36,7 @@ static struct cluster *cluster_of(struct cli *cli)
     struct kube_config *config = kube_config_load(args_text(&cli->args, "kubeconfig"),
                                                   args_text(&cli->args, "context"), &cluster->error);
     cluster->namespace = xstrdup(config ? kube_config_namespace(config) : "default");
+    str_set(&cluster->context, config ? kube_config_context(config) : NULL);
     if (config)
         cluster->client = kube_client_new(EV_DEFAULT, config, "kubectl-tpu/" SLICEGATE_VERSION);
     return cluster;
@@ -46,6 +47,7 @@ void cluster_free(struct cluster *cluster)
     if (!cluster)
         return;
     kube_client_free(cluster->client);
+    free(cluster->context);
     free(cluster->namespace);
     free(cluster->error);
     free(cluster);
@@ -54,6 +56,11 @@ void cluster_free(struct cluster *cluster)
 struct kube_client *cluster_client(struct cli *cli)
 {
     return cluster_of(cli)->client;
+}
+
+const char *cluster_context(struct cli *cli)
+{
+    return cluster_of(cli)->context;
 }
 
 const char *cluster_namespace(struct cli *cli)

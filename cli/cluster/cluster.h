@@ -21,6 +21,9 @@ void cluster_free(struct cluster *cluster); /* accepts NULL */
 /* NULL if the kubeconfig cannot be used. */
 struct kube_client *cluster_client(struct cli *cli);
 
+/* The kubeconfig's that is in use; NULL in a pod. */
+const char *cluster_context(struct cli *cli);
+
 /* From --namespace, else the context. The scope is NULL instead with --all-namespaces. */
 const char *cluster_namespace(struct cli *cli) NEVER_NULL;
 const char *cluster_scope(struct cli *cli);

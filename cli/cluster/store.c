@@ -31,13 +31,14 @@ static void on_object(void *user, const cJSON *json, bool deleted)
         drop(shelf, map_get(&shelf->items, object->key));
     if (!object || deleted) {
         object_free(object);
+        shelf->last_removal = shelf->changes;
         return;
     }
     struct item *item = xcalloc(1, sizeof *item);
-    *item = (struct item){object, shelf->keeps_json ? json_copy(json) : NULL, shelf->listing};
+    *item =
+        (struct item){object, shelf->keeps_json ? json_copy(json) : NULL, shelf->listing, ++shelf->changes};
     cluster_trim(item->json);
     map_put(&shelf->items, object->key, item);
-    shelf->changes++;
 }
 
 static void on_item(void *user, const cJSON *json)
@@ -52,7 +53,9 @@ static void on_listing(void *user)
 
 static void on_resumed(void *user)
 {
-    str_set(&((struct shelf *)user)->trouble, NULL);
+    struct shelf *shelf = user;
+    str_set(&shelf->trouble, NULL);
+    shelf->trouble_code = 0;
 }
 
 static void on_listed(void *user, const char *version)
@@ -62,17 +65,23 @@ static void on_listed(void *user, const char *version)
     MAP_EACH(struct item, item, &shelf->items)
         if (item->listing != shelf->listing)
             drop(shelf, item);
+    shelf->last_removal = ++shelf->changes;
+    shelf->loaded = true;
     on_resumed(shelf);
 }
 
 static void on_interrupted(void *user, const struct kube_response *why)
 {
-    str_set(&((struct shelf *)user)->trouble, why->message);
+    struct shelf *shelf = user;
+    str_set(&shelf->trouble, why->message);
+    shelf->trouble_code = why->code;
 }
 
 void store_fini(struct store *store)
 {
     for (struct shelf *shelf = store->shelves; shelf < store->shelves + KIND_COUNT; shelf++) {
+        kube_reflector_free(shelf->reflector);
+        shelf->reflector = NULL;
         on_listing(shelf);
         on_listed(shelf, NULL);
         map_fini(&shelf->items);
@@ -178,6 +187,15 @@ static void watch(struct cli *cli, struct shelf *shelf)
     shelf->reflector = kube_reflector_new(cluster_client(cli), &options);
 }
 
+void store_watch(struct cli *cli, struct store *store, struct query query)
+{
+    struct shelf *shelf = &store->shelves[query.kind];
+    kube_reflector_free(shelf->reflector);
+    shelf->query = query;
+    on_resumed(shelf);
+    watch(cli, shelf);
+}
+
 static unsigned count_changes(const struct store *store)
 {
     unsigned changes = 0;
@@ -256,7 +274,7 @@ int store_follow(struct cli *cli, struct store *store, bool keyboard, int (*turn
     if (keyboard && isatty(STDIN_FILENO))
         ev_io_start(EV_DEFAULT, &keys);
     for (struct shelf *shelf = store->shelves; shelf < store->shelves + KIND_COUNT; shelf++)
-        if (shelf->loaded)
+        if (shelf->loaded && !shelf->reflector)
             watch(cli, shelf);
 
     int status = take_turns(cli, store, turn, user, &interrupted);

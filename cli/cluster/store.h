@@ -6,8 +6,8 @@
 
 struct item {
     struct object *object;
-    cJSON *json; /* NULL unless it was asked for */
-    unsigned listing;
+    cJSON *json;              /* NULL unless it was asked for */
+    unsigned listing, change; /* the latter as its shelf counts them */
 };
 
 /* The objects of one kind. */
@@ -16,8 +16,9 @@ struct shelf {
     struct map items;
     bool loaded, keeps_json;
     struct kube_reflector *reflector;
-    unsigned listing, changes;
+    unsigned listing, changes, last_removal;
     char *trouble; /* why the watch is down */
+    int trouble_code;
 };
 
 /* A zeroed one is empty. */
@@ -38,6 +39,9 @@ int store_require(struct cli *cli, struct store *store, struct query query, bool
 
 /* As if the query had found just this object. */
 void store_seed(struct store *store, struct query query, const cJSON *json);
+
+/* Lists and watches in the background, whenever the loop runs. The shelf is loaded once the list is in. */
+void store_watch(struct cli *cli, struct store *store, struct query query);
 
 /* Lists a kind afresh, and stops following it. */
 void store_freeze(struct cli *cli, struct store *store, enum kind kind);

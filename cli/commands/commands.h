@@ -5,7 +5,8 @@
 extern const struct command submit_command, status_command, logs_command, suspend_command, resume_command,
     restart_command, resize_command, slices_command, queues_command, top_command, plan_command, usage_command,
     shapes_command, size_command, convert_command, prepare_command, doctor_command, uninstall_command,
-    completion_command, list_command, delete_command, hold_command, drain_command, release_command;
+    completion_command, list_command, delete_command, hold_command, drain_command, release_command,
+    dashboard_command;
 
 /* In the order of the help. Ends with NULL. */
 extern const struct command *const commands[];

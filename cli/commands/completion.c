@@ -70,8 +70,9 @@ static text_list values_of(struct cli *cli, const char *value)
     static const struct {
         const char *value;
         enum kind kind;
-    } named[] = {{"[JOB...]", KIND_JOB},  {"[SLICE...]", KIND_SLICE},    {"QUEUE", KIND_QUEUE},
-                 {"FLAVOR", KIND_FLAVOR}, {"NAMESPACE", KIND_NAMESPACE}, {"CLASS", KIND_PRIORITY_CLASS}};
+    } named[] = {{"[JOB...]", KIND_JOB},        {"[SLICE...]", KIND_SLICE}, {"[SLICE]", KIND_SLICE},
+                 {"QUEUE", KIND_QUEUE},         {"FLAVOR", KIND_FLAVOR},    {"NAMESPACE", KIND_NAMESPACE},
+                 {"CLASS", KIND_PRIORITY_CLASS}};
     for (size_t i = 0; i < ARRAY_LEN(named); i++) {
         if (!str_eq(value, named[i].value))
             continue;

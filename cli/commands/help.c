@@ -1,11 +1,18 @@
 #include "commands/commands.h"
 
-const struct command *const commands[] = {
-    &submit_command,  &list_command,    &status_command,    &logs_command,       &suspend_command,
-    &resume_command,  &restart_command, &resize_command,    &delete_command,     &slices_command,
-    &queues_command,  &top_command,     &usage_command,     &plan_command,       &hold_command,
-    &drain_command,   &release_command, &shapes_command,    &size_command,       &convert_command,
-    &prepare_command, &doctor_command,  &uninstall_command, &completion_command, NULL};
+const struct command *const commands[] = {&submit_command,     &list_command,
+                                          &status_command,     &logs_command,
+                                          &suspend_command,    &resume_command,
+                                          &restart_command,    &resize_command,
+                                          &delete_command,     &slices_command,
+                                          &queues_command,     &top_command,
+                                          &dashboard_command,  &usage_command,
+                                          &plan_command,       &hold_command,
+                                          &drain_command,      &release_command,
+                                          &shapes_command,     &size_command,
+                                          &convert_command,    &prepare_command,
+                                          &doctor_command,     &uninstall_command,
+                                          &completion_command, NULL};
 
 static const struct {
     const struct command *first;

@@ -93,6 +93,18 @@ size_t text_width(const char *text)
     return width;
 }
 
+const char *text_plain(struct arena *arena, const char *text)
+{
+    if (!text || str_is_printable(text))
+        return text;
+    struct buf plain = {0};
+    for (struct glyph glyph; *text; text += glyph.length) {
+        glyph = glyph_at(text);
+        buf_puts(&plain, glyph.is_style ? "" : glyph.text);
+    }
+    return str_or(buf_move_to(&plain, arena), "");
+}
+
 const char *text_repeat(struct arena *arena, const char *text, size_t count)
 {
     struct buf repeated = {0};

@@ -50,6 +50,9 @@ void page_wrap(struct page *page, const char *lead, const char *text);
 const char *page_render(struct page *page, bool clip) NEVER_NULL;
 void page_print(struct page *page, FILE *stream);
 
+/* Without styles and control characters. NULL for NULL. */
+const char *text_plain(struct arena *arena, const char *text);
+
 /* In columns, styles not counted. */
 size_t text_width(const char *text);
 const char *text_repeat(struct arena *arena, const char *text, size_t count) NEVER_NULL;

@@ -11,6 +11,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 #include "views/cubes.h"
+#include "views/data.h"
 
 enum { MOST_ROWS_OF_HOSTS = 8, NARROWEST_MAP = 16, MOST_TROUBLED = 10, MOST_HOLDERS_NAMED = 4 };
 
@@ -41,7 +42,7 @@ const char *fleet_style(const struct slice_status *status)
     return palette[str_hash(0, *status->holders.at) % ARRAY_LEN(palette)];
 }
 
-static int64_t chips_of(struct arena *arena, const struct slice_status *status)
+int64_t fleet_chips(struct arena *arena, const struct slice_status *status)
 {
     int64_t chips = 0;
     shape_topology(arena, status->topology, &chips);
@@ -138,8 +139,8 @@ static void draw_totals(struct page *page, const struct vec *slices)
 {
     int64_t chips[STATE_COUNT] = {0}, all = 0;
     VEC_EACH(struct tpu_slice, slice, slices) {
-        chips[slice->status.state] += chips_of(page->arena, &slice->status);
-        all += chips_of(page->arena, &slice->status);
+        chips[slice->status.state] += fleet_chips(page->arena, &slice->status);
+        all += fleet_chips(page->arena, &slice->status);
     }
     int64_t other = all - chips[STATE_CLAIMED] - chips[STATE_FREE];
     page_wrap(page, "",
@@ -235,4 +236,21 @@ void fleet_draw_list(struct page *page, const struct vec *slices, bool only_trou
     grid_draw(&grid, "");
     if (left_out)
         page_line(page, DIM "and %zu more", left_out);
+}
+
+cJSON *fleet_slice_to_json(struct arena *arena, const struct tpu_slice *slice)
+{
+    const struct slice_status *status = &slice->status;
+    return JSON_OBJECT({"key", json_string(slice->object.name)},
+                       {"state", json_string(str_or(state_names[status->state], "new"))},
+                       {"band", data_text(arena, label_of(arena, status))},
+                       {"zone", data_text(arena, status->zone)}, {"block", data_text(arena, status->block)},
+                       {"formed", data_texts(status->gke_slices)},
+                       {"degraded", status->is_degraded ? json_bool(true) : NULL},
+                       {"chips", json_int(fleet_chips(arena, status))}, {"hosts", json_int(status->hosts)},
+                       {"readyHosts", json_int(status->ready_hosts)},
+                       {"holders", data_texts(status->holders)}, {"reason", data_text(arena, status->reason)},
+                       {"plan", data_text(arena, planned_hold(arena, slice, clock_now_ms()))},
+                       {"ends", data_number(status->available_until_ms)},
+                       {"quarantinedUntil", data_number(status->quarantined_until_ms)});
 }

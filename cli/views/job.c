@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/kinds.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
 #include "core/types/record.h"
 #include "util/clock.h"
 #include "views/bill.h"
+#include "views/data.h"
 
 #define RESTART "'kubectl tpu restart %s'"
 
@@ -174,6 +176,38 @@ void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t
                  job->status.attempt ? words_number(arena, job->status.attempt) : NULL,
                  label_value(job->annotations, ANNOTATION_SWEEP_VALUES), detail_of(arena, job));
     grid_draw(&grid, "");
+}
+
+/* When it holds slices or is expected to, and at the latest until when. */
+static void add_times(cJSON *row, const struct tpu_job *job)
+{
+    const struct record *status = &job->status;
+    int64_t from_ms = status->slices.len ? status->since_ms : status->estimated_start_ms;
+    int64_t limit_ms = record_run_limit_ms(status, job->max_run_ms);
+    json_set(row, "from", data_number(from_ms));
+    json_set(row, "until", data_number(from_ms && limit_ms ? from_ms + limit_ms - status->admitted_ms : 0));
+}
+
+cJSON *job_to_json(struct arena *arena, const struct tpu_job *job)
+{
+    const struct record *status = &job->status;
+    const struct condition *situation = job_situation(job);
+    text_list labels = {0};
+    LIST_EACH(struct label, label, job->labels)
+        words_add(arena, &labels, arena_printf(arena, "%s=%s", label->key, label->value));
+    cJSON *row = JSON_OBJECT(
+        {"key", json_string(job->object.key)}, {"phase", data_text(arena, job_phase_text(arena, job))},
+        {"kind", json_string(api_kinds[job->workload ? job->workload->kind : KIND_JOB].name)},
+        {"shape", data_text(arena, job_shape_text(arena, job))}, {"chips", data_number(status->chips)},
+        {"queue", data_text(arena, status->queue)}, {"labels", data_texts(labels)},
+        {"user", data_text(arena, label_value(job->annotations, ANNOTATION_USER))},
+        {"created", json_int(job->object.created_ms)}, {"rank", json_int(rank(job))},
+        {"position", data_number(status->queue_position)}, {"reason", data_text(arena, reason_of(job))},
+        {"message", data_text(arena, situation ? situation->message : NULL)},
+        {"detail", data_text(arena, detail_of(arena, job))}, {"slices", data_texts(job_slices(arena, job))},
+        {"reserved", data_texts(status->reservation.slices)});
+    add_times(row, job);
+    return row;
 }
 
 void job_print_result(struct cli *cli, const cJSON *job, const char *done)

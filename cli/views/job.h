@@ -30,6 +30,9 @@ text_list job_slices(struct arena *arena, const struct tpu_job *job);
 /* A row for each struct tpu_job: those that hold slices, those that wait, and the rest. */
 void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t now_ms);
 
+/* The same row as data, with what a list is searched and sorted by. */
+cJSON *job_to_json(struct arena *arena, const struct tpu_job *job) NEVER_NULL;
+
 /* After a write: the job with --output, else kubectl's line, such as "tpuslicejob.slicegate.dev/a created".
  */
 void job_print_result(struct cli *cli, const cJSON *job, const char *done);
