@@ -2,7 +2,7 @@
 
 SYSTEMS ?= floor slicegate kueue
 
-.PHONY: bench bench-chart bench-cube-fault bench-dead-host bench-history bench-logs
+.PHONY: bench bench-chart bench-cube-fault bench-dashboard bench-dead-host bench-history bench-logs
 
 bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows flood' picks a part
 	@hack/setup sandbox groups $(filter kueue,$(SYSTEMS))
@@ -12,6 +12,10 @@ bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows fl
 bench-cube-fault: all ## Time the reaction to a dead host on cubes and on a fixed slice
 	@hack/setup sandbox
 	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench.cubes
+
+bench-dashboard: all ## Measure the dashboard on a large fleet, and its memory for MINUTES=60
+	@hack/setup sandbox e2e
+	@$(PYTHON) -m tests.bench.dashboard --minutes $(or $(MINUTES),60)
 
 bench-dead-host: all ## Time the recovery from a host that dies unannounced, with and without its Lease
 	@hack/setup sandbox

@@ -59,7 +59,11 @@ def _welcome(sandbox: Sandbox, controller: Controller | None, args: argparse.Nam
         slicegate = f"Slicegate is not running: `make` builds {controller_binary()}"
     suggestions = [commands.shell_settings(sandbox), "kubectl get nodes"]
     if controller:
-        suggestions += ["kubectl apply -k examples/demo", "kubectl get tpu -A"]
+        suggestions += [
+            "kubectl apply -k examples/demo",
+            "kubectl get tpu -A",
+            "kubectl tpu dashboard",
+        ]
     suggestions += [
         f"hack/sandbox/ctl {f'add-pool v5e-a{name}' if args.empty else f'preempt v5e-a{name}'}",
         f"hack/sandbox/ctl heal{name}",
