@@ -299,6 +299,16 @@ def test_only_our_own_page_with_this_runs_token_is_served(api, tpu):
         assert "--port 0" in tpu.error(f"dashboard --port {origin.rsplit(':', 1)[1]}")
 
 
+def test_the_clusters_token_never_reaches_the_page(api, sandbox):
+    access = sandbox.service_account(api.namespace, "reader")
+    with serve(plugin_for(sandbox, api.namespace, access)) as (_, origin, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        for method, path in [("GET", "state?slices=0&jobs=0"), ("POST", "run/usage")]:
+            text = urllib3.request(method, f"{origin}/api/{path}", headers=headers).data.decode()
+            assert "you may not list" in text
+            assert access.identity not in text
+
+
 def test_commands_stay_with_the_context_that_it_started_in(api, tpu):
     api.create(job("train"))
     file = Path(tpu.env["KUBECONFIG"])

@@ -21,6 +21,7 @@ from kit import (
 )
 from plugin import plugin_for, row
 from queueing import edit, finish, quota, wait_status
+from test_controller import documented_rules, grant
 from usage_history import accounted_chip_ms, stored_chip_ms, stored_rows
 from workloads import jobset
 
@@ -97,6 +98,16 @@ def test_a_period_that_is_stored_and_still_in_the_status_counts_once(api, fleet,
     controller.start()
     api.wait("tsj", "train", lambda found: not unstored(found))
     assert stored_rows(api) == rows
+
+
+def test_a_refused_history_holds_up_no_deletion(api, sandbox, fleet, start_controller):
+    grant(api, "gate", [r for r in documented_rules() if r["resources"] != ["tpuclusterusages"]])
+    replica = start_controller(access=sandbox.user("gate"))
+    add_slices(api, fleet, "a")
+    start(api, job("train"))
+    api.delete("tsj", "train")
+    api.wait_gone("tsj", "train")
+    assert "tpuclusterusages" in replica.log()
 
 
 def unstored(found):
