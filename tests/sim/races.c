@@ -7,7 +7,9 @@
 #include "model/faults.h"
 #include "model/groups.h"
 #include "model/manifests.h"
+#include "model/namespaces.h"
 #include "model/request.h"
+#include "model/slicing.h"
 #include "oracle/oracle.h"
 
 #define MOMENT_MS (2 * SECOND_MS)
@@ -447,6 +449,80 @@ static void a_slice_that_may_exist_keeps_its_cubes(struct world *world)
     set_suspend(world, second, true);
 }
 
+static void growth_leaves_a_slice_to_a_job_that_waits(struct world *world)
+{
+    const char *const names[] = {"a", "b"};
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        fleet_add_slice(world, (struct pool){.name = names[i], .zone = fixed.zone, .shape = &shape});
+    open_cluster(world, blank_queue(world, "v5e", 4));
+    struct job *first = submit(world, "first", NULL);
+    struct tpu_job *spec = manifest_job(world, "ml", "elastic", &shape);
+    spec->slices = 2;
+    spec->grow_after_ms = 0;
+    APPEND(world, int64_t, spec->slice_counts) = 1;
+    struct job *elastic =
+        manifest_submit(world, spec, (struct job){.shape = &shape, .program = endless.program});
+    let_pass(world, MOMENT_MS);
+    struct job *large = submit_sized(world, "large", NULL, 2);
+    set_suspend(world, first, true);
+    let_pass(world, 5 * MINUTE_MS);
+    EXPECT(world, status(elastic)->attempt == 1 && status(large)->phase == PHASE_QUEUED);
+}
+
+static void a_gang_arrives_before_its_new_namespace_is_seen(struct world *world)
+{
+    fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    let_pass(world, MOMENT_MS);
+    namespace_delete(world, server_find(world, KIND_NAMESPACE, NULL, "ml"));
+    let_pass(world, SECOND_MS / 2);
+    process_stall(world, KIND_NAMESPACE, 10 * MINUTE_MS);
+    while (!namespace_is_open(world, "ml"))
+        let_pass(world, MOMENT_MS);
+    EXPECT(world, !submit_gang(world, KIND_POD, manifest_job(world, "ml", "late", &one_host), endless));
+    let_pass(world, 11 * MINUTE_MS);
+    EXPECT(world, server_find(world, KIND_JOB, "ml", "pod-late"));
+}
+
+static void a_pod_that_is_yet_to_be_deleted_preempts_nobody(struct world *world)
+{
+    struct tpu_queue *queue = blank_queue(world, "v5e", 1);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &one_host});
+    open_cluster(world, queue);
+    struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
+    let_pass(world, MOMENT_MS);
+    struct slice *slice =
+        fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    struct tpu_job *urgent = manifest_job(world, "ml", "urgent", &one_host);
+    urgent->priority_class = "high";
+    urgent->max_restarts = 0;
+    submit_gang(world, KIND_POD, urgent, endless);
+    /* It seems to have crashed, until a read of its host changes the verdict. */
+    process_stall(world, KIND_NODE, MINUTE_MS);
+    fault_strike(world, slice, FAULT_LOST_CHIP);
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
+}
+
+static void a_late_slice_goes_though_another_has_pods_on_its_cube(struct world *world)
+{
+    static const struct shape cube = {"tpu7x", "tpu7x", "4x4x4", 4, 16};
+    world->has_cubes = true;
+    struct gke_slice late = {.topology = "4x4x8", .claim = "ml_gone_0_1"};
+    const char *const names[] = {"c0", "c1"};
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        APPEND(world, const char *, late.partitions) =
+            fleet_add_slice(world, (struct pool){names[i], "zone", &cube, .block = "block"})->partition;
+    open_cluster(world, blank_queue(world, "tpu7x", 100));
+    struct job *first = submit_on_cubes(world, "first", &cube);
+    let_pass(world, MINUTE_MS);
+    const struct stored *stored = slicing_create(world, "late", &late);
+    let_pass(world, MINUTE_MS);
+    EXPECT(world, stored->gone && status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
+    set_suspend(world, first, true);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -467,6 +543,10 @@ static const struct race {
     RACE(an_untracked_pod_is_not_started),
     RACE(jobsets_complete_without_a_leader),
     RACE(a_group_waits_for_the_job_of_a_deleted_namesake),
+    RACE(growth_leaves_a_slice_to_a_job_that_waits),
+    RACE(a_gang_arrives_before_its_new_namespace_is_seen),
+    RACE(a_pod_that_is_yet_to_be_deleted_preempts_nobody),
+    RACE(a_late_slice_goes_though_another_has_pods_on_its_cube),
     RACE(a_slice_that_may_exist_keeps_its_cubes),
 };
 

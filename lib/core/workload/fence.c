@@ -70,9 +70,12 @@ static bool quarantine(struct fleet *fleet, struct unit *unit, const struct pod 
            unit->published->backoff.refused;
 }
 
-/* A stale Lease is never enough to fence a host, even with the others stopped by us. */
+/* A stale Lease is never enough to fence a host, even with the others stopped by us. And the host is
+ * blamed on record first, since a new leader would not find its pod. */
 static bool has_crashed(const struct job *job)
 {
+    if (cause_is_own(record_stored(job)->ending.cause))
+        return false;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
         if (worker->entry.member.attempt == record_stored(job)->attempt && worker->pod->wants_chips &&
             worker->pod->failures.len && moment_precedes(worker->failed, worker->deleted))

@@ -202,9 +202,10 @@ static bool settle(struct workloads *workloads, struct entry *entry)
     const struct object *object = entry->object;
     const struct source *source = object_source(object);
     const struct namespace *namespace = cache_object(workloads->cache, KIND_NAMESPACE, object->namespace);
-    if (!source || entry_is_leaving(entry) || (namespace && namespace->object.deleted_ms))
+    if (!source || entry_is_leaving(entry))
         return true;
-    if (!namespace)
+    /* One that seems to be going may have been made again already. */
+    if (!namespace || namespace->object.deleted_ms)
         return false;
     if (!namespace->is_managed) {
         /* A job that has not finished deletes itself first. */

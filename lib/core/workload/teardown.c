@@ -53,8 +53,10 @@ static bool is_going_to_same_shape(const struct known_slice *known, const struct
 static bool must_wait(const struct known_slice *known, const struct vec *units)
 {
     bool is_handed_over = known_slice_is_reusable(known) && units->len;
+    /* One that GKE has refused has never had pods: those on its hosts are another Slice's. */
+    bool may_have_pods = !known_slice_object(known)->was_refused;
     VEC_EACH(struct unit, unit, units) {
-        if (unit_previous_holder(unit, NULL) || has_pods(unit))
+        if (unit_previous_holder(unit, NULL) || (may_have_pods && has_pods(unit)))
             return true;
         is_handed_over &= is_going_to_same_shape(known, unit);
     }
