@@ -26,6 +26,9 @@ static bool may_be_quarantined(const struct world *world, const struct slice *sl
     if (!shown)
         return false;
     const struct slice_status *status = &shown->slice->status;
+    for (const struct host *host = slice->hosts; host < slice->hosts + slice->shape->hosts; host++)
+        if (is_present(host->node) && host->node->node->managed.quarantined_until_ms)
+            return true;
     return status->quarantined_until_ms ||
            (status->losses.len >= 2 && slice->harmed_ms >= since_ms - HOUR_MS);
 }

@@ -170,6 +170,20 @@ static bool is_waiting_ahead(const struct world *world, const struct job *other,
            oracle_could_run(world, other);
 }
 
+/* A waiting job that has been given these may show it only in a later write. */
+static int64_t slices_left(const struct world *world, const struct transition *change)
+{
+    int64_t left = 0;
+    VEC_EACH(struct slice, slice, &world->slices) {
+        bool is_taken =
+            slice->shape != change->job->shape || list_names(change->after->reservation.slices, slice->name);
+        JOB_EACH(other, world)
+            is_taken |= record_holds(record_of(other), slice->name);
+        left += !is_taken;
+    }
+    return left;
+}
+
 /* A job stops to grow only with its new slices reserved, and with nobody ahead of it. */
 static void judge_growth(struct world *world, const struct transition *change)
 {
@@ -183,7 +197,8 @@ static void judge_growth(struct world *world, const struct transition *change)
             return;
     JOB_EACH(other, world)
         if (world->policy_changed_ms < change->request->knew_until_ms &&
-            is_informed(world, change->request) && is_waiting_ahead(world, other, change))
+            is_informed(world, change->request) && is_waiting_ahead(world, other, change) &&
+            least_slices(other->stored->job) > slices_left(world, change))
             world_fail(world, PROMISE_NOT_IN_VAIN, "%s grows ahead of %s", change->key, key_of(other));
 }
 

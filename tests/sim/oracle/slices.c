@@ -84,7 +84,8 @@ void slices_judge_write(struct world *world, const struct request *request, cons
 /* A watch that lags may still show the labels of an earlier Slice of that name. The pods wait for them. */
 static bool is_labelled(const struct request *request, const struct host *host, const struct object *slice)
 {
-    return str_eq(host->node->node->gke_slice, slice->name) || request->sent_knowing_ms < slice->created_ms;
+    return str_eq(host->node->node->gke_slice, slice->name) ||
+           request->sent_knowing_ms < slice->created_ms + SECOND_MS /* which is rounded down */;
 }
 
 void slices_judge_launch(struct world *world, const struct request *request, const struct run *run)
