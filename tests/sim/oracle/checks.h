@@ -55,7 +55,9 @@ struct usage_query {
     bool (*counts)(const struct world *world, const struct job *other, const struct usage_query *query);
     const struct job *asker;
     const char *flavor;
-    int64_t chips; /* that it asks for, if not chips_of() */
+    int64_t chips;     /* that it asks for, if not chips_of() */
+    bool minds_cohort; /* as in Kueue, a cohort that is past its quota takes even from what a queue never
+                          lends */
 };
 
 /* The queue or cohort whose limit the asker would pass, or NULL. */

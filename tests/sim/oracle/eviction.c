@@ -142,8 +142,8 @@ static void judge_admission(struct world *world, const struct transition *change
     if (before->flavor || before->reservation.flavor ||
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
-    const char *limit =
-        usage_limit_passed(world, &(struct usage_query){will_hold, change->job, after->flavor, after->chips});
+    const char *limit = usage_limit_passed(
+        world, &(struct usage_query){will_hold, change->job, after->flavor, .chips = after->chips});
     if (limit)
         world_fail(world, PROMISE_NOT_IN_VAIN, "%s takes quota of %s that is reserved", change->key, limit);
 }

@@ -113,11 +113,14 @@ static void judge_waiting(struct world *world, const struct job *job)
     JOB_EACH(other, world)
         if (may_hold_up(world, other, job))
             return;
-    if (has_room(world, (struct usage_query){.counts = usage_is_admitted, .asker = job}, false))
+    if (has_room(world, (struct usage_query){.counts = usage_is_admitted, .asker = job, .minds_cohort = true},
+                 false))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever, though slices and quota are free",
                    key_of(job));
     else if (queue_of(world, job)->within_queue != PREEMPT_NEVER &&
-             has_room(world, (struct usage_query){.counts = outranks_asker, .asker = job}, true))
+             has_room(world,
+                      (struct usage_query){.counts = outranks_asker, .asker = job, .minds_cohort = true},
+                      true))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever behind jobs that it may preempt", key_of(job));
 }
 
@@ -139,7 +142,7 @@ static void judge_size(struct world *world, const struct job *job)
     const struct tpu_job *spec = job->stored->job;
     const struct tpu_queue *queue = queue_of(world, job);
     struct usage_query query = {usage_is_admitted, job, record->flavor,
-                                spec->slices * shape_size(job->shape)};
+                                .chips = spec->slices * shape_size(job->shape)};
     if (record->chips > query.chips)
         world_fail(world, PROMISE_PROGRESS, "%s never shrinks to its spec", key_of(job));
     if (record->chips == query.chips || !queue || queue->stop_policy != STOP_NONE || world->has_cubes)

@@ -76,7 +76,7 @@ const char *usage_limit_passed(const struct world *world, const struct usage_que
         return "a cycle of cohorts";
     const char *name = node->object.name;
     int64_t added = query->chips ? query->chips : chips_of(query->asker);
-    for (enum kind kind = KIND_QUEUE; added > 0; kind = KIND_COHORT) {
+    for (enum kind kind = KIND_QUEUE; added > 0 || query->minds_cohort; kind = KIND_COHORT) {
         struct level level = level_of(world, query, kind, name);
         const struct quota *own = usage_quota(node, query->flavor);
         int64_t over = level.used + added - level.quota;
@@ -120,7 +120,7 @@ void usage_judge_record(struct world *world, const struct transition *change)
         world->policy_changed_ms >= change->request->knew_until_ms)
         return;
     const char *limit = usage_limit_passed(
-        world, &(struct usage_query){usage_is_admitted, change->job, flavor, change->after->chips});
+        world, &(struct usage_query){usage_is_admitted, change->job, flavor, .chips = change->after->chips});
     if (limit)
         world_fail(world, PROMISE_TRUE_USAGE, "%s is admitted in %s past the limit of %s", change->key,
                    flavor, limit);
