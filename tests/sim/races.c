@@ -228,7 +228,9 @@ static struct job *submit_gang(struct world *world, enum kind kind, const struct
     return ((struct gang *)vec_get(&world->gangs, world->gangs.len - 1))->job;
 }
 
-static void a_deleted_pod_preempts_nobody(struct world *world)
+/* Two one-host slices, with quota for one job. Returns a job that runs on the first; `*slice` is the other.
+ */
+static struct job *run_one_to_preempt(struct world *world, struct slice **slice)
 {
     struct tpu_queue *queue = blank_queue(world, "v5e", 1);
     queue->within_queue = PREEMPT_LOWER;
@@ -236,8 +238,14 @@ static void a_deleted_pod_preempts_nobody(struct world *world)
     open_cluster(world, queue);
     struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
     let_pass(world, MOMENT_MS);
-    struct slice *slice =
-        fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    *slice = fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    return first;
+}
+
+static void a_deleted_pod_preempts_nobody(struct world *world)
+{
+    struct slice *slice;
+    struct job *first = run_one_to_preempt(world, &slice);
     struct tpu_job *urgent = manifest_job(world, "ml", "urgent", &one_host);
     urgent->priority_class = "high";
     submit_gang(world, KIND_POD, urgent, endless);
@@ -486,14 +494,8 @@ static void a_gang_arrives_before_its_new_namespace_is_seen(struct world *world)
 
 static void a_pod_that_is_yet_to_be_deleted_preempts_nobody(struct world *world)
 {
-    struct tpu_queue *queue = blank_queue(world, "v5e", 1);
-    queue->within_queue = PREEMPT_LOWER;
-    fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &one_host});
-    open_cluster(world, queue);
-    struct job *first = manifest_submit(world, manifest_job(world, "ml", "first", &one_host), endless);
-    let_pass(world, MOMENT_MS);
-    struct slice *slice =
-        fleet_add_slice(world, (struct pool){.name = "pool", .zone = fixed.zone, .shape = &one_host});
+    struct slice *slice;
+    struct job *first = run_one_to_preempt(world, &slice);
     struct tpu_job *urgent = manifest_job(world, "ml", "urgent", &one_host);
     urgent->priority_class = "high";
     urgent->max_restarts = 0;
