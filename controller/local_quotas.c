@@ -16,7 +16,6 @@ enum {
     NAMESPACES_PER_TURN = 20,
     REFUSED_PAUSE_MS = MINUTE_MS
 };
-#define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 struct free_slices {
     const struct slice_status *example;
@@ -209,7 +208,7 @@ static void on_due(struct ev_loop *loop, ev_timer *timer, int events)
     if (is_in_charge && !quotas->has_listed)
         quotas->call = kube_send(controller->client,
                                  &(struct kube_request){.path = api_path_of(arena, &api_quota, NULL, NULL),
-                                                        .accept = METADATA_LIST},
+                                                        .accept = KUBE_METADATA_LIST},
                                  on_reply, controller);
     else if (is_in_charge)
         goes_on = continue_round(controller, arena);

@@ -12,7 +12,6 @@ enum {
     MOST_TRIES = 5,
     TOO_MANY_REQUESTS = 429
 };
-#define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 struct cluster {
     struct kube_client *client;
@@ -197,8 +196,9 @@ struct reply cluster_list(struct cli *cli, struct query query, cluster_item_fn *
         add_parameter(&path, "labelSelector", query.labels);
         add_parameter(&path, "fieldSelector", query.fields);
         add_parameter(&path, "continue", next_page);
-        reply = exchange(cli, (struct kube_request){.path = buf_move_to(&path, cli->arena),
-                                                    .accept = query.metadata_only ? METADATA_LIST : NULL});
+        reply =
+            exchange(cli, (struct kube_request){.path = buf_move_to(&path, cli->arena),
+                                                .accept = query.metadata_only ? KUBE_METADATA_LIST : NULL});
         cJSON *items = json_get(reply.body, "items"), *item;
         cJSON_ArrayForEach(item, items) {
             cluster_trim(item);

@@ -24,6 +24,11 @@ void kube_client_free(struct kube_client *client);
 typedef void kube_tally_fn(void *user, const char *verb, int code);
 void kube_client_tally(struct kube_client *client, kube_tally_fn *tally, void *user);
 
+/* What to accept for only the metadata of an object, or of a list's items. */
+#define KUBE_AS(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"
+#define KUBE_METADATA KUBE_AS("PartialObjectMetadata")
+#define KUBE_METADATA_LIST KUBE_AS("PartialObjectMetadataList")
+
 /* Strings are copied. */
 struct kube_request {
     const char *method; /* NULL: GET */

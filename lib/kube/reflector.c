@@ -26,8 +26,6 @@ enum {
     SETTLE_MS = 250,
 };
 
-#define AS_METADATA(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"
-
 static const struct json_cut all_but_version[] = {
     {"metadata", JSON_CUTS({.key = "managedFields"}, {.key = "annotations"}, {.key = "labels"})},
     {.key = "spec"},
@@ -373,7 +371,7 @@ static void request_page(struct kube_reflector *reflector)
     struct buf path = {0};
     buf_printf(&path, "%s?limit=%d", reflector->options.path, PAGE_ITEMS);
     add_parameter(&path, "continue", reflector->next_page);
-    request(reflector, &path, AS_METADATA("PartialObjectMetadataList"), on_page_data, on_page_end);
+    request(reflector, &path, KUBE_METADATA_LIST, on_page_data, on_page_end);
     if (!reflector->next_page && reflector->options.listing)
         reflector->options.listing(reflector->options.user);
 }
@@ -387,7 +385,7 @@ static void request_watch(struct kube_reflector *reflector)
     buf_printf(&path, "%s?watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64,
                reflector->options.path, MAX(seconds, 1));
     add_parameter(&path, "resourceVersion", reflector->version);
-    request(reflector, &path, AS_METADATA("PartialObjectMetadata"), on_watch_data, on_watch_end);
+    request(reflector, &path, KUBE_METADATA, on_watch_data, on_watch_end);
 }
 
 static void on_probed(void *user, const struct kube_response *response)
@@ -412,7 +410,7 @@ static void request_probe(struct kube_reflector *reflector)
     struct buf path = {0};
     buf_printf(&path, "%s?limit=1", reflector->options.path);
     add_selectors(&path, &reflector->options);
-    struct kube_request get = {.path = buf_text(&path), .accept = AS_METADATA("PartialObjectMetadataList")};
+    struct kube_request get = {.path = buf_text(&path), .accept = KUBE_METADATA_LIST};
     reflector->call = kube_send(reflector->client, &get, on_probed, reflector);
     buf_fini(&path);
 }
