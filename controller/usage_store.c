@@ -104,7 +104,7 @@ static void add_rows(struct usage_store *store, const char *namespace, struct ba
 
 void usage_store_note_job(struct usage_store *store, const struct tpu_job *job, bool is_gone)
 {
-    if (!job->status.periods.unstored.len && !is_gone)
+    if (!job->status->periods.unstored.len && !is_gone)
         return;
     /* A job can go with periods left only if its finalizer was taken off by force. */
     struct arena *arena = arena_new();
@@ -278,7 +278,7 @@ static bool is_still_in_status(void *user, const struct usage_table *table, cons
     const struct usage_store *store = user;
     const char *key = arena_printf(store->round.arena, "%s/%s", table->namespace, str_or(row->job, ""));
     const struct tpu_job *job = core_object(store->controller->core, KIND_JOB, key);
-    return job && job->status.periods.unstored.len;
+    return job && job->status->periods.unstored.len;
 }
 
 static void on_written(void *user, const struct kube_response *response);

@@ -38,7 +38,7 @@ static void tell_describers(struct controller *controller, const struct object *
 static void on_object(void *user, const cJSON *json, bool deleted)
 {
     struct watch *watch = user;
-    struct object *object = api_decode(watch->kind, json);
+    struct object *object = api_decode_compact(watch->kind, json);
     if (!object)
         return;
     if (object->invalid && !deleted)

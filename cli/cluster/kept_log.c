@@ -5,7 +5,7 @@
 static const char *explain_absence(const struct subject *subject, int64_t number)
 {
     struct cli *cli = subject->cli;
-    const struct record *status = &subject_job(subject)->status;
+    const struct record *status = subject_job(subject)->status;
     if (number > status->attempt)
         return textf(cli, "job %s has had %s", subject->name,
                      words_count(cli->arena, status->attempt, "attempt"));
@@ -26,7 +26,7 @@ static const char *explain_absence(const struct subject *subject, int64_t number
 const cJSON *kept_log_find(const struct subject *subject, int64_t attempt, const char **problem)
 {
     struct cli *cli = subject->cli;
-    int64_t last = attempt ? attempt : subject_job(subject)->status.attempt,
+    int64_t last = attempt ? attempt : subject_job(subject)->status->attempt,
             first = attempt ? attempt : MAX(last - JOB_LOGS_KEPT + 1, 1);
     for (int64_t number = last; number >= first; number--) {
         const char *name = textf(cli, "%s.%" PRId64, subject->name, number % JOB_LOGS_KEPT);

@@ -53,8 +53,8 @@ int selection_load(struct cli *cli, struct store *store, bool keep_json, struct 
     struct vec all = store_items(cli->arena, store, KIND_JOB);
     VEC_EACH(struct item, item, &all) {
         const struct tpu_job *job = (const struct tpu_job *)item->object;
-        if ((!queue || str_eq(str_or(job->status.queue, job->queue), queue)) &&
-            (!args_on(&cli->args, "failed") || job->status.phase == PHASE_FAILED))
+        if ((!queue || str_eq(str_or(job->status->queue, job->queue), queue)) &&
+            (!args_on(&cli->args, "failed") || job->status->phase == PHASE_FAILED))
             vec_push_in(cli->arena, items, item);
     }
     return EXIT_OK;

@@ -145,10 +145,10 @@ static int await_change(void *user)
     struct cli *cli = subject->cli;
     const struct tpu_job *job = subject_job(subject);
     const struct goal *goal = &subject->goal;
-    bool seen = job && job->status.generation >= subject->generation && !goal->is_gone;
-    bool reached = seen && job->status.phase == goal->phase && job->status.attempt >= goal->attempt &&
-                   (goal->phase != PHASE_RUNNING || job->status.stage == STAGE_STARTED) &&
-                   (!goal->slices || record_granted(&job->status) == goal->slices);
+    bool seen = job && job->status->generation >= subject->generation && !goal->is_gone;
+    bool reached = seen && job->status->phase == goal->phase && job->status->attempt >= goal->attempt &&
+                   (goal->phase != PHASE_RUNNING || job->status->stage == STAGE_STARTED) &&
+                   (!goal->slices || record_granted(job->status) == goal->slices);
     bool finished = seen && job_is_finished(job);
     if (job && !reached && !finished && clock_now_ms() < subject->deadline_ms) {
         subject_show_progress(subject, &waiting->spinner);
@@ -158,7 +158,7 @@ static int await_change(void *user)
     const char *which = subject->waits_later ? textf(cli, "%s: ", subject->name) : "";
     if (!job)
         return goal->is_gone ? EXIT_OK : cli_fail(cli, "%sthe job was deleted", which);
-    if (reached || (finished && job->status.phase == PHASE_SUCCEEDED)) {
+    if (reached || (finished && job->status->phase == PHASE_SUCCEEDED)) {
         cli_note(cli, "%s%s", which, job_headline(cli->arena, job));
         return EXIT_OK;
     }

@@ -7,7 +7,7 @@ static void draw_sweep_summary(struct cli *cli, struct page *page, const struct 
 {
     bool has_failures = false;
     VEC_EACH(struct tpu_job, job, jobs)
-        has_failures |= job->status.phase == PHASE_FAILED;
+        has_failures |= job->status->phase == PHASE_FAILED;
     page_gap(page);
     page_wrap(page, "", textf(cli, BOLD "Sweep %s" PLAIN ": %s", sweep, jobs_summary(cli->arena, jobs)));
     if (has_failures)

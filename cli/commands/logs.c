@@ -48,7 +48,7 @@ static struct vec choose(const struct subject *subject, const struct vec *member
     const char *name = args_text(&cli->args, "worker");
     const struct member *first = vec_get(members, 0);
     if (!name)
-        name = first && job && job->status.phase == PHASE_FAILED ? first->name : "0/0";
+        name = first && job && job->status->phase == PHASE_FAILED ? first->name : "0/0";
     else if (!strchr(name, '/') && strspn(name, "0123456789") == strlen(name))
         name = textf(cli, "0/%s", name);
     struct vec chosen = {0};
@@ -209,7 +209,7 @@ static size_t sweep(struct reader *reader)
 
 static void tell_endings(struct reader *reader, const struct tpu_job *job)
 {
-    LIST_EACH(struct attempt, attempt, job->status.history) {
+    LIST_EACH(struct attempt, attempt, job->status->history) {
         if (attempt->number <= reader->told_attempt || !attempt->cause || attempt->cause == CAUSE_COMPLETED)
             continue;
         reader->told_attempt = attempt->number;
@@ -236,9 +236,9 @@ static int turn(void *user)
     struct cli *cli = subject->cli;
     const struct tpu_job *job = subject_job(subject);
     struct vec members = members_of(subject), chosen = choose(subject, &members);
-    bool has_run = job && (job->status.phase == PHASE_RUNNING || job->status.phase == PHASE_SUCCEEDED);
-    bool complete = has_run && members.len && (int64_t)members_latest(subject).len >= job->status.workers &&
-                    (job->status.phase == PHASE_RUNNING || reader->relisted);
+    bool has_run = job && (job->status->phase == PHASE_RUNNING || job->status->phase == PHASE_SUCCEEDED);
+    bool complete = has_run && members.len && (int64_t)members_latest(subject).len >= job->status->workers &&
+                    (job->status->phase == PHASE_RUNNING || reader->relisted);
     const char *error = NULL;
     if (chosen.len > MOST_FOLLOWED)
         error = textf(cli, "at most %d logs can be followed at once; name one with --worker", MOST_FOLLOWED);
@@ -249,7 +249,7 @@ static int turn(void *user)
         return error ? cli_fail(cli, "%s", error) : fail_to_choose(subject, &members);
     }
     bool idle = !sweep(reader);
-    if (job && (idle || job->status.phase == PHASE_RUNNING))
+    if (job && (idle || job->status->phase == PHASE_RUNNING))
         tell_endings(reader, job);
     if (!idle)
         return FOLLOW_ON;
@@ -267,7 +267,7 @@ static int turn(void *user)
 
 static int follow(struct subject *subject)
 {
-    const struct record *status = &subject_job(subject)->status;
+    const struct record *status = subject_job(subject)->status;
     bool open = status->stage != STAGE_IDLE && status->stage != STAGE_HOLDING;
     struct reader reader = {
         .subject = subject, .tail_attempt = status->attempt, .told_attempt = status->attempt - open};
@@ -287,7 +287,8 @@ int logs_follow_to_end(struct subject *subject)
     if (status == FOLLOW_INTERRUPTED)
         cli_note(subject->cli, "The job goes on. 'kubectl delete tsj %s -n %s' ends it.", subject->name,
                  subject->namespace);
-    return status == EXIT_OK && subject_job(subject)->status.phase == PHASE_SUCCEEDED ? EXIT_OK : EXIT_FAILED;
+    return status == EXIT_OK && subject_job(subject)->status->phase == PHASE_SUCCEEDED ? EXIT_OK
+                                                                                       : EXIT_FAILED;
 }
 
 static const char *last_lines(const char *text, int64_t count)
@@ -319,7 +320,7 @@ static int print_kept(struct subject *subject, int64_t attempt)
 
 static int show(struct subject *subject)
 {
-    const struct record *status = &subject_job(subject)->status;
+    const struct record *status = subject_job(subject)->status;
     int64_t attempt = args_number(&subject->cli->args, "attempt", 0);
     if (subject->waits_later) /* it is one of several */
         cli_print_line(subject->cli,

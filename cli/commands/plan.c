@@ -48,11 +48,11 @@ static const char *reason_of(const struct tpu_job *job)
 /* `before` is NULL for a new job. FORECAST_COUNT: it is not worth a word. */
 static struct change change_of(const struct tpu_job *before, const struct tpu_job *after, bool applied)
 {
-    const struct record *status = &after->status;
-    bool ran = before && record_is_live(&before->status);
+    const struct record *status = after->status;
+    bool ran = before && record_is_live(before->status);
     struct change change = {applied ? FORECAST_UNCHANGED : FORECAST_COUNT, after, NULL};
     LIST_EACH(struct attempt, attempt, status->history)
-        if (ran && attempt->number == before->status.attempt && attempt->cause &&
+        if (ran && attempt->number == before->status->attempt && attempt->cause &&
             attempt->cause != CAUSE_COMPLETED)
             change.ended = attempt;
     if (change.ended)
@@ -92,24 +92,24 @@ static const char *prospect_of(struct cli *cli, const struct change *change)
 {
     const struct tpu_job *job = change->job;
     const struct condition *situation = job_situation(job);
-    if (record_is_live(&job->status))
+    if (record_is_live(job->status))
         return textf(cli, "on %s (%s, flavor %s)", words_slices(cli->arena, job_slices(cli->arena, job), 8),
-                     job_shape_text(cli->arena, job), str_or(job->status.flavor, ""));
+                     job_shape_text(cli->arena, job), str_or(job->status->flavor, ""));
     return situation ? textf(cli, "%s: %s", situation->reason, str_or(situation->message, "")) : "";
 }
 
 static cJSON *change_to_json(const struct change *change)
 {
     const struct tpu_job *job = change->job;
-    const struct condition *situation = record_is_live(&job->status) ? NULL : job_situation(job);
+    const struct condition *situation = record_is_live(job->status) ? NULL : job_situation(job);
     cJSON *slices = json_array();
-    LIST_EACH(struct holding, holding, job->status.slices)
+    LIST_EACH(struct holding, holding, job->status->slices)
         json_push(slices, json_string(holding->name));
     return JSON_OBJECT(
         {"namespace", json_string(job->object.namespace)}, {"name", json_string(job->object.name)},
-        {"outcome", json_string(forecasts[change->forecast].name)}, {"queue", json_string(job->status.queue)},
-        {"flavor", json_string(job->status.flavor)}, {"slices", slices},
-        {"ended", json_string(change->ended ? change->ended->message : NULL)},
+        {"outcome", json_string(forecasts[change->forecast].name)},
+        {"queue", json_string(job->status->queue)}, {"flavor", json_string(job->status->flavor)},
+        {"slices", slices}, {"ended", json_string(change->ended ? change->ended->message : NULL)},
         {"reason", json_string(situation ? situation->reason : NULL)},
         {"message", json_string(situation ? situation->message : NULL)});
 }
@@ -140,7 +140,7 @@ static void draw(struct cli *cli, struct plan *plan, struct page *page)
                  textf(cli, "%s%s", forecasts[change->forecast].style, forecasts[change->forecast].name),
                  change->ended ? change->ended->message : prospect);
         if (change->ended)
-            GRID_ROW(&grid, NULL, record_is_live(&change->job->status) ? DIM "then starts" : DIM "then waits",
+            GRID_ROW(&grid, NULL, record_is_live(change->job->status) ? DIM "then starts" : DIM "then waits",
                      prospect);
     }
     grid_draw(&grid, "");

@@ -29,7 +29,7 @@ static int resize(struct subject *subject)
     if (job->workload)
         return cli_fail(cli, "job %s stands for %s %s, and only that can say how many slices it has",
                         subject->name, api_kinds[job->workload->kind].name, job->workload->name);
-    if (job->status.phase == PHASE_SUCCEEDED)
+    if (job->status->phase == PHASE_SUCCEEDED)
         return cli_fail(cli, "job %s has succeeded and cannot run again; submit a new one", subject->name);
     if (slices > 1 &&
         !shape_resolve(cli->arena, job->accelerator, job->topology, job->template.chips, &shape) &&

@@ -20,7 +20,7 @@ static cJSON *rollback(const struct subject *subject, const char *from, const ch
 {
     const struct tpu_job *job = subject_job(subject);
     if (!from)
-        return job->rolls_back && !str_eq(job->restart_request, job->status.restart_request)
+        return job->rolls_back && !str_eq(job->restart_request, job->status->restart_request)
                    ? JSON_OBJECT({"restartRequest", json_string(request)})
                    : cJSON_CreateNull();
     const char *checkpoint = checkpoint_of(subject, from);
@@ -31,7 +31,7 @@ static cJSON *rollback(const struct subject *subject, const char *from, const ch
 static int restart(struct subject *subject)
 {
     const struct tpu_job *job = subject_job(subject);
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     if (status->phase == PHASE_SUCCEEDED)
         return cli_fail(subject->cli, "job %s has succeeded and cannot run again; submit a new one",
                         subject->name);
@@ -68,7 +68,7 @@ static int restart(struct subject *subject)
 
 static bool has_not_succeeded(const struct tpu_job *job)
 {
-    return job->status.phase != PHASE_SUCCEEDED;
+    return job->status->phase != PHASE_SUCCEEDED;
 }
 
 static int run(struct cli *cli)

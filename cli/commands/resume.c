@@ -7,11 +7,11 @@ static int resume(struct subject *subject)
     const struct tpu_job *job = subject_job(subject);
     if (job_is_finished(job))
         return cli_fail(subject->cli, "job %s has already ended: it is %s%s", subject->name,
-                        phase_names[job->status.phase],
-                        job->status.phase == PHASE_FAILED && !job->workload
+                        phase_names[job->status->phase],
+                        job->status->phase == PHASE_FAILED && !job->workload
                             ? "; 'kubectl tpu restart' queues it again"
                             : "");
-    if (job->workload && !job->suspend && job->status.phase == PHASE_SUSPENDED)
+    if (job->workload && !job->suspend && job->status->phase == PHASE_SUSPENDED)
         return cli_fail(subject->cli, "%s %s is suspended by its own spec.suspend; set that to false",
                         api_kinds[job->workload->kind].name, job->workload->name);
     return subject_change(subject, JSON_OBJECT({"suspend", json_bool(false)}),

@@ -10,7 +10,7 @@
 
 static void draw_head(struct cli *cli, struct page *page, const struct tpu_job *job, int64_t now_ms)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     const struct condition *situation = job_situation(job);
     int64_t since_ms = situation ? situation->changed_ms : status->ready_ms;
     const char *elapsed = words_duration(cli->arena, now_ms - (since_ms ? since_ms : job->object.created_ms));
@@ -38,10 +38,10 @@ static void draw(const struct subject *subject, struct page *page)
     label_list facts = facts_of(cli, job, now_ms);
     LIST_EACH(struct label, fact, facts)
         page_wrap(page, textf(cli, "  " DIM "%-12s", fact->key), fact->value);
-    if (job->status.history.len) {
+    if (job->status->history.len) {
         page_gap(page);
         page_line(page, BOLD "Attempts");
-        timeline_draw(page, &job->status, now_ms);
+        timeline_draw(page, job->status, now_ms);
     }
     struct vec members = members_latest(subject);
     if (members.len) {
@@ -96,7 +96,7 @@ static int watch_turn(void *user)
     }
     if (!job_is_finished(job))
         return FOLLOW_ON;
-    return job->status.phase == PHASE_SUCCEEDED ? EXIT_OK : EXIT_FAILED;
+    return job->status->phase == PHASE_SUCCEEDED ? EXIT_OK : EXIT_FAILED;
 }
 
 static int show_job(struct subject *subject)

@@ -116,7 +116,7 @@ static bool tell_verdict(struct cli *cli, const cJSON *json)
 {
     struct object *object = json ? api_decode(KIND_JOB, json) : NULL;
     const struct tpu_job *job = (const struct tpu_job *)object;
-    bool has_verdict = !job || condition_find(job->status.conditions, "Admitted"), urgent = false;
+    bool has_verdict = !job || condition_find(job->status->conditions, "Admitted"), urgent = false;
     const char *advice = job ? job_advice(cli->arena, job, &urgent) : NULL;
     if (urgent)
         cli_note(cli, YELLOW "warning: " PLAIN "the job cannot start (%s): %s. %s",

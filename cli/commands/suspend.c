@@ -7,8 +7,8 @@ static int suspend(struct subject *subject)
     const struct tpu_job *job = subject_job(subject);
     if (job_is_finished(job))
         return cli_fail(subject->cli, "job %s has already ended: it is %s", subject->name,
-                        phase_names[job->status.phase]);
-    if (job->workload && job->workload->kind == KIND_POD && job->status.attempt)
+                        phase_names[job->status->phase]);
+    if (job->workload && job->workload->kind == KIND_POD && job->status->attempt)
         return cli_fail(subject->cli,
                         "pod %s has started, and a pod cannot be resumed; suspend its Job, or delete it",
                         job->workload->name);

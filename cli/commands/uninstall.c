@@ -295,7 +295,7 @@ static void tell_of_job(void *user, const cJSON *json)
     struct cli *cli = user;
     struct object *object = api_decode(KIND_JOB, json);
     const struct tpu_job *job = (const struct tpu_job *)object;
-    if (job && job->has_finalizer && job->status.stage != STAGE_IDLE) {
+    if (job && job->has_finalizer && job->status->stage != STAGE_IDLE) {
         bool dry = args_on(&cli->args, "dry-run");
         const char *deed = job->workload                   ? "handed back"
                            : args_on(&cli->args, "orphan") ? "orphaned"
@@ -324,8 +324,8 @@ static void note_slices_in_use(void *user, const cJSON *json)
     struct sweep *sweep = user;
     struct object *object = api_decode(KIND_JOB, json);
     const struct tpu_job *job = (const struct tpu_job *)object;
-    if (job && record_is_live(&job->status) && (job->workload || args_on(&sweep->cli->args, "orphan")))
-        LIST_EACH(struct holding, holding, job->status.slices)
+    if (job && record_is_live(job->status) && (job->workload || args_on(&sweep->cli->args, "orphan")))
+        LIST_EACH(struct holding, holding, job->status->slices)
             if (holding->gke_slice)
                 map_put(sweep->ours, holding->gke_slice, sweep->cli);
     object_free(object);

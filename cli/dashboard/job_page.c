@@ -21,11 +21,11 @@ static const char *unsaved_work(struct cli *cli, const struct record *status, in
 /* Each command has the last word on whether it applies. */
 static cJSON *actions_of(const struct tpu_job *job)
 {
-    bool is_suspended = job->status.phase == PHASE_SUSPENDED || job->suspend;
+    bool is_suspended = job->status->phase == PHASE_SUSPENDED || job->suspend;
     cJSON *actions = json_array();
     if (!job_is_finished(job))
         json_push(actions, json_string(is_suspended ? "resume" : "suspend"));
-    if (job->status.phase == PHASE_FAILED || record_is_live(&job->status))
+    if (job->status->phase == PHASE_FAILED || record_is_live(job->status))
         json_push(actions, json_string("restart"));
     json_push(actions, json_string("delete"));
     return actions;
@@ -34,14 +34,14 @@ static cJSON *actions_of(const struct tpu_job *job)
 cJSON *job_page_render(struct cli *cli, const struct tpu_job *job)
 {
     struct arena *arena = cli->arena;
-    const struct progress *progress = &job->status.progress;
+    const struct progress *progress = &job->status->progress;
     int64_t now_ms = clock_now_ms();
     bool is_urgent = false;
     cJSON *page =
         JSON_OBJECT({"key", json_string(job->object.key)},
                     {"advice", data_text(arena, job_advice(arena, job, &is_urgent))},
-                    {"attempts", timeline_to_json(arena, &job->status)}, {"actions", actions_of(job)},
-                    {"unsaved", data_text(arena, unsaved_work(cli, &job->status, now_ms))},
+                    {"attempts", timeline_to_json(arena, job->status)}, {"actions", actions_of(job)},
+                    {"unsaved", data_text(arena, unsaved_work(cli, job->status, now_ms))},
                     {"checkpointAt", data_number(progress->checkpoint_ms)},
                     {"checkpointStep", data_number(progress->checkpoint_step)},
                     {"stepAt", data_number(progress->step_ms)}, {"step", data_number(progress->step)});

@@ -286,7 +286,7 @@ static void check_jobs(struct examination *exam)
                 textf(cli,
                       "It goes once a controller has seen its pods stop: 'kubectl tpu status %s' lists them.",
                       job->object.key));
-        else if (!job->status.phase && job->object.created_ms < clock_now_ms() - MINUTE_MS)
+        else if (!job->status->phase && job->object.created_ms < clock_now_ms() - MINUTE_MS)
             finding_add(exam, LEVEL_PROBLEM, "jobs", textf(cli, "no controller has seen %s", job->object.key),
                         "Have the cluster's administrator check that the controller runs and is ready.");
         else if (urgent && situation)

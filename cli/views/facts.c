@@ -9,7 +9,7 @@
 
 static const char *hardware_text(struct cli *cli, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     return WORDS_JOIN(cli->arena, job_shape_text(cli->arena, job),
                       status->chips ? words_count(cli->arena, status->chips, "chip") : NULL,
                       status->flavor ? textf(cli, "flavor %s", status->flavor) : NULL, status->zone);
@@ -29,14 +29,14 @@ static const char *queue_text(struct cli *cli, const struct record *status, int6
 
 static const char *checkpoint_text(struct cli *cli, const struct tpu_job *job, int64_t now_ms)
 {
-    const struct progress *progress = &job->status.progress;
+    const struct progress *progress = &job->status->progress;
     if (progress->is_rolled_back)
         return WORDS_JOIN(cli->arena, str_or(progress->checkpoint, "none"), "rolled back on request");
     if (!progress->checkpoint)
         return job->checkpoint_dir ? textf(cli, "none reported yet in %s", job->checkpoint_dir) : NULL;
     return WORDS_JOIN(
         cli->arena, progress->checkpoint,
-        record_resume_checkpoint(job, &job->status) ? NULL : "from an earlier checkpoint.dir, so not resumed",
+        record_resume_checkpoint(job, job->status) ? NULL : "from an earlier checkpoint.dir, so not resumed",
         progress->checkpoint_step == UNSET ? NULL : textf(cli, "step %" PRId64, progress->checkpoint_step),
         textf(cli, "%s ago", words_duration(cli->arena, now_ms - progress->checkpoint_ms)));
 }
@@ -69,7 +69,7 @@ static const char *usage_text(struct cli *cli, const struct record *status, cons
 
 static const char *restarts_text(struct cli *cli, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     int64_t stops = 0;
     LIST_EACH(struct attempt, attempt, status->history) /* an earlier release did not count them */
         stops += cause_is_stop(attempt->cause);
@@ -97,7 +97,7 @@ static void add(struct cli *cli, label_list *facts, const char *label, const cha
 label_list facts_of(struct cli *cli, const struct tpu_job *job, int64_t now_ms)
 {
     label_list facts = {0};
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     struct bill bill = {0};
     bill_add(&bill, status, now_ms);
     if (job->workload)

@@ -15,13 +15,13 @@ static enum state state_of(const struct tpu_job *job)
     bool is_urgent;
     job_advice(arena, job, &is_urgent);
     arena_free(arena);
-    if (job->status.stage == STAGE_STARTED && job->status.ready_ms)
+    if (job->status->stage == STAGE_STARTED && job->status->ready_ms)
         return RUNS;
-    if (job->status.stage == STAGE_CLAIMED || job->status.stage == STAGE_STARTED)
+    if (job->status->stage == STAGE_CLAIMED || job->status->stage == STAGE_STARTED)
         return STARTS;
     if (str_eq(reason, "WaitingForQuota") || str_eq(reason, "WaitingForSlices"))
         return str_eq(reason, "WaitingForQuota") ? NEEDS_QUOTA : NEEDS_SLICES;
-    return job->status.phase == PHASE_SUSPENDED ? IS_SUSPENDED : is_urgent ? IS_HELD : WAITS;
+    return job->status->phase == PHASE_SUSPENDED ? IS_SUSPENDED : is_urgent ? IS_HELD : WAITS;
 }
 
 const char *gangs_summary(struct arena *arena, const struct vec *jobs, const char *noun)

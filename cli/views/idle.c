@@ -62,7 +62,7 @@ static const char *shape_key(struct arena *arena, const char *accelerator, const
 
 static void note_job(struct demand *demand, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     const struct condition *situation = job_situation(job);
     LIST_EACH(const char *, name, status->reservation.slices)
         note(demand, *name, RESERVED);
@@ -83,7 +83,7 @@ static enum idleness idleness_of(const struct demand *demand, const struct shelf
         return BROKEN;
     LIST_EACH(const char *, key, status->holders) {
         const struct item *holder = map_get(&jobs->items, *key);
-        if (!holder || ((const struct tpu_job *)holder->object)->status.phase == PHASE_RUNNING)
+        if (!holder || ((const struct tpu_job *)holder->object)->status->phase == PHASE_RUNNING)
             return WORKS;
     }
     if (status->state != STATE_FREE)

@@ -45,11 +45,11 @@ const struct condition *job_situation(const struct tpu_job *job)
     } telling[] = {{"Failed", "True"},    {"Succeeded", "True"}, {"Accepted", "False"},
                    {"Admitted", "False"}, {"Running", "False"},  {"Resizing", "True"}};
     for (size_t i = 0; i < ARRAY_LEN(telling); i++) {
-        const struct condition *condition = condition_find(job->status.conditions, telling[i].type);
+        const struct condition *condition = condition_find(job->status->conditions, telling[i].type);
         if (condition && str_eq(condition->status, telling[i].status) && condition->reason)
             return condition;
     }
-    const struct condition *running = condition_find(job->status.conditions, "Running");
+    const struct condition *running = condition_find(job->status->conditions, "Running");
     return running &&
                    (str_eq(running->reason, "WaitingForHelper") || str_eq(running->reason, "MovePostponed"))
                ? running
@@ -68,7 +68,7 @@ const char *job_advice(struct arena *arena, const struct tpu_job *job, bool *urg
 {
     const struct condition *situation = job_situation(job);
     *urgent = false;
-    if (!job->status.phase)
+    if (!job->status->phase)
         return "No controller has seen it yet. If that lasts, run 'kubectl tpu doctor'.";
     for (size_t i = 0; situation && i < ARRAY_LEN(remedies); i++) {
         if (str_eq(situation->reason, remedies[i].reason)) {
@@ -85,7 +85,7 @@ const char *job_phase_text(struct arena *arena, const struct tpu_job *job)
                                                     [PHASE_STARTING] = CYAN,     [PHASE_RUNNING] = GREEN,
                                                     [PHASE_RESTARTING] = YELLOW, [PHASE_SUSPENDED] = DIM,
                                                     [PHASE_SUCCEEDED] = GREEN,   [PHASE_FAILED] = RED};
-    enum phase phase = job->status.phase;
+    enum phase phase = job->status->phase;
     if (job->object.deleted_ms)
         return DIM "Deleting" PLAIN;
     return arena_printf(arena, "%s%s" PLAIN, styles[phase], str_or(phase_names[phase], "Submitted"));
@@ -94,7 +94,7 @@ const char *job_phase_text(struct arena *arena, const struct tpu_job *job)
 text_list job_slices(struct arena *arena, const struct tpu_job *job)
 {
     text_list names = {0};
-    LIST_EACH(struct holding, holding, job->status.slices)
+    LIST_EACH(struct holding, holding, job->status->slices)
         words_add(arena, &names, holding->name);
     return names;
 }
@@ -103,8 +103,8 @@ text_list job_slices(struct arena *arena, const struct tpu_job *job)
 static const char *reason_of(const struct tpu_job *job)
 {
     const struct condition *situation = job_situation(job);
-    bool is_plain = !situation || job->status.phase == PHASE_SUCCEEDED ||
-                    str_eq(situation->reason, phase_names[job->status.phase]);
+    bool is_plain = !situation || job->status->phase == PHASE_SUCCEEDED ||
+                    str_eq(situation->reason, phase_names[job->status->phase]);
     return is_plain ? NULL : situation->reason;
 }
 
@@ -115,30 +115,30 @@ const char *job_headline(struct arena *arena, const struct tpu_job *job)
     if (situation)
         return arena_printf(arena, "%s%s: %s", phase, reason ? arena_printf(arena, " (%s)", reason) : "",
                             str_or(situation->message, ""));
-    if (!job->status.slices.len)
+    if (!job->status->slices.len)
         return arena_printf(arena, "%s: waiting for the controller", phase);
-    return arena_printf(arena, "%s: attempt %" PRId64 " on %s", phase, job->status.attempt,
+    return arena_printf(arena, "%s: attempt %" PRId64 " on %s", phase, job->status->attempt,
                         words_slices(arena, job_slices(arena, job), 4));
 }
 
 const char *job_shape_text(struct arena *arena, const struct tpu_job *job)
 {
-    const char *topology = str_or(job->status.topology, job->topology);
-    int64_t count = record_is_live(&job->status) ? record_granted(&job->status) : job->slices;
+    const char *topology = str_or(job->status->topology, job->topology);
+    int64_t count = record_is_live(job->status) ? record_granted(job->status) : job->slices;
     if (count != job->slices)
         return arena_printf(arena, "%" PRId64 " of %" PRId64 " × %s %s", count, job->slices,
-                            str_or(job->status.accelerator, ""), str_or(topology, ""));
+                            str_or(job->status->accelerator, ""), str_or(topology, ""));
     return arena_printf(arena, "%s%s%s%s",
                         job->slices > 1 ? arena_printf(arena, "%" PRId64 " × ", job->slices) : "",
-                        str_or(job->status.accelerator, str_or(job->accelerator, "")), topology ? " " : "",
+                        str_or(job->status->accelerator, str_or(job->accelerator, "")), topology ? " " : "",
                         str_or(topology, ""));
 }
 
 static int rank(const struct tpu_job *job)
 {
-    if (job->status.slices.len)
+    if (job->status->slices.len)
         return 0;
-    return job_is_finished(job) ? 3 : job->status.queue_position ? 1 : 2;
+    return job_is_finished(job) ? 3 : job->status->queue_position ? 1 : 2;
 }
 
 static int job_order(const void *left, const void *right)
@@ -146,14 +146,14 @@ static int job_order(const void *left, const void *right)
     const struct tpu_job *a = *(struct tpu_job *const *)left, *b = *(struct tpu_job *const *)right;
     if (rank(a) != rank(b))
         return rank(a) - rank(b);
-    if (a->status.queue_position != b->status.queue_position)
-        return COMPARE(a->status.queue_position, b->status.queue_position);
+    if (a->status->queue_position != b->status->queue_position)
+        return COMPARE(a->status->queue_position, b->status->queue_position);
     return strverscmp(a->object.key, b->object.key);
 }
 
 static const char *detail_of(struct arena *arena, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     if (status->phase != PHASE_RUNNING)
         return WORDS_JOIN(arena, reason_of(job),
                           status->queue_position ? arena_printf(arena, "#%" PRId64, status->queue_position)
@@ -171,9 +171,9 @@ void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t
     vec_sort(jobs, job_order);
     VEC_EACH(struct tpu_job, job, jobs)
         GRID_ROW(&grid, with_namespace ? job->object.key : job->object.name, job_phase_text(arena, job),
-                 job_shape_text(arena, job), job->status.queue,
+                 job_shape_text(arena, job), job->status->queue,
                  words_duration(arena, now_ms - job->object.created_ms),
-                 job->status.attempt ? words_number(arena, job->status.attempt) : NULL,
+                 job->status->attempt ? words_number(arena, job->status->attempt) : NULL,
                  label_value(job->annotations, ANNOTATION_SWEEP_VALUES), detail_of(arena, job));
     grid_draw(&grid, "");
 }
@@ -181,7 +181,7 @@ void jobs_draw(struct page *page, struct vec *jobs, bool with_namespace, int64_t
 /* When it holds slices or is expected to, and at the latest until when. */
 static void add_times(cJSON *row, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     int64_t from_ms = status->slices.len ? status->since_ms : status->estimated_start_ms;
     int64_t limit_ms = record_run_limit_ms(status, job->max_run_ms);
     json_set(row, "from", data_number(from_ms));
@@ -190,7 +190,7 @@ static void add_times(cJSON *row, const struct tpu_job *job)
 
 cJSON *job_to_json(struct arena *arena, const struct tpu_job *job)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     const struct condition *situation = job_situation(job);
     text_list labels = {0};
     LIST_EACH(struct label, label, job->labels)
@@ -224,8 +224,8 @@ const char *jobs_summary(struct arena *arena, const struct vec *jobs)
     int64_t counts[PHASE_COUNT] = {0};
     struct bill bill = {0};
     VEC_EACH(struct tpu_job, job, jobs) {
-        counts[job->status.phase ? job->status.phase : PHASE_QUEUED]++;
-        bill_add(&bill, &job->status, clock_now_ms());
+        counts[job->status->phase ? job->status->phase : PHASE_QUEUED]++;
+        bill_add(&bill, job->status, clock_now_ms());
     }
     const char *parts[PHASE_COUNT + 1] = {words_count(arena, bill.jobs, "job")};
     for (enum phase phase = PHASE_QUEUED; phase < PHASE_COUNT; phase++)

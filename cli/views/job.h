@@ -6,7 +6,7 @@
 
 static inline bool job_is_finished(const struct tpu_job *job)
 {
-    return job->status.phase == PHASE_SUCCEEDED || job->status.phase == PHASE_FAILED;
+    return job->status->phase == PHASE_SUCCEEDED || job->status->phase == PHASE_FAILED;
 }
 
 /* The condition that says why it is not running, or has ended. NULL while all is well, or without a status.

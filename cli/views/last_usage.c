@@ -9,7 +9,7 @@
 
 cJSON *last_usage_record(const struct tpu_job *job, const char *detail, int64_t now_ms)
 {
-    const struct record *status = &job->status;
+    const struct record *status = job->status;
     const struct meter *meter = &status->meter;
     const struct attempt *last = record_last_attempt(status);
     struct attempt attempt = {.number = status->attempt};

@@ -7,7 +7,7 @@
 
 static const char *slice_of(const struct tpu_job *job, const struct pod *pod, const char *pool)
 {
-    LIST_EACH(struct attempt, attempt, job->status.history) {
+    LIST_EACH(struct attempt, attempt, job->status->history) {
         if (attempt->number != pod->ownership.attempt)
             continue;
         /* A gang may have several replicatedJobs with chips, each of which counts from 0. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/kinds.h"
+#include "api/template_text.h"
 #include "api/worker.h"
 #include "core/types/keys.h"
 #include "util/str.h"

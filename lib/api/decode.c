@@ -20,14 +20,6 @@
 
 static const char *const stop_policies[] = {"None", "Hold", "HoldAndDrain"};
 
-static void read_status(struct json_reader *reader, const cJSON *json, const struct layout *layout,
-                        void *status)
-{
-    const char *before = reader->error;
-    layout_from_json(layout, status, reader, json_get(json, "status"));
-    read_locate(reader, before, "status");
-}
-
 /* Kueue would take the JobSet for its own, and the rest we set ourselves. */
 static bool stays_on_job(const char *key)
 {
@@ -189,7 +181,6 @@ static void read_job(struct json_reader *reader, const cJSON *json, struct objec
     const char *path = job->workload ? "spec.workload.template" : "spec.template";
     read_template(reader->arena, json_at(json, path), path, &job->template);
     read_companions(reader, json, job);
-    read_status(reader, json, &record_layout, &job->status);
 }
 
 static int64_t scale_amount(struct json_reader *reader, const char *path, double amount, double scale)
@@ -223,7 +214,6 @@ static void read_quota_node(struct json_reader *reader, const cJSON *json, struc
         quota->lending_limit = read_amount(reader, item, "lendingLimit", 1, UNSET);
         read_locate(reader, before, "spec.quotas[%zu]", node->quotas.len - 1);
     }
-    read_status(reader, json, &quota_status_layout, &node->status);
 }
 
 static void read_cohort(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -315,7 +305,6 @@ static void read_flavor(struct json_reader *reader, const cJSON *json, struct ob
     flavor->price_micros = read_price_micros(reader, json, "spec.pricePerChipHour");
     flavor->available_until_ms = json_read_time(reader, json, "spec.availableUntil");
     read_provisioning(reader, json, flavor);
-    read_status(reader, json, &flavor_status_layout, &flavor->status);
 }
 
 static void read_slice(struct json_reader *reader, const cJSON *json, struct object *object)
@@ -323,7 +312,6 @@ static void read_slice(struct json_reader *reader, const cJSON *json, struct obj
     struct tpu_slice *slice = (struct tpu_slice *)object;
     slice->hold = (enum stop_policy)READ_CHOICE(reader, json, "spec.hold", stop_policies);
     slice->hold_terms = read_hold_terms(reader, json_at(json, "spec.holdDetails"));
-    read_status(reader, json, &slice_status_layout, &slice->status);
 }
 
 /* The Job controller writes its first status together with the count of the pods that it has just made. It
@@ -435,7 +423,9 @@ static void (*const decoders[KIND_COUNT])(struct json_reader *, const cJSON *, s
     [KIND_GKE_SLICE] = read_gke_slice,
 };
 
-struct object *api_decode(enum kind kind, const cJSON *json)
+/* Leaves `reader` at work in the object's arena. */
+static struct object *read_all_but_status(struct json_reader *reader, enum kind kind, const cJSON *json,
+                                          size_t room)
 {
     const cJSON *metadata = json_get(json, "metadata");
     const char *name = str_or(json_text_at(metadata, "name"), NULL);
@@ -443,15 +433,52 @@ struct object *api_decode(enum kind kind, const cJSON *json)
         return NULL;
     const char *namespace =
         api_kinds[kind].namespaced ? str_or(json_text_at(metadata, "namespace"), "default") : NULL;
-    struct object *object = object_new(kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
-                                       str_or(json_text_at(metadata, "resourceVersion"), ""));
+    *reader = (struct json_reader){.arena = arena_with_room(room)};
+    struct object *object =
+        object_new_in(reader->arena, kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
+                      str_or(json_text_at(metadata, "resourceVersion"), ""));
+    object->generation = json_read_int(reader, json, "metadata.generation", 0);
+    object->created_ms = json_read_time(reader, json, "metadata.creationTimestamp");
+    object->deleted_ms = json_read_time(reader, json, "metadata.deletionTimestamp");
+    decoders[kind](reader, json, object);
+    return object;
+}
 
-    struct json_reader reader = {.arena = object->arena};
-    object->generation = json_read_int(&reader, json, "metadata.generation", 0);
-    object->created_ms = json_read_time(&reader, json, "metadata.creationTimestamp");
-    object->deleted_ms = json_read_time(&reader, json, "metadata.deletionTimestamp");
-    decoders[kind](&reader, json, object);
-    if (reader.error)
+static void read_status(struct json_reader *reader, const cJSON *json, struct object *object)
+{
+    if (object->kind == KIND_JOB && !json)
+        return;
+    if (object->kind == KIND_JOB) {
+        struct record *record = xcalloc(1, sizeof *record); /* fits where the core's working copy was */
+        arena_on_free(reader->arena, free, record);
+        ((struct tpu_job *)object)->status = record;
+    }
+    const char *before = reader->error;
+    layout_from_json(status_layout_of(object->kind), (void *)object_status(object), reader, json);
+    read_locate(reader, before, "status");
+}
+
+static struct object *decode(enum kind kind, const cJSON *json, size_t room)
+{
+    struct json_reader reader;
+    struct object *object = read_all_but_status(&reader, kind, json, room);
+    if (object && status_layout_of(kind))
+        read_status(&reader, json_get(json, "status"), object);
+    if (object && reader.error)
         object->invalid = str_tidy(object->arena, reader.error, MOST_PROBLEM_BYTES);
+    return object;
+}
+
+struct object *api_decode(enum kind kind, const cJSON *json)
+{
+    return decode(kind, json, object_size(kind));
+}
+
+/* The status is left out of the measure, so that a new version fits exactly where an old one was. */
+struct object *api_decode_compact(enum kind kind, const cJSON *json)
+{
+    struct object *trial = read_all_but_status(&(struct json_reader){0}, kind, json, object_size(kind));
+    struct object *object = trial ? decode(kind, json, arena_room_needed(trial->arena)) : NULL;
+    object_free(trial);
     return object;
 }

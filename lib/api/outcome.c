@@ -107,5 +107,6 @@ struct outcome api_outcome(struct arena *arena, const struct api_request *reques
         return (struct outcome){.result = RESULT_APPLIED};
     if (!json_text_at(reply->body, "metadata.name"))
         return (struct outcome){.result = RESULT_UNKNOWN, .message = "the reply is not a Kubernetes object"};
-    return (struct outcome){.result = RESULT_APPLIED, .object = api_decode(request->kind, reply->body)};
+    return (struct outcome){.result = RESULT_APPLIED,
+                            .object = api_decode_compact(request->kind, reply->body)};
 }

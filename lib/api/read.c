@@ -98,24 +98,27 @@ static struct label share_label(struct arena *arena, const cJSON *item)
     return (struct label){key, key + key_bytes};
 }
 
-static void release_labels(void *labels)
+static void release_labels(void *shared)
 {
-    LIST_EACH(struct label, label, *(const label_list *)labels)
+    label_list labels = {shared, shared_size(shared) / sizeof *labels.at};
+    LIST_EACH(struct label, label, labels)
         shared_release(label->key);
+    shared_release(shared);
 }
 
-static label_list read_map(struct json_reader *reader, const cJSON *json, const char *path,
-                           bool (*skip)(const char *key), struct label (*keep)(struct arena *, const cJSON *))
+/* The list is made in `arena`. */
+static label_list read_map(struct json_reader *reader, struct arena *arena, const cJSON *json,
+                           const char *path, bool (*skip)(const char *key),
+                           struct label (*keep)(struct arena *, const cJSON *))
 {
-    label_list labels = {0};
     const cJSON *map = json_read_object(reader, json, path), *item;
-    if (map)
-        LIST_RESERVE(reader, labels, map);
+    label_list labels = {map ? arena_alloc(arena, (size_t)cJSON_GetArraySize(map), sizeof *labels.at) : NULL,
+                         0};
     cJSON_ArrayForEach(item, map) {
         if (cJSON_IsNull(item) || (skip && skip(item->string)))
             continue;
         if (cJSON_IsString(item))
-            *LIST_ADD(struct label, labels) = keep(reader->arena, item);
+            *LIST_ADD(struct label, labels) = keep(arena, item);
         else
             json_complain(reader, "%s[%s] must be a string; put it in quotes", path,
                           str_tidy(reader->arena, item->string, MOST_QUOTED_BYTES));
@@ -126,15 +129,20 @@ static label_list read_map(struct json_reader *reader, const cJSON *json, const 
 label_list read_labels(struct json_reader *reader, const cJSON *json, const char *path,
                        bool (*skip)(const char *key))
 {
-    return read_map(reader, json, path, skip, copy_label);
+    return read_map(reader, reader->arena, json, path, skip, copy_label);
 }
 
 label_list read_shared_labels(struct json_reader *reader, const cJSON *json, const char *path,
                               bool (*skip)(const char *key))
 {
-    label_list labels = read_map(reader, json, path, skip, share_label);
-    arena_on_free(reader->arena, release_labels, arena_copy(reader->arena, &labels, 1, sizeof labels));
-    return labels;
+    struct arena *scratch = arena_new();
+    label_list labels = read_map(reader, scratch, json, path, skip, share_label);
+    const void *shared =
+        labels.len ? shared_take((const char *)labels.at, labels.len * sizeof *labels.at) : NULL;
+    if (shared)
+        arena_on_free(reader->arena, release_labels, (void *)shared);
+    arena_free(scratch);
+    return (label_list){shared, labels.len};
 }
 
 requirement_list read_requirements(struct json_reader *reader, const cJSON *json, const char *path)

@@ -37,7 +37,7 @@ text_list read_texts(struct json_reader *reader, const cJSON *json, const char *
 label_list read_labels(struct json_reader *reader, const cJSON *json, const char *path,
                        bool (*skip)(const char *key));
 
-/* The same, for labels that thousands of objects have in common. */
+/* The same, for labels that many objects have in common. */
 label_list read_shared_labels(struct json_reader *reader, const cJSON *json, const char *path,
                               bool (*skip)(const char *key));
 

@@ -1,20 +1,23 @@
+#include <string.h>
 #include <strings.h>
 
 #include "api/node_patch.h"
 #include "api/read.h"
 #include "core/types/keys.h"
 #include "core/types/shape.h"
+#include "util/mem_shared.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
-static bool is_managed(const char *key)
+static bool is_kept_apart(const char *key)
 {
-    return str_eq(key, LABEL_STATE) || str_eq(key, LABEL_CLAIM) || str_eq(key, LABEL_PIN);
+    return str_eq(key, LABEL_HOSTNAME) || str_eq(key, LABEL_STATE) || str_eq(key, LABEL_CLAIM) ||
+           str_eq(key, LABEL_PIN);
 }
 
-static bool is_managed_or_formed(const char *key)
+static bool is_kept_apart_or_formed(const char *key)
 {
-    return is_managed(key) || str_eq(key, LABEL_TOPOLOGY) || str_eq(key, LABEL_GKE_SLICE);
+    return is_kept_apart(key) || str_eq(key, LABEL_TOPOLOGY) || str_eq(key, LABEL_GKE_SLICE);
 }
 
 /* Anyone may annotate a node, and a time that cannot be read is no reason to stop using it. */
@@ -25,14 +28,29 @@ static int64_t annotated_time(const cJSON *json, const char *key)
     return text && time_parse(text, &time_ms) == 0 ? time_ms : 0;
 }
 
-static struct managed_labels read_managed_labels(struct arena *arena, const cJSON *json)
+static const char *share_label(const cJSON *json, const char *key)
+{
+    const char *value = find_label(json, key);
+    return value ? shared_take(value, strlen(value) + 1) : NULL;
+}
+
+static void release_managed_labels(void *data)
+{
+    const struct managed_labels *managed = data;
+    shared_release(managed->state);
+    shared_release(managed->claim);
+    shared_release(managed->pin);
+}
+
+/* The hosts of a slice have the same, and a node then keeps its size when they change. */
+static struct managed_labels read_managed_labels(const cJSON *json)
 {
     int guard =
         str_index(find_annotation(json, ANNOTATION_SCALE_DOWN_OWNER), guard_names, ARRAY_LEN(guard_names));
     return (struct managed_labels){
-        .state = arena_strdup(arena, find_label(json, LABEL_STATE)),
-        .claim = arena_strdup(arena, find_label(json, LABEL_CLAIM)),
-        .pin = arena_strdup(arena, find_label(json, LABEL_PIN)),
+        .state = share_label(json, LABEL_STATE),
+        .claim = share_label(json, LABEL_CLAIM),
+        .pin = share_label(json, LABEL_PIN),
         .guard = (enum guard)MAX(guard, 0),
         .quarantined_until_ms = annotated_time(json, ANNOTATION_QUARANTINE),
     };
@@ -71,8 +89,11 @@ void read_node(struct json_reader *reader, const cJSON *json, struct object *obj
     node->gke_slice =
         node->is_in_cube ? arena_strdup(reader->arena, find_label(json, LABEL_GKE_SLICE)) : NULL;
     node->labels = read_shared_labels(reader, json, "metadata.labels",
-                                      node->is_in_cube ? is_managed_or_formed : is_managed);
-    node->managed = read_managed_labels(reader->arena, json);
+                                      node->is_in_cube ? is_kept_apart_or_formed : is_kept_apart);
+    const char *hostname = find_label(json, LABEL_HOSTNAME);
+    node->hostname = str_eq(hostname, object->name) ? object->name : arena_strdup(reader->arena, hostname);
+    node->managed = read_managed_labels(json);
+    arena_on_free(reader->arena, release_managed_labels, &node->managed);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");
     node->expires_ms = annotated_time(json, ANNOTATION_EXPIRY);

@@ -4,8 +4,8 @@
 
 #include "api/decode.h"
 #include "api/read.h"
+#include "api/template_text.h"
 #include "core/types/keys.h"
-#include "util/hash.h"
 #include "util/str.h"
 #include "util/timefmt.h"
 
@@ -84,12 +84,10 @@ static void refuse_our_key(struct json_reader *reader, const char *path, const c
         json_complain(reader, "%s: %s is Slicegate's to set; leave it out", path, key);
 }
 
-static label_list read_own_labels(struct json_reader *reader, const cJSON *json, const char *path)
+static void refuse_our_keys(struct json_reader *reader, const char *path, label_list labels)
 {
-    label_list labels = read_labels(reader, json, path, NULL);
     LIST_EACH(struct label, label, labels)
         refuse_our_key(reader, path, label->key);
-    return labels;
 }
 
 static void read_node_terms(struct json_reader *reader, const cJSON *json, struct template *template)
@@ -142,32 +140,15 @@ static void check_fields(struct json_reader *reader, const cJSON *json)
     if (!str_eq(str_or(read_name(reader, json, "spec.restartPolicy"), "Never"), "Never"))
         json_complain(reader, "spec.restartPolicy must be Never or left out: the whole set restarts "
                               "together, as the job's spec.restart says");
-    read_own_labels(reader, json, "metadata.labels");
-}
-
-/* Text that the jobs of a sweep differ in is left out, though not its keys or any value of another type. */
-static uint64_t likeness_of(const cJSON *json, bool may_vary)
-{
-    static const char *const varying[] = {"args",   "command", "value",      "cpu",
-                                          "memory", "labels",  "annotations"};
-    may_vary = may_vary || (json->string && str_index(json->string, varying, ARRAY_LEN(varying)) >= 0);
-    uint64_t digest = str_hash((uint64_t)json->type, json->string);
-    if (!may_vary)
-        digest = str_hash(hash_fold(digest, (uint64_t)json->valueint), json->valuestring);
-    for (const cJSON *child = json->child; child; child = child->next)
-        if (!may_vary || child->string || !cJSON_IsString(child))
-            digest = hash_fold(digest, likeness_of(child, may_vary));
-    return digest;
+    refuse_our_keys(reader, "metadata.labels", read_labels(reader, json, "metadata.labels", NULL));
 }
 
 void read_template(struct arena *arena, const cJSON *json, const char *path, struct template *template)
 {
     struct json_reader scratch = {.arena = arena_new()}, reader = {.arena = arena};
-    const char *text = str_or(read_as_text(&scratch, json), "{}");
-    size_t bytes = strlen(text);
+    size_t bytes = strlen(str_or(read_as_text(&scratch, json), ""));
     template->grace_ms = DEFAULT_GRACE_MS;
     if (bytes > MOST_TEMPLATE_BYTES) {
-        template->text = "{}";
         template->problem = arena_printf(arena,
                                          "%s has %zu bytes, and the limit is %d; move scripts and "
                                          "data into a ConfigMap or the image",
@@ -175,13 +156,14 @@ void read_template(struct arena *arena, const cJSON *json, const char *path, str
         arena_free(scratch.arena);
         return;
     }
-    template->text = arena_strdup(arena, text);
+    check_fields(&scratch, json);
+    reader.error = arena_strdup(arena, scratch.error);
     arena_free(scratch.arena);
 
-    check_fields(&reader, json);
-    template->likeness = json ? likeness_of(json, false) : 0;
+    template_store(arena, json, template);
     template->priority_class = read_name(&reader, json, "spec.priorityClassName");
-    template->node_selector = read_own_labels(&reader, json, "spec.nodeSelector");
+    template->node_selector = read_shared_labels(&reader, json, "spec.nodeSelector", NULL);
+    refuse_our_keys(&reader, "spec.nodeSelector", template->node_selector);
     read_node_terms(&reader, json, template);
     template->tolerations = read_tolerations(&reader, json, "spec.tolerations");
     template->chips = read_chips(&reader, json);

@@ -19,6 +19,8 @@
 
 enum { MOST_EVENT_BYTES = 1024, MOST_EVENT_NAME_BYTES = 200, USUAL_TREE_BYTES = 16 * 1024 };
 #define COMPONENT "slicegate"
+/* By default the server decodes a body twice, to warn of unknown fields. Ours have none, or are read back. */
+#define UNCHECKED "?fieldValidation=Ignore"
 
 static cJSON *status_update(const struct write *write)
 {
@@ -170,14 +172,16 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     const char *path = api_path(arena, write->kind, write->namespace, write->name);
     switch (write->type) {
     case WRITE_STATUS:
-        return request(arena, "PUT", arena_printf(arena, "%s/status", path), status_update(write));
+        return request(arena, "PUT", arena_printf(arena, "%s/status" UNCHECKED, path), status_update(write));
     case WRITE_PROGRESS:
-        return request(arena, "PATCH", arena_printf(arena, "%s/status", path),
+        return request(arena, "PATCH", arena_printf(arena, "%s/status" UNCHECKED, path),
                        under_version(write, progress_patch(write)));
     case WRITE_FINALIZER:
-        return request(arena, "PATCH", path, under_version(write, finalizer_patch(write)));
+        return request(arena, "PATCH", arena_printf(arena, "%s" UNCHECKED, path),
+                       under_version(write, finalizer_patch(write)));
     case WRITE_NODE_LABELS:
-        return request(arena, "PATCH", path, under_version(write, node_patch(write->node, &write->managed)));
+        return request(arena, "PATCH", arena_printf(arena, "%s" UNCHECKED, path),
+                       under_version(write, node_patch(write->node, &write->managed)));
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         return launch_request(arena, settings, write);

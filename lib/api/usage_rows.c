@@ -51,7 +51,7 @@ struct vec usage_rows_of_job(struct arena *arena, const struct tpu_job *job, int
                             .id = arena_printf(arena, "%.*s", ID_LENGTH, job->object.uid),
                             .user = user ? str_tidy(arena, user, MOST_USER_BYTES) : NULL,
                             .labels = labels_text(arena, job->labels)};
-    struct record record = job->status;
+    struct record record = *job->status;
     record.queue = str_or(record.queue, job->queue);
     if (!record.accounting.through_ms)
         record.accounting.through_ms = job->object.created_ms;

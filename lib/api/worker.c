@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/read.h"
+#include "api/template_text.h"
 #include "core/types/keys.h"
 #include "core/types/match.h"
 #include "util/str.h"
@@ -139,15 +140,6 @@ cJSON *map_of_labels(label_list labels)
     LIST_EACH(struct label, label, labels)
         json_set(map, label->key, json_string(label->value));
     return map;
-}
-
-cJSON *template_parse(const struct template *template)
-{
-    cJSON *parsed = parse(template->text);
-    if (cJSON_IsObject(parsed))
-        return parsed;
-    cJSON_Delete(parsed);
-    return json_object();
 }
 
 cJSON *worker_template(const struct rendering *rendering, const struct companion *companion)

@@ -10,9 +10,8 @@ struct rendering {
     const char *token;
 };
 
-/* Of a companion, or with NULL of the workers. The caller deletes the results. */
+/* Of a companion, or with NULL of the workers. The caller deletes the result. */
 cJSON *worker_template(const struct rendering *rendering, const struct companion *companion) NEVER_NULL;
-cJSON *template_parse(const struct template *template) NEVER_NULL;
 cJSON *map_of_labels(label_list labels) NEVER_NULL;
 
 /* The selectors and tolerations for the launch's shape and flavor. */

@@ -24,6 +24,7 @@ struct field {
     int64_t scale;  /* 0 counts as 1 */
     int64_t absent; /* a number's value when it is missing */
     bool always;    /* write the number even then */
+    bool is_shared; /* a text that many objects have, which is read into one copy */
     const char *const *names;
     size_t name_count;
     const struct layout *items;

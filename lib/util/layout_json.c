@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/mem_shared.h"
 #include "util/str.h"
 
 static cJSON *list_to_json(const struct layout *items, const void *slot)
@@ -83,6 +84,12 @@ void layout_read_list(const struct layout *items, void *list, struct json_reader
     memcpy(list, &read, sizeof read);
 }
 
+static const char *read_text(const struct field *field, struct json_reader *reader, const cJSON *json)
+{
+    const char *text = field->is_shared ? json_text_at(json, field->path) : NULL;
+    return text ? shared_text(reader->arena, text) : json_read_string(reader, json, field->path);
+}
+
 static int64_t read_number(const struct field *field, struct json_reader *reader, const cJSON *json)
 {
     if (!field->scale)
@@ -109,7 +116,7 @@ void layout_from_json(const struct layout *layout, void *value, struct json_read
         void *slot = (char *)value + field->offset;
         switch (field->type) {
         case FIELD_TEXT:
-            *(const char **)slot = json_read_string(reader, json, field->path);
+            *(const char **)slot = read_text(field, reader, json);
             break;
         case FIELD_FLAG:
             *(bool *)slot = json_read_bool(reader, json, field->path);

@@ -27,7 +27,7 @@ struct arena {
     struct block *blocks;
     struct chore *chores;
     char *spare;
-    size_t spare_bytes, total_bytes;
+    size_t spare_bytes, taken_bytes;
     int64_t first_block[];
 };
 
@@ -77,7 +77,6 @@ struct arena *arena_new(void)
 
 struct arena *arena_with_room(size_t bytes)
 {
-    bytes = MIN(bytes, LARGEST_BLOCK_BYTES);
     struct arena *arena = xcalloc(1, sizeof *arena + bytes);
     arena->spare = (char *)arena->first_block;
     arena->spare_bytes = bytes;
@@ -103,7 +102,6 @@ static char *add_block(struct arena *arena, size_t bytes)
     struct block *block = xcalloc(1, sizeof *block + bytes);
     block->next = arena->blocks;
     arena->blocks = block;
-    arena->total_bytes += bytes;
     return (char *)block->data;
 }
 
@@ -113,12 +111,23 @@ void arena_expect(struct arena *arena, size_t bytes)
     arena->spare = add_block(arena, arena->spare_bytes);
 }
 
+static size_t round_up(size_t bytes, size_t alignment)
+{
+    return (bytes + alignment - 1) & ~(alignment - 1);
+}
+
+size_t arena_room_needed(const struct arena *arena)
+{
+    return round_up(arena->taken_bytes, alignof(int64_t));
+}
+
 /* Cuts from the end of the spare room, so that alignment is a matter of rounding down. */
 static void *take(struct arena *arena, size_t bytes, size_t alignment)
 {
+    size_t taken_before = arena->taken_bytes;
+    arena->taken_bytes = round_up(taken_before + bytes, alignment);
     if (bytes > arena->spare_bytes) {
-        size_t block_bytes =
-            MIN(MAX(arena->total_bytes / GROWTH_DIVISOR, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+        size_t block_bytes = MIN(MAX(taken_before / GROWTH_DIVISOR, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
         if (bytes > block_bytes / 4)
             return add_block(arena, bytes);
         arena_expect(arena, block_bytes);

@@ -40,5 +40,8 @@ void arena_expect(struct arena *arena, size_t bytes);
 /* An arena whose first bytes come in the same allocation. */
 struct arena *arena_with_room(size_t bytes) NEVER_NULL;
 
+/* The room in which all that has been taken from it would fit exactly. */
+size_t arena_room_needed(const struct arena *arena);
+
 /* arena_free() calls these first, latest first. */
 void arena_on_free(struct arena *arena, void (*run)(void *data), void *data);

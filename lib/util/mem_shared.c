@@ -24,11 +24,35 @@ const char *shared_take(const char *bytes, size_t count)
     return shared->bytes;
 }
 
+static struct shared *shared_of(const char *copy)
+{
+    return (void *)(copy - offsetof(struct shared, bytes));
+}
+
+size_t shared_size(const char *copy)
+{
+    return shared_of(copy)->hh.keylen;
+}
+
 void shared_release(const char *copy)
 {
-    struct shared *shared = (void *)(copy - offsetof(struct shared, bytes));
+    if (!copy)
+        return;
+    struct shared *shared = shared_of(copy);
     if (--shared->holders)
         return;
     HASH_DEL(table, shared);
     free(shared);
+}
+
+static void release(void *copy)
+{
+    shared_release(copy);
+}
+
+const char *shared_text(struct arena *arena, const char *text)
+{
+    const char *copy = shared_take(text, strlen(text) + 1);
+    arena_on_free(arena, release, (void *)copy);
+    return copy;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "../sim/model/clone.h"
 #include "core/types/keys.h"
 #include "util/str.h"
 #include "util/timefmt.h"
@@ -25,11 +26,11 @@ static const char *const classes[] = {"low", "normal", "high"};
 void cluster_add_host(struct cluster *cluster, const char *name, label_list own, bool is_in_cube)
 {
     struct node *node = harness_blank(&cluster->harness, KIND_NODE, NULL, name);
-    struct label *labels = arena_alloc(node->object.arena, OTHER_LABELS + 2 + own.len, sizeof *labels);
+    struct label *labels = arena_alloc(node->object.arena, OTHER_LABELS + 1 + own.len, sizeof *labels);
     node->labels.at = labels;
     LIST_EACH(struct label, label, cluster->other_labels)
         labels[node->labels.len++] = *label;
-    labels[node->labels.len++] = (struct label){LABEL_HOSTNAME, name};
+    node->hostname = node->object.name;
     labels[node->labels.len++] = (struct label){LABEL_CHIP_COUNT, "4"};
     LIST_EACH(struct label, label, own)
         labels[node->labels.len++] = *label;
@@ -141,8 +142,7 @@ const char *cluster_submit(struct cluster *cluster, enum class class, int64_t wa
     job->start_timeout_ms = 30 * MINUTE_MS;
     job->template = (struct template){.text = "{}", .chips = HOST_CHIPS, .grace_ms = 30 * SECOND_MS};
     job->template.cpu_milli = random_between(random, 1000, 100000);
-    layout_clear(&record_layout, &job->status);
-    job->status.check.generation = waited_ms != 0;
+    clone_record(job->object.arena, job)->check.generation = waited_ms != 0;
     const char *key = TEXT("%s", job->object.key);
     harness_put(&cluster->harness, job);
     return key;
@@ -155,7 +155,7 @@ const struct tpu_job *cluster_running_job(struct cluster *cluster)
     int64_t seen = 0;
     MAP_EACH(struct object, jobset, jobsets) {
         const struct tpu_job *job = map_get(&cluster->harness.objects[KIND_JOB], jobset->key);
-        if (job && job->status.phase == PHASE_RUNNING && !random_between(&cluster->random, 0, seen++))
+        if (job && job->status->phase == PHASE_RUNNING && !random_between(&cluster->random, 0, seen++))
             chosen = job;
     }
     return must((void *)chosen);
@@ -163,5 +163,5 @@ const struct tpu_job *cluster_running_job(struct cluster *cluster)
 
 int64_t cluster_hosts_of(const struct tpu_job *job)
 {
-    return job->status.chips / job->slices / HOST_CHIPS;
+    return job->status->chips / job->slices / HOST_CHIPS;
 }

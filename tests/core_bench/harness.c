@@ -88,17 +88,10 @@ static void count_status(struct harness *harness, const struct record *old, cons
 
 static void set_status(struct harness *harness, const struct write *write, const char *key)
 {
-    static const size_t offsets[KIND_COUNT] = {
-        [KIND_JOB] = offsetof(struct tpu_job, status),
-        [KIND_QUEUE] = offsetof(struct tpu_queue, status),
-        [KIND_COHORT] = offsetof(struct tpu_queue, status),
-        [KIND_SLICE] = offsetof(struct tpu_slice, status),
-        [KIND_FLAVOR] = offsetof(struct tpu_flavor, status),
-    };
     struct object *object = harness_draft(harness, write->kind, key);
     if (write->kind == KIND_JOB)
-        count_status(harness, &((const struct tpu_job *)object)->status, write->status);
-    memcpy((char *)object + offsets[write->kind], write->status, write->layout->size);
+        count_status(harness, ((const struct tpu_job *)object)->status, write->status);
+    clone_status_into(object->arena, object, write->status);
     harness_put(harness, clone_object(object));
     object_free(object);
 }
@@ -106,7 +99,7 @@ static void set_status(struct harness *harness, const struct write *write, const
 static void start_workers(struct harness *harness, const struct child *jobset, const struct tpu_job *job,
                           int64_t hosts)
 {
-    LIST_EACH(struct holding, holding, job->status.slices) {
+    LIST_EACH(struct holding, holding, job->status->slices) {
         for (int64_t i = 0; i < hosts; i++) {
             const char *host = arena_printf(harness->arena, "%s-%" PRId64, holding->name, i);
             struct pod *pod = harness_blank(harness, KIND_POD, job->object.namespace, host);

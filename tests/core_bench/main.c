@@ -31,7 +31,7 @@ static struct core_options options = {.host_grace_ms = 30 * SECOND_MS,
 /* A pod has the name of its host. */
 static const char *host_of(struct cluster *cluster, const struct tpu_job *job, size_t slice, int64_t host)
 {
-    return arena_printf(cluster->harness.arena, "%s-%" PRId64, job->status.slices.at[slice].name, host);
+    return arena_printf(cluster->harness.arena, "%s-%" PRId64, job->status->slices.at[slice].name, host);
 }
 
 static struct pod *draft_pod(struct cluster *cluster, const struct tpu_job *job, size_t slice, int64_t host)
@@ -62,7 +62,7 @@ static void crash_worker(struct cluster *cluster)
 static void finish_job(struct cluster *cluster)
 {
     const struct tpu_job *job = cluster_running_job(cluster);
-    for (size_t slice = 0; slice < job->status.slices.len; slice++) {
+    for (size_t slice = 0; slice < job->status->slices.len; slice++) {
         for (int64_t host = 0; host < cluster_hosts_of(job); host++) {
             struct pod *pod = draft_pod(cluster, job, slice, host);
             pod->phase = POD_SUCCEEDED;
@@ -164,7 +164,7 @@ static int64_t count_jobs(const struct cluster *cluster, enum phase phase)
 {
     int64_t count = 0;
     MAP_EACH(struct tpu_job, job, &cluster->harness.objects[KIND_JOB])
-        count += job->status.phase == phase && condition_find(job->status.conditions, "Admitted");
+        count += job->status->phase == phase && condition_find(job->status->conditions, "Admitted");
     return count;
 }
 

@@ -30,7 +30,7 @@ static void check_job(const struct tpu_job *job)
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
         render(&(struct write){.type = WRITE_DRY_RUN, .kind = kinds[i], .launch = &launch});
     render(&(struct write){
-        .type = WRITE_STATUS, .name = job->object.name, .status = &job->status, .layout = &record_layout});
+        .type = WRITE_STATUS, .name = job->object.name, .status = job->status, .layout = &record_layout});
 }
 
 static void check(const struct object *object)
@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = fuzz_text(data, size);
     cJSON *json = json_parse(text, size);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        struct object *object = api_decode(kind, json);
+        struct object *object = api_decode_compact(kind, json);
         if (object)
             check(object);
         object_free(object);

@@ -133,7 +133,7 @@ static bool trains(const struct run *run)
 /* The sound chips that a job holds from a host's death until it trains again. */
 static int64_t chips_awaiting_recovery(const struct world *world, const struct job *job)
 {
-    const struct record *record = &job->stored->job->status;
+    const struct record *record = job->stored->job->status;
     const struct run *run = latest_run(job);
     enum cause cause = CAUSE_NONE;
     LIST_EACH(struct attempt, attempt, record->history)
@@ -165,11 +165,11 @@ static void take_sample(struct world *world, void *subject)
         beside_broken += is_broken(slice) ? shape_size(slice->shape) - REAL_HOST_CHIPS : 0;
     }
     MAP_EACH(struct stored, stored, &world->server.objects[KIND_JOB]) {
-        has_waiting |= stored->job->status.phase == PHASE_QUEUED;
-        waiting[stored->truth->shape - shapes] += stored->job->status.phase == PHASE_QUEUED;
+        has_waiting |= stored->job->status->phase == PHASE_QUEUED;
+        waiting[stored->truth->shape - shapes] += stored->job->status->phase == PHASE_QUEUED;
         if (trains(latest_run(stored->truth)))
             in_use += shape_size(stored->truth->shape);
-        else if (stored->job->status.slices.len)
+        else if (stored->job->status->slices.len)
             beside_broken += chips_awaiting_recovery(world, stored->truth);
     }
     figures->healthy += has_waiting ? (double)healthy : 0;

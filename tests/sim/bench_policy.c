@@ -177,7 +177,7 @@ static struct figures play(const struct policy *policy, const struct scenario *s
     struct figures figures = {0};
     VEC_EACH(struct job, job, &world->jobs) {
         measure_runs(job, scenario, &figures);
-        figures.failed += job->stored->job->status.phase != PHASE_SUCCEEDED;
+        figures.failed += job->stored->job->status->phase != PHASE_SUCCEEDED;
     }
     for (size_t size = 0; size < SIZES; size++)
         measure_waits(world, size, &figures);

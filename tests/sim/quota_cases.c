@@ -165,7 +165,7 @@ static void load_running(struct play *play)
     cJSON_ArrayForEach(item, running) {
         note_flavor(play, required_text(play, item, "flavor"));
         const char *name = submit(play, item)->object.name;
-        if (server_find(world, KIND_JOB, "ml", name)->job->status.phase != PHASE_RUNNING)
+        if (server_find(world, KIND_JOB, "ml", name)->job->status->phase != PHASE_RUNNING)
             json_complain(&play->reader, "%s could not be started", name);
     }
     process_stop(world);
@@ -197,7 +197,7 @@ static const char *delivery_text(struct world *world, bool preempted, const char
 /* `given` is its entry under `running`, if it has one. */
 static void judge_job(struct play *play, const struct job *job, const cJSON *given)
 {
-    const struct record *record = &job->stored->job->status;
+    const struct record *record = job->stored->job->status;
     const char *name = job->stored->object->name;
     bool evicted = is_listed(play, "expect.preempted", name);
     const char *flavor = cJSON_GetStringValue(json_get(json_at(play->script, "expect.admitted"), name));

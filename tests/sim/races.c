@@ -4,6 +4,7 @@
 
 #include "util/str.h"
 
+#include "model/clone.h"
 #include "model/faults.h"
 #include "model/groups.h"
 #include "model/manifests.h"
@@ -80,7 +81,7 @@ static void request_restart(struct world *world, struct job *job, const char *re
 
 static const struct record *status(const struct job *job)
 {
-    return &job->stored->job->status;
+    return job->stored->job->status;
 }
 
 static enum delivery slow_status_of_first(const struct write *write)
@@ -371,7 +372,7 @@ static void a_new_leader_finds_two_claims_of_one_slice(struct world *world)
     }
     process_stop(world);
     struct tpu_job *late_write = server_draft(world, jobs[0]->stored);
-    late_write->status.slices = status(jobs[1])->slices;
+    clone_record(world->arena, late_write)->slices = status(jobs[1])->slices;
     server_commit(world, jobs[0]->stored, late_write);
     world->delivery_of = NULL;
     world->options.batch = 1;

@@ -85,7 +85,7 @@ static void play(struct score *score, int64_t seed, bool tracing)
     score->jobs += (int64_t)world->jobs.len;
     score->attempts += (int64_t)world->runs.len;
     VEC_EACH(struct job, job, &world->jobs)
-        LIST_EACH(struct attempt, attempt, job->stored->job->status.history) {
+        LIST_EACH(struct attempt, attempt, job->stored->job->status->history) {
             score->preemptions += attempt->cause == CAUSE_PREEMPTED;
             score->shrinks += attempt->cause == CAUSE_PREEMPTED && str_starts(attempt->message, "shrunk");
             score->resizes += attempt->cause == CAUSE_RESIZED;

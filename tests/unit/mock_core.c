@@ -89,7 +89,6 @@ struct tpu_job *mock_job(const char *queue, const char *name)
     job->replicated_job = "slice";
     job->ttl_ms = UNSET;
     job->template = (struct template){.text = "{}", .chips = 4};
-    layout_clear(&record_layout, &job->status);
     return job;
 }
 
@@ -102,7 +101,7 @@ static struct tpu_job *with_status(const struct write *write)
     object.created_ms = job->spec->object.created_ms;
     *stored = *job->spec;
     stored->object = object;
-    stored->status = *(const struct record *)layout_clone(&record_layout, write->status, object.arena);
+    stored->status = layout_clone(&record_layout, write->status, object.arena);
     return stored;
 }
 

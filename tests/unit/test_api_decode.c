@@ -52,7 +52,7 @@ START_TEST(a_job_is_read_whole)
     ck_assert(job->fatal_codes.not_in && job->fatal_codes.values.len == 2 &&
               job->fatal_codes.values.at[1] == 43);
     ck_assert_str_eq(job->fatal_codes.container, "c");
-    ck_assert(job->status.phase == PHASE_RUNNING && job->status.attempt == 3);
+    ck_assert(job->status->phase == PHASE_RUNNING && job->status->attempt == 3);
 }
 END_TEST
 
@@ -63,7 +63,7 @@ START_TEST(what_a_job_leaves_out_is_unset)
         "'spec':{" JOB_SPEC ",'topology':'','maxRunSeconds':1e15,'restart':{'progressTimeoutSeconds':6}}");
     struct record cleared;
     layout_clear(&record_layout, &cleared);
-    ck_assert(layout_equal(&record_layout, &job->status, &cleared));
+    ck_assert(layout_equal(&record_layout, job->status, &cleared));
     ck_assert(!job->object.invalid && !job->topology && !job->has_finalizer && job->ttl_ms == UNSET);
     ck_assert_int_eq(job->first_progress_timeout_ms, 6000);
     ck_assert_int_eq(job->max_run_ms, INT64_C(100) * 365 * 24 * 3600 * 1000);
@@ -75,7 +75,7 @@ START_TEST(a_malformed_job_keeps_its_record)
     const struct tpu_job *job = decode_fields(
         KIND_JOB, "'spec':{" JOB_SPEC ",'suspend':'yes'},'status':{'flavor':'v5e','slices':[{'name':'a'}]}");
     ck_assert_str_eq(job->object.invalid, "spec.suspend must be true or false");
-    ck_assert_str_eq(job->status.slices.at[0].name, "a");
+    ck_assert_str_eq(job->status->slices.at[0].name, "a");
 }
 END_TEST
 
@@ -269,6 +269,28 @@ START_TEST(nodes_share_their_labels)
 }
 END_TEST
 
+static const struct node *host_of_pool(const char *name, const char *hostname, const char *claim)
+{
+    return decode_text(KIND_NODE, TEXT("{'metadata':{'name':'%s','labels':{'k':'v','" LABEL_HOSTNAME
+                                       "':'%s','" LABEL_CLAIM "':'%s'}}}",
+                                       name, hostname, claim));
+}
+
+START_TEST(a_pool_has_one_list_of_labels_and_each_host_its_hostname)
+{
+    const struct node *a = host_of_pool("a", "a", "1"), *b = host_of_pool("b", "other", "2");
+    ck_assert_ptr_eq(a->labels.at, b->labels.at);
+    const struct label wanted[] = {{"k", "v"}, {LABEL_HOSTNAME, "other"}};
+    ck_assert(!node_has_labels(a, (label_list){wanted, 2}) && node_has_labels(b, (label_list){wanted, 2}));
+    const struct requirement only_a = {LABEL_HOSTNAME, OP_IN, {&a->object.name, 1}};
+    ck_assert(node_is_selected(a, (requirement_list){&only_a, 1}));
+    ck_assert(!node_is_selected(b, (requirement_list){&only_a, 1}));
+    const struct template template = {.node_selector = {wanted, 2}};
+    ck_assert_ptr_nonnull(candidate_mismatch(&(struct candidate_pod){.template = &template}, a).what);
+    ck_assert_ptr_null(candidate_mismatch(&(struct candidate_pod){.template = &template}, b).what);
+}
+END_TEST
+
 START_TEST(a_glance_tells_the_pods_that_cannot_matter)
 {
     const char *plain = mock_json("{'spec':{'nodeName':'gke-tpu-1','containers':[{'image':'a/tpu:1'}]}}");
@@ -294,5 +316,6 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, batch_jobs);
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);
+    tcase_add_test(tests, a_pool_has_one_list_of_labels_and_each_host_its_hostname);
     tcase_add_test(tests, a_glance_tells_the_pods_that_cannot_matter);
 }

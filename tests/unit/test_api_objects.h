@@ -25,7 +25,7 @@ static inline const void *decode_text(enum kind kind, const char *text)
     const cJSON *json =
         json_parse_cut(unit_arena, quoted, strlen(text), api_unread_in(kind, quoted, strlen(text)));
     ck_assert_msg(json, "not JSON: %.500s", text);
-    struct object *object = api_decode(kind, json);
+    struct object *object = api_decode_compact(kind, json);
     if (kind == KIND_POD && object && json_get(json, "spec"))
         ck_assert(api_pod_may_matter(quoted, strlen(text)));
     if (object)

@@ -1,4 +1,7 @@
 /* Pods, and the templates that they are made from. */
+#include <stdlib.h>
+
+#include "api/template_text.h"
 #include "core/types/keys.h"
 #include "test_api_objects.h"
 
@@ -130,6 +133,13 @@ static const struct template *template_of(const char *template)
     return &job->template;
 }
 
+static void assert_kept_whole(const struct template *template, const char *text)
+{
+    char *kept = json_finish(template_parse(template));
+    ck_assert_str_eq(kept, mock_json(text));
+    free(kept);
+}
+
 #define SPEC(fields) "{'spec':{" ONE_CONTAINER "," fields "}}"
 #define TERMS(terms)                                                                                         \
     "'affinity':{'nodeAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':{'nodeSelectorTerms':"     \
@@ -152,7 +162,24 @@ START_TEST(a_templates_demands_are_read)
     const char *text = "{'spec':{'containers':[{" CHIPS("2") "},{" CHIPS("'2'") "}],'novel':[null]}}";
     template = template_of(text);
     ck_assert(template->chips == 4 && template->grace_ms == 30000);
-    ck_assert_str_eq(template->text, mock_json(text));
+    assert_kept_whole(template, text);
+}
+END_TEST
+
+static const char *sweep_template(const char *argument, const char *cpu)
+{
+    return TEXT("{'metadata':{'labels':{'run':'%s'}},'spec':{'containers':[{'image':'i','args':['','%s',1],"
+                "'env':[{'name':'A','value':'\\n\u00e9'}],'resources':{'requests':{'cpu':'%s'}}}]}}",
+                cpu, argument, cpu);
+}
+
+START_TEST(a_sweep_shares_its_template_and_each_job_gets_its_own_back)
+{
+    const char *texts[] = {sweep_template("--rate=1", "1"), sweep_template("", "2500m")};
+    const struct template *first = template_of(texts[0]), *second = template_of(texts[1]);
+    ck_assert_ptr_eq(first->text, second->text);
+    assert_kept_whole(first, texts[0]);
+    assert_kept_whole(second, texts[1]);
 }
 END_TEST
 
@@ -235,6 +262,7 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, disruptions_differ_from_obstacles, fates);
     ADD_TABLE_TEST(tests, an_eviction_is_the_pods_own_if_its_use_made_the_shortage, evictions);
     tcase_add_test(tests, a_templates_demands_are_read);
+    tcase_add_test(tests, a_sweep_shares_its_template_and_each_job_gets_its_own_back);
     ADD_TABLE_TEST(tests, requests_are_summed_as_the_scheduler_does, sums);
     ADD_TABLE_TEST(tests, a_problem_names_its_field, problems);
     tcase_add_test(tests, the_size_of_a_template_is_limited);

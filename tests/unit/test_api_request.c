@@ -75,13 +75,12 @@ static const struct {
     const char *name;
     enum kind kind;
     const struct layout *layout;
-    size_t offset;
 } statuses[] = {
-    {"status_job", KIND_JOB, &record_layout, offsetof(struct tpu_job, status)},
-    {"status_queue", KIND_QUEUE, &quota_status_layout, offsetof(struct tpu_queue, status)},
-    {"status_cohort", KIND_COHORT, &quota_status_layout, offsetof(struct tpu_queue, status)},
-    {"status_flavor", KIND_FLAVOR, &flavor_status_layout, offsetof(struct tpu_flavor, status)},
-    {"status_slice", KIND_SLICE, &slice_status_layout, offsetof(struct tpu_slice, status)},
+    {"status_job", KIND_JOB, &record_layout},
+    {"status_queue", KIND_QUEUE, &quota_status_layout},
+    {"status_cohort", KIND_COHORT, &quota_status_layout},
+    {"status_flavor", KIND_FLAVOR, &flavor_status_layout},
+    {"status_slice", KIND_SLICE, &slice_status_layout},
 };
 
 START_TEST(a_full_status_reads_back_as_it_was_written)
@@ -93,8 +92,7 @@ START_TEST(a_full_status_reads_back_as_it_was_written)
         .type = WRITE_STATUS, TARGET(statuses[_i].kind), .status = status, .layout = layout};
     write.namespace = write.kind == KIND_JOB ? "ml" : NULL;
     assert_golden(statuses[_i].name, write);
-    const char *object = decode_text(write.kind, render(write).body);
-    ck_assert(layout_equal(layout, object + statuses[_i].offset, status));
+    ck_assert(object_has_status(decode_text(write.kind, render(write).body), status));
 }
 END_TEST
 
@@ -264,6 +262,7 @@ START_TEST(node_patches_keep_what_is_not_ours)
 }
 END_TEST
 
+#define UNCHECKED "?fieldValidation=Ignore"
 #define JOB_PATH "/apis/slicegate.dev/v1alpha1/namespaces/ml/tpuslicejobs/a"
 #define POD_PATH "/api/v1/namespaces/ml/pods"
 START_TEST(small_writes_carry_their_guards)
@@ -274,11 +273,12 @@ START_TEST(small_writes_carry_their_guards)
                           .namespace = "ml",
                           .add_finalizer = true,
                           .other_finalizers = {others, 1}};
-    assert_request(write, "PATCH " JOB_PATH,
+    assert_request(write, "PATCH " JOB_PATH UNCHECKED,
                    "{'metadata':{'finalizers':['x/y','" FINALIZER "'],'resourceVersion':'7'}}");
     write.add_finalizer = false;
     write.other_finalizers.len = 0;
-    assert_request(write, "PATCH " JOB_PATH, "{'metadata':{'finalizers':[],'resourceVersion':'7'}}");
+    assert_request(write, "PATCH " JOB_PATH UNCHECKED,
+                   "{'metadata':{'finalizers':[],'resourceVersion':'7'}}");
 
     struct record record = {.phase = PHASE_RUNNING,
                             .progress = {.attempt = 2, .step = 0, .checkpoint_step = UNSET}};

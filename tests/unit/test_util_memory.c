@@ -215,6 +215,31 @@ START_TEST(shared_bytes_last_until_their_last_holder_lets_go)
 }
 END_TEST
 
+static const char *take_mixed_pieces(struct arena *arena, const char **last)
+{
+    const char *first = arena_alloc(arena, 1, 8);
+    for (size_t length = 0; length < 300; length += 7) {
+        arena_alloc(arena, 1, length);
+        *last = arena_printf(arena, "%*s", (int)length, "");
+    }
+    return first;
+}
+
+START_TEST(the_same_pieces_fill_the_room_that_an_arena_needed)
+{
+    const char *last;
+    struct arena *trial = arena_new();
+    take_mixed_pieces(trial, &last);
+    size_t room = arena_room_needed(trial);
+    struct arena *exact = arena_with_room(room);
+    const char *first = take_mixed_pieces(exact, &last);
+    size_t span = (size_t)(first + 8 - last);
+    ck_assert(span <= room && span > room - 8);
+    arena_free(trial);
+    arena_free(exact);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test_raise_signal(tests, a_size_that_overflows_aborts, SIGABRT);
@@ -227,5 +252,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, editing_a_list_leaves_the_old_one_alone);
     tcase_add_test(tests, text_of_any_length_is_formatted_whole);
     tcase_add_test(tests, chores_run_latest_first_while_the_arena_is_whole);
+    tcase_add_test(tests, the_same_pieces_fill_the_room_that_an_arena_needed);
     tcase_add_test(tests, shared_bytes_last_until_their_last_holder_lets_go);
 }

@@ -67,8 +67,8 @@ struct entry *gang_awaiting(const struct cache *cache, const struct object *sour
 {
     struct entry *job = gang_of_source(cache, source);
     const struct ownership *labels = object_ownership(source);
-    return job && record_is_live(&spec_of(job)->status) && str_eq(labels->job_uid, job->object->uid) &&
-                   labels->attempt == spec_of(job)->status.attempt
+    return job && record_is_live(spec_of(job)->status) && str_eq(labels->job_uid, job->object->uid) &&
+                   labels->attempt == spec_of(job)->status->attempt
                ? job
                : NULL;
 }

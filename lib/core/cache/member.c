@@ -24,7 +24,7 @@ static struct owned_objects *edit_owned(struct entry *job)
 
 static const struct record *status_of(const struct entry *job)
 {
-    return &((const struct tpu_job *)job->object)->status;
+    return ((const struct tpu_job *)job->object)->status;
 }
 
 /* The kind of controller that it would have as ours, or KIND_COUNT if it has another. */

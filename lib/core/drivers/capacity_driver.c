@@ -37,7 +37,7 @@ static bool is_needed(const struct record *stored, const struct entry *entry)
 void capacity_delete_unneeded(struct drivers *drivers, const struct driver_job *job,
                               struct capacity_state *state)
 {
-    const struct record *stored = &job->spec->status;
+    const struct record *stored = job->spec->status;
     enum urgency urgency = stored->stage == STAGE_CLAIMED ? record_urgency(stored) : URGENCY_LABELS;
     VEC_EACH(struct entry, entry, &job->owned->capacity) {
         if (entry_is_leaving(entry))

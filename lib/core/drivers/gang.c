@@ -73,7 +73,7 @@ struct dry_run_sample gang_find_missing(struct drivers *drivers, const struct dr
 
 bool gang_has_succeeded(const struct driver_job *job)
 {
-    const struct record *stored = &job->spec->status;
+    const struct record *stored = job->spec->status;
     return stored->phase == PHASE_SUCCEEDED || stored->ending.cause == CAUSE_COMPLETED;
 }
 
@@ -147,7 +147,7 @@ static void end_source(struct drivers *drivers, const struct driver_job *job, st
 
 bool gang_needs_suspension(const struct driver_job *job)
 {
-    const struct record *stored = &job->spec->status;
+    const struct record *stored = job->spec->status;
     const struct source *source = gang_source_of(job);
     enum cause cause = stored->ending.cause;
     bool will_wait = stored->stage == STAGE_IDLE || (cause_is_deliberate(cause) && cause != CAUSE_REQUESTED);
@@ -157,7 +157,7 @@ bool gang_needs_suspension(const struct driver_job *job)
 
 void gang_update_source(struct drivers *drivers, const struct driver_job *job)
 {
-    const struct record *stored = &job->spec->status;
+    const struct record *stored = job->spec->status;
     const struct source *source = gang_source_of(job);
     if (!source || source->has_ended || entry_is_leaving(job->source))
         return;

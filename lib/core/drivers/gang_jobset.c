@@ -33,7 +33,7 @@ static void start(struct drivers *drivers, const struct driver_job *job, const s
 /* A JobSet that completes deletes the Jobs that still run, and keeps the others. */
 static bool is_left_to_jobset(const struct driver_job *job, const struct entry *entry)
 {
-    return job->source && gang_has_succeeded(job) && entry->member.attempt == job->spec->status.attempt;
+    return job->source && gang_has_succeeded(job) && entry->member.attempt == job->spec->status->attempt;
 }
 
 static void stop(struct drivers *drivers, const struct driver_job *job, const struct vec *children)

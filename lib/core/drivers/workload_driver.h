@@ -72,6 +72,9 @@ struct workload_driver {
     /* Whether a pod of an attempt that is over may be deleted now. If not, works towards that. */
     bool (*may_stop_pod)(struct drivers *drivers, const struct driver_job *job, struct worker *worker);
 
+    /* Whether the attempt that is ending is over only once the source has gone. May be NULL. */
+    bool (*must_lose_source)(const struct driver_job *job);
+
     /* Suspends or ends the source if the stored record calls for that. Called in each visit. May be NULL. */
     void (*update_source)(struct drivers *drivers, const struct driver_job *job);
 

@@ -75,6 +75,7 @@ static uint64_t traits_of(const struct node *node)
 {
     uint64_t hash =
         (uint64_t)node->cpu_milli * 31 + (uint64_t)node->memory_milli * 7 + (uint64_t)node->chip_capacity;
+    hash = str_hash(hash, node->hostname);
     LIST_EACH(struct label, label, node->labels)
         hash = str_hash(str_hash(hash, label->key), label->value);
     LIST_EACH(struct taint, taint, node->taints)
@@ -152,7 +153,7 @@ static void join_unit(struct fleet *fleet, struct host *host, struct unit *unit)
 void fleet_host_changed(struct fleet *fleet, struct host *host, const struct node *old)
 {
     const struct node *node = host->node = (const struct node *)host->entry.object;
-    if (!requirements_hold(fleet->step->options.node_selector, node->labels)) {
+    if (!node_is_selected(node, fleet->step->options.node_selector)) {
         leave_unit(fleet, host, "has left the controller's --node-selector");
         map_put(&fleet->unselected, node->object.name, host);
         return;
@@ -191,6 +192,7 @@ void fleet_host_changed(struct fleet *fleet, struct host *host, const struct nod
 void fleet_host_gone(struct fleet *fleet, struct host *host)
 {
     leave_unit(fleet, host, "was deleted");
+    free(host->lease);
     map_remove(&fleet->unselected, host->node->object.name);
 }
 

@@ -69,10 +69,17 @@ void health_quarantine(struct fleet *fleet, struct unit *unit, const char *reaso
         outbox_add_event(fleet->outbox, unit->published->object, (struct event){true, "Quarantined", reason});
 }
 
+struct lease_reading *health_lease(struct host *host)
+{
+    if (!host->lease)
+        host->lease = xcalloc(1, sizeof *host->lease);
+    return host->lease;
+}
+
 void health_suspect(struct fleet *fleet, struct host *host)
 {
     struct unit *unit = host->unit;
-    host->lease.is_stale = true;
+    health_lease(host)->is_stale = true;
     if (unit->suspected_until_ms)
         return;
     unit->suspected_until_ms = fleet->step->now_ms + SUSPICION_MS;
@@ -82,7 +89,7 @@ void health_suspect(struct fleet *fleet, struct host *host)
 const struct host *health_stale_host(const struct unit *unit)
 {
     for (size_t i = 0; unit->parent->suspected_until_ms && i < unit->parent->hosts.len; i++)
-        if (((struct host *)unit->parent->hosts.at[i])->lease.is_stale)
+        if (health_has_stale_lease(unit->parent->hosts.at[i]))
             return unit->parent->hosts.at[i];
     return NULL;
 }
@@ -94,13 +101,14 @@ static void review_suspicion(struct fleet *fleet, struct unit *unit)
         return;
     unit->suspected_until_ms = 0;
     VEC_EACH(struct host, host, &unit->hosts)
-        host->lease.is_stale = false;
+        if (host->lease)
+            host->lease->is_stale = false;
     fleet_requeue_changed(fleet, unit);
 }
 
 void health_note_lease(struct host *host, int64_t read_ms, int64_t renewed_ms)
 {
-    struct lease_reading *lease = &host->lease;
+    struct lease_reading *lease = health_lease(host);
     backoff_set_in_flight(&lease->backoff, false);
     lease->first_read_ms = lease->renewed_ms == renewed_ms ? lease->first_read_ms : read_ms;
     lease->read_ms = read_ms;

@@ -31,6 +31,14 @@ void health_quarantine(struct fleet *fleet, struct unit *unit, const char *reaso
 /* The outcome of a read of its Lease that was sent at `read_ms`. */
 void health_note_lease(struct host *host, int64_t read_ms, int64_t renewed_ms);
 
+/* The last read of its Lease, zeroed if there has been none. */
+struct lease_reading *health_lease(struct host *host) NEVER_NULL;
+
+static inline bool health_has_stale_lease(const struct host *host)
+{
+    return host->lease && host->lease->is_stale;
+}
+
 /* Keeps jobs off the host's unit until Kubernetes has had the time to judge it. Nothing of this is stored. */
 void health_suspect(struct fleet *fleet, struct host *host);
 const struct host *health_stale_host(const struct unit *unit);

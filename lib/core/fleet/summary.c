@@ -69,7 +69,7 @@ static bool flavor_covers(const struct tpu_flavor *flavor, const struct unit *un
         (flavor->generation && !str_eq(flavor->generation, unit->summary.shape.generation)))
         return false;
     VEC_EACH(struct host, host, &unit->hosts)
-        if (!labels_include(host->node->labels, flavor->node_labels))
+        if (!node_has_labels(host->node, flavor->node_labels))
             return false;
     return true;
 }

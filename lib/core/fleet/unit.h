@@ -33,9 +33,9 @@ struct host {
     } labels;
     int64_t not_ready_ms;
     bool seen_ready;
-    bool may_lose_claim; /* a patch to that effect was sent under its present version */
-    uint64_t read_for;   /* the last verification that read it past the watch */
-    struct lease_reading lease;
+    bool may_lose_claim;         /* a patch to that effect was sent under its present version */
+    uint64_t read_for;           /* the last verification that read it past the watch */
+    struct lease_reading *lease; /* NULL until it is first wanted: see health_lease() */
 };
 
 /* What a unit's hosts say, kept until one of them or of their pods changes. */

@@ -38,7 +38,7 @@ static const struct attempt *newly_closed(const struct record *record, const str
 
 static void add_usage_record(struct outbox *outbox, const struct tpu_job *job, const struct record *old)
 {
-    const struct record *record = &job->status;
+    const struct record *record = job->status;
     const struct attempt *closed = newly_closed(record, old);
     struct flavor_use now = record_logged_usage(record), then = record_logged_usage(old);
     struct attempt holding = {.number = record->attempt,
@@ -62,27 +62,27 @@ static void add_usage_record(struct outbox *outbox, const struct tpu_job *job, c
 void events_note_change(struct reporter *reporter, struct job *changed, const struct record *old)
 {
     const struct tpu_job *job = changed->spec;
-    const struct attempt *closed = newly_closed(&job->status, old);
+    const struct attempt *closed = newly_closed(job->status, old);
     if (reporter->step->options.stats)
         metrics_note_change(reporter->step->options.stats, changed, old, closed ? closed->cause : CAUSE_NONE);
     add_usage_record(reporter->outbox, job, old);
     const struct object *namespace = cache_object(reporter->cache, KIND_NAMESPACE, job->object.namespace);
     if (namespace && namespace->deleted_ms) /* it takes no new Events */
         return;
-    LIST_EACH(struct condition, condition, job->status.conditions) {
+    LIST_EACH(struct condition, condition, job->status->conditions) {
         const struct condition *before = condition_find(old->conditions, condition->type);
-        bool readmitted = str_eq(condition->reason, ADMITTED) && job->status.attempt > old->attempt;
+        bool readmitted = str_eq(condition->reason, ADMITTED) && job->status->attempt > old->attempt;
         bool differs = !before || !str_eq(before->status, condition->status) ||
                        !str_eq(before->reason, condition->reason);
-        bool ended = str_eq(condition->type, RUNNING) && job->status.stage == STAGE_ENDING &&
+        bool ended = str_eq(condition->type, RUNNING) && job->status->stage == STAGE_ENDING &&
                      old->stage != STAGE_ENDING;
-        if (!readmitted && (!(differs || ended) || is_redundant(&job->status, condition, before)))
+        if (!readmitted && (!(differs || ended) || is_redundant(job->status, condition, before)))
             continue;
         struct event event = {is_warning(condition), condition->reason, condition->message};
         /* Far back in line the condition has to do, but a source has nothing else to say why it waits. */
-        bool only_waits = !event.warning && job->status.phase == PHASE_QUEUED && old->phase <= PHASE_QUEUED;
+        bool only_waits = !event.warning && job->status->phase == PHASE_QUEUED && old->phase <= PHASE_QUEUED;
         bool is_far_back =
-            job->status.queue_position > LAST_POSITION_WITH_EVENTS || str_eq(condition->reason, JOB_LIMIT);
+            job->status->queue_position > LAST_POSITION_WITH_EVENTS || str_eq(condition->reason, JOB_LIMIT);
         if (!only_waits || !is_far_back)
             outbox_add_event(reporter->outbox, &job->object, event);
         if (changed->source && job->workload->group)

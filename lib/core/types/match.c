@@ -11,10 +11,15 @@ const char *label_value(label_list labels, const char *key)
     return NULL;
 }
 
-bool labels_include(label_list labels, label_list wanted)
+const char *node_label(const struct node *node, const char *key)
+{
+    return str_eq(key, LABEL_HOSTNAME) ? node->hostname : label_value(node->labels, key);
+}
+
+bool node_has_labels(const struct node *node, label_list wanted)
 {
     LIST_EACH(struct label, label, wanted) {
-        const char *value = label_value(labels, label->key);
+        const char *value = node_label(node, label->key);
         if (!value || !str_eq(value, label->value))
             return false;
     }
@@ -43,6 +48,14 @@ bool requirements_hold(requirement_list requirements, label_list labels)
 {
     LIST_EACH(struct requirement, requirement, requirements)
         if (!requirement_holds(requirement, label_value(labels, requirement->key)))
+            return false;
+    return true;
+}
+
+bool node_is_selected(const struct node *node, requirement_list selector)
+{
+    LIST_EACH(struct requirement, requirement, selector)
+        if (!requirement_holds(requirement, node_label(node, requirement->key)))
             return false;
     return true;
 }
@@ -110,8 +123,7 @@ bool candidate_tolerates(const struct candidate_pod *candidate, const struct tai
 
 static const char *value_on(const struct candidate_pod *candidate, const struct node *node, const char *key)
 {
-    return node->is_in_cube && str_eq(key, LABEL_TOPOLOGY) ? candidate->topology
-                                                           : label_value(node->labels, key);
+    return node->is_in_cube && str_eq(key, LABEL_TOPOLOGY) ? candidate->topology : node_label(node, key);
 }
 
 static bool term_holds(const struct candidate_pod *candidate, const struct node_term *term,

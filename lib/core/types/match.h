@@ -4,11 +4,15 @@
 #include "core/types/objects.h"
 
 const char *label_value(label_list labels, const char *key);
-bool labels_include(label_list labels, label_list wanted);
 
 /* `value` is NULL if the label is absent. */
 bool requirement_holds(const struct requirement *requirement, const char *value);
 bool requirements_hold(requirement_list requirements, label_list labels);
+
+/* For keys that users choose, which may be the hostname's. */
+const char *node_label(const struct node *node, const char *key);
+bool node_has_labels(const struct node *node, label_list wanted);
+bool node_is_selected(const struct node *node, requirement_list selector);
 
 /* Whether the taint reports a node's health, and so says nothing of who may use the node. */
 bool taint_is_health(const struct taint *taint);

@@ -40,8 +40,13 @@ size_t object_size(enum kind kind)
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
                  const char *version)
 {
-    /* One size for each kind, so that a new version fits where an old one was. */
-    struct arena *arena = arena_with_room(sizes[kind] + USUAL_NAME_BYTES);
+    return object_new_in(arena_with_room(sizes[kind] + USUAL_NAME_BYTES), kind, namespace, name, uid,
+                         version);
+}
+
+void *object_new_in(struct arena *arena, enum kind kind, const char *namespace, const char *name,
+                    const char *uid, const char *version)
+{
     struct object *object = arena_alloc(arena, 1, sizes[kind]);
     object->arena = arena;
     object->kind = kind;
@@ -50,6 +55,8 @@ void *object_new(enum kind kind, const char *namespace, const char *name, const 
     object->name = object->key + (namespace ? strlen(namespace) + 1 : 0);
     object->uid = arena_strdup(arena, uid);
     object->version = arena_strdup(arena, version);
+    if (kind == KIND_JOB)
+        ((struct tpu_job *)object)->status = &no_record;
     return object;
 }
 
@@ -77,7 +84,7 @@ static const struct {
     const struct layout *layout;
     size_t offset;
 } statuses[KIND_COUNT] = {
-    [KIND_JOB] = {&record_layout, offsetof(struct tpu_job, status)},
+    [KIND_JOB] = {.layout = &record_layout},
     [KIND_QUEUE] = {&quota_status_layout, offsetof(struct tpu_queue, status)},
     [KIND_COHORT] = {&quota_status_layout, offsetof(struct tpu_queue, status)},
     [KIND_FLAVOR] = {&flavor_status_layout, offsetof(struct tpu_flavor, status)},
@@ -89,8 +96,14 @@ const struct layout *status_layout_of(enum kind kind)
     return statuses[kind].layout;
 }
 
+const void *object_status(const struct object *object)
+{
+    if (object->kind == KIND_JOB)
+        return ((const struct tpu_job *)object)->status;
+    return (const char *)object + statuses[object->kind].offset;
+}
+
 bool object_has_status(const struct object *object, const void *status)
 {
-    return layout_equal(statuses[object->kind].layout, (const char *)object + statuses[object->kind].offset,
-                        status);
+    return layout_equal(statuses[object->kind].layout, object_status(object), status);
 }

@@ -63,11 +63,15 @@ struct object {
  * accepts NULL, or hand it to the core. */
 void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
                  const char *version) NEVER_NULL;
+/* The same in that arena, which it takes over. */
+void *object_new_in(struct arena *arena, enum kind kind, const char *namespace, const char *name,
+                    const char *uid, const char *version) NEVER_NULL;
 void object_free(struct object *object);
 size_t object_size(enum kind kind);
 
 /* For the kinds that have a status of ours. */
 const struct layout *status_layout_of(enum kind kind);
+const void *object_status(const struct object *object) NEVER_NULL;
 bool object_has_status(const struct object *object, const void *status);
 
 /* Orders two resource versions of one kind, which are decimal numbers of any length. */
@@ -120,8 +124,9 @@ struct managed_labels {
 
 struct node {
     struct object object;
-    label_list labels;            /* without those in `managed` */
-    LIST_OF(struct taint) taints; /* likewise */
+    label_list labels;            /* without the next and those in `managed`, so that a pool has one list */
+    const char *hostname;         /* the value of that label; node_label() knows both */
+    LIST_OF(struct taint) taints; /* without the one in `managed` */
     struct managed_labels managed;
     bool no_scale_down; /* the autoscaler's annotation is set */
     /* A cube's hosts have a topology and a Slice's name only while they are in one. `labels` has neither. */
@@ -261,8 +266,8 @@ struct priority_class {
 /* What a pod template asks of a host. */
 struct template
 {
-    const char *text;    /* the whole template as compact JSON; the core does not read it */
-    const char *problem; /* why it cannot be used, naming the field */
+    const char *text, *own_strings; /* the core reads neither: see api/template_text.h */
+    const char *problem;            /* why it cannot be used, naming the field */
     uint64_t likeness; /* the same for two that differ only in arguments, variables, labels, CPU and memory */
     const char *priority_class;
     label_list node_selector;
@@ -325,7 +330,7 @@ struct tpu_job {
     struct template template;
     LIST_OF(struct companion) companions;
 
-    struct record status; /* a job without one has what layout_clear() gives */
+    const struct record *status; /* `no_record` if it has none */
 };
 
 struct quota {

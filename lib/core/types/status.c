@@ -22,11 +22,15 @@ static const char *const spent_names[SPENT_COUNT] = {NULL, "Queued", "Starting",
 #define PERCENT OPTIONAL, .scale = 100
 #define LIST(layout) FIELD_LIST, .items = &(layout)
 
+const struct record no_record = {.progress = {.step = UNSET, .checkpoint_step = UNSET},
+                                 .accounting = {.availability = UNSET, .goodput = UNSET},
+                                 .meter = {.price_micros = UNSET}};
+
 static const struct field condition_fields[] = {
     FIELD(struct condition, type, "type", FIELD_TEXT),
     FIELD(struct condition, status, "status", FIELD_TEXT),
     FIELD(struct condition, reason, "reason", FIELD_TEXT),
-    FIELD(struct condition, message, "message", FIELD_TEXT),
+    FIELD(struct condition, message, "message", FIELD_TEXT, .is_shared = true),
     FIELD(struct condition, changed_ms, "lastTransitionTime", FIELD_TIME),
     FIELD(struct condition, generation, "observedGeneration", FIELD_NUMBER),
 };

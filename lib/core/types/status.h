@@ -314,6 +314,9 @@ struct flavor_status {
     int64_t slices, free_slices, chips;
 };
 
+/* The status of every job that has none. */
+extern const struct record no_record;
+
 /* What the job has used in its present queue. */
 struct queue_use record_queue_use(const struct record *record);
 

@@ -12,7 +12,7 @@
 #include "core/workload/record.h"
 #include "util/str.h"
 
-enum { USUAL_ACCEPTANCE_BYTES = 104 };
+enum { USUAL_ACCEPTANCE_BYTES = 64 };
 
 static bool fleet_shows(const struct fleet *fleet, const struct shape *shape)
 {

@@ -72,7 +72,7 @@ static bool quarantine(struct fleet *fleet, struct unit *unit, const struct pod 
 
 /* A stale Lease is never enough to fence a host, even with the others stopped by us. And the host is
  * blamed on record first, since a new leader would not find its pod. */
-static bool has_crashed(const struct job *job)
+static bool is_crash_blamed_on_cluster(const struct job *job)
 {
     if (cause_is_own(record_stored(job)->ending.cause))
         return false;
@@ -95,7 +95,7 @@ static bool needs_force(struct fleet *fleet, struct worker *worker, enum evidenc
         return pod->node != NULL;
     /* A host that shuts down still runs, and its workers may be saving. */
     bool silent = host ? !host->node->ready : pod->abandoned_ms != 0;
-    silent |= host && host->lease.is_stale && evidence == EVIDENCE_CRASHED;
+    silent |= host && health_has_stale_lease(host) && evidence == EVIDENCE_CRASHED;
     bool may_be_saving = host && host->node->shutting_down && !worker_has_stopped(worker);
     if (silent && broken && !may_be_saving)
         return true;
@@ -180,9 +180,9 @@ void fence_job(struct drivers *drivers, struct job *job)
         return;
     /* Their hosts may no longer be the job's. */
     requeue_next_step(drivers->step);
-    enum evidence evidence = !is_broken(drivers->cache, job) ? EVIDENCE_NONE
-                             : has_crashed(job)              ? EVIDENCE_CRASHED
-                                                             : EVIDENCE_BROKEN;
+    enum evidence evidence = !is_broken(drivers->cache, job)   ? EVIDENCE_NONE
+                             : is_crash_blamed_on_cluster(job) ? EVIDENCE_CRASHED
+                                                               : EVIDENCE_BROKEN;
     VEC_EACH(struct worker, worker, &to_stop)
         stop_pod(drivers->fleet, worker, evidence);
 }

@@ -15,7 +15,7 @@ void job_read_spec(struct workloads *workloads, struct job *job)
     if (job->driver->is_surplus && !job->of_source.bucket)
         index_set(&workloads->by_source, &job->of_source, job->spec->workload->uid);
     job->driver->read_request(job->spec, job->source, &job->request);
-    job->request.max_run_ms = record_run_limit_ms(&job->spec->status, job->spec->max_run_ms);
+    job->request.max_run_ms = record_run_limit_ms(job->spec->status, job->spec->max_run_ms);
     if (job->source)
         member_note_source(&job->entry, job->source->object);
 }

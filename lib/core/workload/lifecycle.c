@@ -338,15 +338,6 @@ static void watch_claimed(struct workloads *workloads, struct job *job)
         record_set_condition(fleet->step, job, RUNNING, false, "Starting", delay);
 }
 
-/* A pod that is its own source is deleted after a disruption. Judged before that, its job would look as if it
- * could restart, and might preempt for it. */
-static bool source_is_yet_to_go(const struct job *job)
-{
-    enum cause cause = job->record->ending.cause;
-    return job->source && job->source->member.attempt == job->record->attempt && !job_is_departing(job) &&
-           job->source->object->kind == KIND_POD && !cause_is_own(cause) && cause != CAUSE_COMPLETED;
-}
-
 static void watch_ending(struct workloads *workloads, struct job *job)
 {
     struct record *record = record_edit(job);
@@ -361,7 +352,9 @@ static void watch_ending(struct workloads *workloads, struct job *job)
     bool may_change = cause_is_own(record->ending.cause) || record->ending.cause == CAUSE_EVICTED;
     bool is_probed = !cause_is_own(record->ending.cause) || formation_has_been_probed(workloads->step, job);
     bool hosts_read = !may_change || (is_probed && verify_hosts(workloads, job));
-    if (verify_pods_stopped(workloads, job) && hosts_read && leases_read && !source_is_yet_to_go(job))
+    bool awaits_source = job->driver->must_lose_source && !job_is_departing(job) &&
+                         job->driver->must_lose_source(DRIVER_JOB(job));
+    if (verify_pods_stopped(workloads, job) && hosts_read && leases_read && !awaits_source)
         restart_judge(workloads, job);
 }
 

@@ -13,7 +13,7 @@ static void read_lease(struct fleet *fleet, struct host *host)
 {
     outbox_add_pending(fleet->outbox, URGENCY_RECOVERY,
                        (struct pending_write){write_to(&host->entry, WRITE_READ_LEASE), &host->entry,
-                                              &host->lease.backoff, (uint64_t)fleet->step->now_ms});
+                                              &health_lease(host)->backoff, (uint64_t)fleet->step->now_ms});
 }
 
 static bool is_late(const struct lease_reading *lease)
@@ -34,11 +34,11 @@ struct count {
 
 static void count_lease(struct fleet *fleet, struct count *count, struct host *host, int64_t since_ms)
 {
-    if (host->lease.read_ms < since_ms) {
+    if (health_lease(host)->read_ms < since_ms) {
         read_lease(fleet, host);
         count->unread++;
-    } else if (host->lease.renewed_ms) {
-        ++*(is_late(&host->lease) ? &count->late : &count->on_time);
+    } else if (health_lease(host)->renewed_ms) {
+        ++*(is_late(health_lease(host)) ? &count->late : &count->on_time);
     }
 }
 
@@ -61,7 +61,7 @@ static struct count count_others(struct fleet *fleet, const struct job *job, int
 /* While pods have yet to stop, any host may turn out to have died only just now. */
 static void keep_reading(struct fleet *fleet, struct host *host, bool has_live_pods)
 {
-    const struct lease_reading *lease = &host->lease;
+    const struct lease_reading *lease = health_lease(host);
     if (!lease->renewed_ms || !(is_late(lease) || has_live_pods))
         return;
     int64_t due_ms = MIN(lease->renewed_ms, lease->first_read_ms) + RENEWAL_MS + 1;
@@ -80,12 +80,12 @@ bool node_leases_review(struct fleet *fleet, const struct job *job)
     LIST_EACH(struct holding, holding, job->record->slices) {
         VEC_EACH(struct host, host, &fleet_unit(fleet, holding->name)->hosts) {
             count_lease(fleet, &own, host, since_ms);
-            if (host->lease.read_ms < since_ms)
+            if (health_lease(host)->read_ms < since_ms)
                 continue;
             keep_reading(fleet, host, has_live_pods);
-            if (is_late(&host->lease))
-                late_ms = MAX(late_ms, host->lease.read_ms);
-            if (is_stale(&host->lease))
+            if (is_late(health_lease(host)))
+                late_ms = MAX(late_ms, health_lease(host)->read_ms);
+            if (is_stale(health_lease(host)))
                 step_push(fleet->step, &stale, host);
         }
     }

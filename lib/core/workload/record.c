@@ -197,17 +197,17 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
         static const struct record before_first_visit;
         job->record = &before_first_visit;
         job->age.tie_breaker = str_hash(0, spec->object.uid);
-        job->has_just_joined = spec->status.phase == PHASE_NONE;
-        if (spec->status.phase == PHASE_NONE)
+        job->has_just_joined = spec->status->phase == PHASE_NONE;
+        if (spec->status->phase == PHASE_NONE)
             str_set(&job->first_version, spec->object.version);
         return false;
     }
-    if (job->record == &old->status) /* until its next visit, others see it as it was */
+    if (job->record == old->status) /* until its next visit, others see it as it was */
         record_edit(job);
-    bool ours = was_sent(job, &spec->status);
+    bool ours = was_sent(job, spec->status);
 
     /* After a status was wiped, the same numbers stand for other attempts. */
-    if (spec->status.attempt < old->status.attempt && !ours)
+    if (spec->status->attempt < old->status->attempt && !ours)
         job->untried_attempt = job->read_attempt = job->counted_attempt = 0;
     forget_sent(job);
     progress_stored(job);
@@ -215,9 +215,9 @@ bool record_job_changed(struct job *job, const struct tpu_job *old)
     /* The draft stands only if nothing that it was decided on has changed. */
     bool same_spec = spec->object.generation == old->object.generation &&
                      spec->object.deleted_ms == old->object.deleted_ms;
-    bool same_base = ours || layout_equal(&record_layout, &old->status, &spec->status);
+    bool same_base = ours || layout_equal(&record_layout, old->status, spec->status);
     if (job->draft.record &&
-        (!same_spec || !same_base || layout_equal(&record_layout, job->draft.record, &spec->status)))
+        (!same_spec || !same_base || layout_equal(&record_layout, job->draft.record, spec->status)))
         record_drop_draft(job);
     return ours;
 }

@@ -5,7 +5,7 @@
 
 static inline const struct record *record_stored(const struct job *job)
 {
-    return &job->spec->status;
+    return job->spec->status;
 }
 
 /* The latest that has been decided, outside a step too. */

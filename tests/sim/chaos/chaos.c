@@ -41,10 +41,10 @@ static bool clear_the_way(struct world *world)
     struct map *jobs = &world->server.objects[KIND_JOB];
     size_t running = 0, count = map_len(jobs);
     MAP_EACH(struct stored, stored, jobs)
-        running += stored->job->status.phase == PHASE_RUNNING;
+        running += stored->job->status->phase == PHASE_RUNNING;
     bool any = false;
     MAP_EACH(struct stored, stored, jobs) {
-        if (running ? stored->job->status.phase != PHASE_RUNNING : oracle_could_run(world, stored->truth))
+        if (running ? stored->job->status->phase != PHASE_RUNNING : oracle_could_run(world, stored->truth))
             continue;
         any = true;
         manifest_delete(world, stored->truth);

@@ -44,6 +44,7 @@ static void own_node(struct arena *arena, struct node *node)
     for (size_t i = 0; i < node->labels.len; i++)
         own(arena, &labels[i].value);
     node->managed = clone_managed_labels(arena, node->managed);
+    own(arena, &node->hostname);
     own(arena, &node->boot_id);
     own(arena, &node->gke_slice);
 }
@@ -63,7 +64,8 @@ static void own_job(struct arena *arena, struct tpu_job *job)
     own(arena, &job->topology);
     own(arena, &job->queue);
     own(arena, &job->restart_request);
-    own_status(arena, &record_layout, &job->status);
+    if (job->status != &no_record)
+        job->status = layout_clone(&record_layout, job->status, arena);
 }
 
 static void own_queue(struct arena *arena, struct tpu_queue *queue)
@@ -100,4 +102,19 @@ struct object *clone_object(const struct object *object)
     else if (kind_is_child(kind))
         own_ownership(copy->arena, &((struct child *)copy)->ownership);
     return copy;
+}
+
+void *clone_status_into(struct arena *arena, struct object *draft, const void *status)
+{
+    const struct layout *layout = status_layout_of(draft->kind);
+    void *copy = layout_clone(layout, status, arena);
+    if (draft->kind != KIND_JOB)
+        return memcpy((void *)object_status(draft), copy, layout->size);
+    ((struct tpu_job *)draft)->status = copy;
+    return copy;
+}
+
+struct record *clone_record(struct arena *arena, struct tpu_job *draft)
+{
+    return clone_status_into(arena, &draft->object, draft->status);
 }

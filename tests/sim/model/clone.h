@@ -10,3 +10,7 @@ struct managed_labels clone_managed_labels(struct arena *arena, struct managed_l
 
 /* Points it at copies of its own. */
 void clone_gke_slice(struct arena *arena, struct gke_slice *slice);
+
+/* These give a draft its own copy of a status, or of the one that it has, and return that for editing. */
+void *clone_status_into(struct arena *arena, struct object *draft, const void *status) NEVER_NULL;
+struct record *clone_record(struct arena *arena, struct tpu_job *draft) NEVER_NULL;

@@ -195,7 +195,7 @@ static void regain_chip(struct world *world, struct host *host)
     node->chips++;
     server_commit(world, host->node, node);
     VEC_EACH(struct run, run, &world->runs) {
-        enum cause noted = run->job->stored->job->status.ending.cause;
+        enum cause noted = run->job->stored->job->status->ending.cause;
         if (run != latest_run(run->job) || (noted && !spends_restart(noted)))
             continue;
         VEC_EACH(struct worker, worker, &run->workers)

@@ -10,7 +10,6 @@ enum { TILE_SHAPES = 2 };
 static void label_node(struct world *world, struct node *node, const struct pool *pool)
 {
     const struct label labels[] = {
-        {LABEL_HOSTNAME, node->object.name},
         {LABEL_ACCELERATOR, pool->shape->accelerator_label},
         {LABEL_TOPOLOGY, pool->block ? NULL : pool->shape->topology},
         {LABEL_BLOCK, pool->block},
@@ -21,6 +20,7 @@ static void label_node(struct world *world, struct node *node, const struct pool
         {LABEL_SPOT, pool->spot ? "true" : NULL},
         {LABEL_RESERVATION, pool->reservation},
     };
+    node->hostname = node->object.name;
     for (size_t i = 0; i < ARRAY_LEN(labels); i++)
         if (labels[i].value)
             APPEND(world, struct label, node->labels) = labels[i];

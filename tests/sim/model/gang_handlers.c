@@ -71,7 +71,7 @@ static struct run *run_of(const struct job *job, int64_t attempt)
 static void add_worker(struct world *world, const struct request *request, struct run *run,
                        struct stored *pod)
 {
-    const struct record *record = &run->job->stored->job->status;
+    const struct record *record = run->job->stored->job->status;
     bool is_over = run->job->stored->gone || record->attempt != run->attempt || !record_is_live(record);
     struct worker *worker = NEW(world, struct worker);
     *worker = (struct worker){.run = run,

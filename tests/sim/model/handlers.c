@@ -6,6 +6,7 @@
 #include "util/str.h"
 
 #include "autoscaler.h"
+#include "clone.h"
 #include "controllers.h"
 #include "namespaces.h"
 #include "slicing.h"
@@ -40,21 +41,14 @@ enum result handlers_commit(struct world *world, struct request *request, struct
 
 static enum result put_status(struct world *world, struct request *request, struct stored *target)
 {
-    static const size_t offsets[KIND_COUNT] = {
-        [KIND_JOB] = offsetof(struct tpu_job, status),
-        [KIND_QUEUE] = offsetof(struct tpu_queue, status),
-        [KIND_COHORT] = offsetof(struct tpu_queue, status),
-        [KIND_FLAVOR] = offsetof(struct tpu_flavor, status),
-        [KIND_SLICE] = offsetof(struct tpu_slice, status),
-    };
     const struct write *write = &request->write;
-    if (layout_equal(write->layout, (const char *)target->object + offsets[write->kind], write->status))
+    if (layout_equal(write->layout, object_status(target->object), write->status))
         return RESULT_APPLIED;
-    char *draft = server_draft(world, target);
+    void *draft = server_draft(world, target);
     if (write->type == WRITE_PROGRESS)
-        ((struct tpu_job *)draft)->status.progress = ((const struct record *)write->status)->progress;
+        clone_record(world->arena, draft)->progress = ((const struct record *)write->status)->progress;
     else
-        memcpy(draft + offsets[write->kind], write->status, write->layout->size);
+        clone_status_into(world->arena, draft, write->status);
     return handlers_commit(world, request, target, draft);
 }
 
@@ -121,7 +115,7 @@ struct run *handlers_add_run(struct world *world, const struct request *request,
                         .pinned = launch->pinned,
                         .pods_vetoed = job->veto == VETO_PODS,
                         .done_ms = checkpoint_work_ms(launch->resume_from)};
-    const struct record *record = &job->stored->job->status;
+    const struct record *record = job->stored->job->status;
     run->late = request->orphaned &&
                 (job->stored->gone || record->stage != STAGE_CLAIMED || record->attempt != run->attempt);
     if (job->program.bug_attempts-- > 0)

@@ -61,7 +61,6 @@ struct tpu_job *manifest_job(struct world *world, const char *namespace, const c
     job->max_restarts = 4;
     job->start_timeout_ms = 30 * MINUTE_MS;
     job->template = (struct template){.text = "{}", .chips = shape->host_chips, .grace_ms = 30 * SECOND_MS};
-    layout_clear(&record_layout, &job->status);
     return job;
 }
 
@@ -81,7 +80,7 @@ bool manifest_edit(struct world *world, struct job *job, struct tpu_job *draft)
                         str_eq(old->topology, draft->topology) &&
                         (old->slices == draft->slices || !job->gang) && str_eq(old->queue, draft->queue) &&
                         old->flavors.at == draft->flavors.at;
-    if (job->stored->gone || (old->status.flavor && !same_request))
+    if (job->stored->gone || (old->status->flavor && !same_request))
         return false;
     draft->object.generation++;
     job->edited_ms = world->now_ms;

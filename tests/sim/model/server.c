@@ -32,6 +32,8 @@ void *server_blank(struct world *world, enum kind kind, const char *namespace, c
     object->name = name;
     object->key = namespace ? arena_printf(world->arena, "%s/%s", namespace, name) : name;
     object->generation = 1;
+    if (kind == KIND_JOB)
+        ((struct tpu_job *)object)->status = &no_record;
     return object;
 }
 

@@ -69,7 +69,7 @@ static void describe_job(struct buf *out, const struct tpu_job *job)
                job->topology, str_or(job->queue, "default"), str_or(job->priority_class, "no class"));
     add_if(out, job->has_finalizer, "finalizer");
     add_if(out, job->suspend, "suspend");
-    describe_record(out, &job->status);
+    describe_record(out, job->status);
 }
 
 static void describe_labels(struct buf *out, const struct managed_labels *managed)

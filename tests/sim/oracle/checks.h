@@ -95,7 +95,7 @@ bool is_creatable(const struct job *job);
 
 static inline const struct record *record_of(const struct job *job)
 {
-    return &job->stored->job->status;
+    return job->stored->job->status;
 }
 
 static inline const struct condition *condition_of(const struct record *record, const char *type)

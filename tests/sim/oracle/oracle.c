@@ -167,9 +167,9 @@ static void judge_confirmation(struct world *world, const struct report *report)
 {
     const struct stored *stored = map_get(&world->server.objects[KIND_JOB], report->job_key);
     if (!stored || !str_eq(stored->object->uid, report->job_uid) ||
-        stored->job->status.attempt != report->attempt)
+        stored->job->status->attempt != report->attempt)
         return;
-    if (checkpoint_number(stored->job->status.progress.checkpoint) < checkpoint_number(report->checkpoint))
+    if (checkpoint_number(stored->job->status->progress.checkpoint) < checkpoint_number(report->checkpoint))
         world_fail(world, PROMISE_CHECKPOINTS, "checkpoint %s of %s is confirmed, but not stored",
                    report->checkpoint, report->job_key);
 }
