@@ -11,9 +11,6 @@
 #include "core/scheduler/resize.h"
 #include "core/scheduler/retry.h"
 
-/* Each decision goes through the pending jobs once more, so the more there are, the fewer a step makes. */
-enum { ENTRIES_PER_CLAIM = 1000 };
-
 static void serve_provisioner(struct pass *pass, struct job *job)
 {
     struct plan plan = plan_for(pass->scheduler, job, true);
@@ -62,9 +59,12 @@ static bool is_inadmissible(const struct pass *pass, const struct queue_entry *e
            !entry->queue->pending->head->is_due;
 }
 
+/* A plan costs far more than the bound, and most heads lose their slices before their tree's turn. */
+enum effort { UNTIL_FEASIBLE, UNTIL_PLANNED };
+
 /* Moves on to the next job for which something can be done. What fails now would fail later in the pass too.
  */
-static void advance(struct pass *pass, struct quota_node *queue)
+static void advance(struct pass *pass, struct quota_node *queue, enum effort effort)
 {
     struct scheduler *scheduler = pass->scheduler;
     struct head *head = queue->pending->head;
@@ -80,13 +80,16 @@ static void advance(struct pass *pass, struct quota_node *queue)
                            (scheduler->step->options.skip_nothing && would_be_served(scheduler, job));
         if (!is_feasible && !strict && !entry->needs_status)
             continue;
+        head->graded = pass->decisions;
+        head->lacks_plan = is_feasible && !strict && effort == UNTIL_FEASIBLE;
+        if (head->lacks_plan)
+            return;
         if (strict && job->record->reservation.victims.len) {
             block_queue(queue, job);
         } else if (!job->allocation.account && is_writable(scheduler->step, job)) {
             const struct job *twin = head_inadmissible_twin(scheduler, head, job);
             head->plan = twin ? (struct plan){.obstacle = twin->pending->obstacle}
                               : plan_for(scheduler, job, is_feasible);
-            head->graded = pass->decisions;
             job->pending->obstacle = head->plan.obstacle;
             if (head->plan.grade >= (strict ? GRADE_NO_VICTIMS : GRADE_PREEMPT))
                 return;
@@ -109,7 +112,7 @@ static void drop_losers(struct pass *pass)
         if (head->job && head->graded != pass->decisions && queue->spec->strategy != STRATEGY_STRICT_FIFO &&
             !is_worth_a_plan(pass->scheduler, &queue->pending->entries.at[head->next - 1])) {
             head->next--;
-            advance(pass, queue);
+            advance(pass, queue, UNTIL_FEASIBLE);
         }
         head->competes = false;
         if (head->job)
@@ -151,7 +154,32 @@ static void serve_head(struct pass *pass, struct head *head)
         if (head->plan.victims.len && queue->spec->strategy == STRATEGY_STRICT_FIFO)
             block_queue(queue, job);
     }
-    advance(pass, queue);
+    if (!pass_has_claimed_enough(pass))
+        advance(pass, queue, UNTIL_PLANNED);
+}
+
+/* Returns whether any head of that tree lacked a plan. */
+static bool plan_heads(struct pass *pass, const struct quota_node *root)
+{
+    bool any = false;
+    VEC_EACH(struct quota_node, queue, &pass->queues) {
+        struct head *head = queue->pending->head;
+        if (queue->root != root || !head->job || !head->lacks_plan)
+            continue;
+        head->next--;
+        advance(pass, queue, UNTIL_PLANNED);
+        any = true;
+    }
+    return any;
+}
+
+static struct head *next_head(struct pass *pass)
+{
+    drop_losers(pass);
+    struct quota_node *root = heads_most_urgent_tree(&pass->queues);
+    while (root && plan_heads(pass, root))
+        root = heads_most_urgent_tree(&pass->queues);
+    return root ? heads_winner(pass->scheduler->ledger, &pass->queues, root) : NULL;
 }
 
 /* Reservations and full sets are the jobs' own already, so their order does not matter. */
@@ -180,21 +208,15 @@ static void serve_entitled(struct pass *pass)
 static void serve_all(struct pass *pass)
 {
     struct scheduler *scheduler = pass->scheduler;
-    for (;;) {
-        drop_losers(pass);
-        struct head *head = heads_next(scheduler->ledger, &pass->queues);
+    while (!(scheduler->cut_short = pass_has_claimed_enough(pass))) {
+        struct head *head = next_head(pass);
         struct job *holder = vec_get(&pass->holders, pass->served_holders);
         if (!head && !holder)
             return;
-        /* The loop has other work too. If all were deferred, the writes that they wait for bring a step. */
-        size_t most_claims =
-            MAX(MIN(step_batch(scheduler->step) * ENTRIES_PER_CLAIM / (scheduler->pending.len + 1),
-                    step_batch(scheduler->step)),
-                1);
-        scheduler->cut_short = pass->grants == step_batch(scheduler->step) || pass->claims >= most_claims;
-        if (scheduler->cut_short) {
+        /* If all were deferred, the writes that they wait for bring a step. */
+        scheduler->cut_short = pass->grants == step_batch(scheduler->step);
+        if (scheduler->cut_short)
             return;
-        }
         if (holder && (!head || holder->record->priority >= head->job->record->priority)) {
             pass->served_holders++;
             if (!holder->is_victim)
@@ -228,7 +250,7 @@ static void find_heads(struct pass *pass)
             pending->head = arena_alloc(scheduler->step->scratch, 1, sizeof *pending->head);
             pending->head->is_due = pending->is_due;
             step_push(scheduler->step, &pass->queues, queue);
-            advance(pass, queue);
+            advance(pass, queue, UNTIL_FEASIBLE);
         }
         pending->is_due = false;
         pending->due_tree = 0;

@@ -11,6 +11,7 @@ struct head {
     size_t next; /* among the queue's entries; it also counts the cycles that Kueue would have spent on it */
     uint64_t graded;         /* how many decisions had been taken when it was graded */
     struct vec inadmissible; /* jobs for which nothing could be done, one of each kind */
+    bool lacks_plan;         /* it has only been found feasible so far */
     bool competes;
     bool is_due; /* all the queue's jobs are worth another try, whatever their shapes */
 };

@@ -15,6 +15,15 @@
 #include "core/workload/provisioning.h"
 #include "core/workload/record.h"
 
+/* Each decision goes through the pending jobs once more, so the more there are, the fewer a step makes. */
+enum { ENTRIES_PER_CLAIM = 1000 };
+
+bool pass_has_claimed_enough(const struct pass *pass)
+{
+    size_t batch = step_batch(pass->scheduler->step);
+    return pass->claims >= MAX(MIN(batch * ENTRIES_PER_CLAIM / (pass->scheduler->pending.len + 1), batch), 1);
+}
+
 static void move_charge(struct ledger *ledger, struct job *job, struct account *account)
 {
     ledger_allocate(ledger, &job->allocation, account, job->record->chips);
@@ -146,8 +155,9 @@ void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outl
         is_routine && !plan->units.len && layout_equal(&record_layout, job->record, record_latest(job));
     if (!is_same_as_last)
         retry_rivals(scheduler, job);
-    if (scheduler->step->options.skip_nothing || pass->has_held_quota ||
-        (touches_backfills && !is_same_as_last))
+    bool are_backfills_stale = scheduler->step->options.skip_nothing || pass->has_held_quota ||
+                               (touches_backfills && !is_same_as_last);
+    if (are_backfills_stale && !pass_has_claimed_enough(pass))
         backfill_renew(scheduler);
     pass->has_held_quota = false;
     pass_note_decision(pass);

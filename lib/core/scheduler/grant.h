@@ -23,6 +23,9 @@ static inline void pass_note_decision(struct pass *pass)
     pass->has_touched_ledger = true;
 }
 
+/* Whether the rest is for the next step. The loop has other work too. */
+bool pass_has_claimed_enough(const struct pass *pass);
+
 /* For a plan of at least GRADE_PREEMPT. */
 void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outline);
 

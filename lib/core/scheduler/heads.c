@@ -21,7 +21,7 @@ static struct head *classic_winner(const struct vec *queues, const struct quota_
 /* Kueue serves one job of each queue in a cycle. That matters only to borrowers: between jobs that are within
  * their quota, and compete for slices alone, priority and age decide. Under fair sharing, cycles would deal
  * out whatever comes free at one moment equally, whatever the weights. */
-static struct head *tree_winner(struct ledger *ledger, const struct vec *queues, struct quota_node *root)
+struct head *heads_winner(struct ledger *ledger, const struct vec *queues, struct quota_node *root)
 {
     size_t cycle = SIZE_MAX;
     bool cycle_has_nominal = false;
@@ -41,15 +41,14 @@ static struct head *tree_winner(struct ledger *ledger, const struct vec *queues,
     return ledger->step->options.fair_sharing ? fair_winner(ledger, root) : classic_winner(queues, root);
 }
 
-struct head *heads_next(struct ledger *ledger, const struct vec *queues)
+struct quota_node *heads_most_urgent_tree(const struct vec *queues)
 {
-    /* Trees share no quota, so the one with the most urgent job goes first. */
     struct quota_node *most_urgent = NULL;
     VEC_EACH(struct quota_node, queue, queues)
         if (queue->pending->head->job &&
             (!most_urgent || job_rank(queue->pending->head->job, most_urgent->pending->head->job) < 0))
             most_urgent = queue;
-    return most_urgent ? tree_winner(ledger, queues, most_urgent->root) : NULL;
+    return most_urgent ? most_urgent->root : NULL;
 }
 
 /* Whether nothing in its past, and no backfill reservation, sets it apart. */
