@@ -6,7 +6,8 @@
 
 /* Goes through the pending jobs a few at a time, to bring what each is told up to date. */
 struct sweep {
-    size_t next; /* 0 between two sweeps */
+    bool is_under_way;
+    size_t queue, entry; /* the next job, by its place in the ledger's nodes and in that queue */
     uint64_t changes;
     int64_t next_ms, again_ms /* when a message that it had to leave may be renewed, or 0 */;
     size_t messages_left; /* each step */

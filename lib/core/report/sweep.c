@@ -15,9 +15,29 @@ static int64_t next_batch_ms(const struct reporter *reporter)
         workqueue_is_behind(reporter->workqueue) ||
         backlogs[URGENCY_LABELS].len + backlogs[URGENCY_DETAIL].len > step_batch(reporter->step))
         return NEVER_MS;
-    if (sweep->next || sweep->changes != reporter->step->changes)
+    if (sweep->is_under_way || sweep->changes != reporter->step->changes)
         return sweep->next_ms;
     return sweep->again_ms ? MAX(sweep->next_ms, sweep->again_ms) : NEVER_MS;
+}
+
+/* Queue by queue, since the jobs of one share most of the work. Returns whether any are left. */
+static bool queue_batch(struct reporter *reporter)
+{
+    struct sweep *sweep = &reporter->sweep;
+    size_t left = step_batch(reporter->step);
+    for (struct quota_node *queue; (queue = vec_get(&reporter->ledger->nodes, sweep->queue));
+         sweep->queue++, sweep->entry = 0) {
+        for (; sweep->entry < queue->pending->entries.len; sweep->entry++) {
+            if (!left--)
+                return true;
+            struct job *job = queue->pending->entries.at[sweep->entry].job;
+            if (job) {
+                pending_request_status(job);
+                workqueue_add(reporter->workqueue, &job->work);
+            }
+        }
+    }
+    return false;
 }
 
 void sweep_begin(struct reporter *reporter)
@@ -27,19 +47,12 @@ void sweep_begin(struct reporter *reporter)
     /* Those that wait for slices to change hands stay queued, and would pile up. */
     if (next_batch_ms(reporter) > reporter->step->now_ms || explain_is_silent(reporter))
         return;
-    if (!sweep->next) {
+    if (!sweep->is_under_way) {
         sweep->changes = reporter->step->changes;
         sweep->again_ms = 0;
+        sweep->queue = sweep->entry = 0;
     }
-    for (size_t left = step_batch(reporter->step); left && sweep->next < reporter->scheduler->pending.len;
-         left--) {
-        struct job *job = reporter->scheduler->pending.at[sweep->next++].job;
-        if (job) {
-            pending_request_status(job);
-            workqueue_add(reporter->workqueue, &job->work);
-        }
-    }
-    sweep->next = sweep->next < reporter->scheduler->pending.len ? sweep->next : 0;
+    sweep->is_under_way = queue_batch(reporter);
     sweep->next_ms = reporter->step->now_ms + PAUSE_MS;
 }
 
