@@ -5,7 +5,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { BUSY_REQUESTS = 8, POLL_MS_PER_REQUEST = 1 };
+enum { BUSY_REQUESTS = 12, POLL_MS_PER_REQUEST = 1 };
 
 struct sent_write {
     struct arena *arena; /* holds this struct */
@@ -82,11 +82,14 @@ static void send_request(struct sent_write *sent, const struct write *write)
     sent->call = kube_send(controller->client, &request, on_reply, sent);
 }
 
-/* With many writes under way the server sets the pace, and events cost far less in batches. */
+/* With many writes under way the server sets the pace, and events cost far less in batches. A restart must
+ * not wait for one. */
 static void pace_polls(struct controller *controller)
 {
     size_t in_flight = controller->in_flight.len;
-    size_t pause_ms = in_flight >= BUSY_REQUESTS ? in_flight * POLL_MS_PER_REQUEST : 0;
+    size_t pause_ms = in_flight >= BUSY_REQUESTS && !core_is_recovering(controller->core)
+                          ? in_flight * POLL_MS_PER_REQUEST
+                          : 0;
     ev_set_io_collect_interval(controller->loop, (double)pause_ms / SECOND_MS);
 }
 

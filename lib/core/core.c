@@ -82,6 +82,11 @@ void core_observe(struct core *core, const struct fact *fact)
     cache_observe(&core->cache, fact);
 }
 
+bool core_is_recovering(const struct core *core)
+{
+    return core->outbox.yields;
+}
+
 bool core_is_synced(const struct core *core)
 {
     return cache_is_synced(&core->cache);

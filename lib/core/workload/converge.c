@@ -27,6 +27,9 @@ static void set_finalizer(struct outbox *outbox, struct job *job, bool present)
 static enum urgency urgency_of_draft(const struct job *job)
 {
     const struct record *draft = job->draft.record, *stored = record_stored(job);
+    /* Nothing waits for the note that a first JobSet has been seen, so other jobs' pins go first. */
+    if (stored->stage == STAGE_CLAIMED && draft->stage == STAGE_STARTED && draft->phase == PHASE_STARTING)
+        return URGENCY_LABELS;
     if (draft->stage != STAGE_IDLE || stored->stage != STAGE_IDLE || draft->reservation.flavor ||
         stored->reservation.flavor)
         return MIN(record_urgency(draft), record_urgency(stored));

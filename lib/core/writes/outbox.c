@@ -3,9 +3,11 @@
 #include <assert.h>
 
 #define LONGEST_HOLD_MS SECOND_MS
+#define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
+    KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
     MOST_EVENTS = 1000,
 };
 
@@ -31,15 +33,23 @@ static size_t spare(size_t limit, size_t used)
     return limit - MIN(used, limit);
 }
 
+static size_t others_in_flight(const struct outbox *outbox)
+{
+    return outbox->in_flight.len - outbox->recovery_in_flight;
+}
+
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
 {
     size_t scale = MAX(step_batch(outbox->step) / DEFAULT_BATCH, 1);
-    size_t slots = spare(MOST_IN_FLIGHT * scale, outbox->in_flight.len);
+    size_t most = MOST_IN_FLIGHT * scale - (urgency == URGENCY_RECOVERY ? 0 : KEPT_FOR_RECOVERY);
+    size_t slots = spare(most, outbox->in_flight.len);
     if (urgency == URGENCY_DETAIL && outbox->holds_details &&
         outbox->step->now_ms < outbox->details_held_ms + LONGEST_HOLD_MS)
         return 0;
     if (urgency != URGENCY_RECOVERY && outbox->yields)
-        slots = MIN(slots, spare(MOST_BESIDE_RECOVERY, outbox->in_flight.len - outbox->recovery_in_flight));
+        slots = MIN(slots, outbox->step->now_ms < outbox->paused_until_ms
+                               ? 0
+                               : spare(MOST_BESIDE_RECOVERY, others_in_flight(outbox)));
     return urgency < URGENCY_LABELS ? slots
                                     : MIN(slots, spare(MOST_BULK_IN_FLIGHT * scale, outbox->bulk_in_flight));
 }
@@ -81,7 +91,11 @@ bool outbox_takes(struct outbox *outbox, enum urgency urgency, struct backoff *b
 
 void outbox_yield_to_recovery(struct outbox *outbox)
 {
+    int64_t now_ms = outbox->step->now_ms;
     outbox->yields = true;
+    if (!outbox->paused_until_ms)
+        outbox->paused_until_ms = now_ms < outbox->busy_until_ms ? now_ms + LONGEST_HOLD_MS : now_ms;
+    refresh_due_or_requeue(outbox->step, outbox->paused_until_ms);
 }
 
 void outbox_hold_details(struct outbox *outbox)
@@ -158,6 +172,8 @@ static struct in_flight *start(struct outbox *outbox, struct arena *arena, struc
     vec_push(&outbox->in_flight, sent);
     outbox->bulk_in_flight += urgency >= URGENCY_LABELS;
     outbox->recovery_in_flight += urgency == URGENCY_RECOVERY;
+    if (others_in_flight(outbox) >= MOST_BULK_IN_FLIGHT)
+        outbox->busy_until_ms = outbox->step->now_ms + BUSY_MS;
     return sent;
 }
 
@@ -244,6 +260,7 @@ void outbox_begin_step(struct outbox *outbox)
 {
     outbox_clear(outbox);
     outbox->details_held_ms = outbox->holds_details ? outbox->details_held_ms : 0;
+    outbox->paused_until_ms = outbox->yields ? outbox->paused_until_ms : 0;
     outbox->yields = outbox->holds_details = false;
 }
 

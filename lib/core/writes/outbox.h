@@ -35,6 +35,8 @@ struct outbox {
     struct vec in_flight, events, usage_records;
     size_t bulk_in_flight, recovery_in_flight;
     bool yields;             /* to a recovery, in this step */
+    int64_t busy_until_ms;   /* a recovery that begins before then pauses all other writes */
+    int64_t paused_until_ms; /* no other write leaves until then; 0 unless the last step yielded too */
     bool holds_details;      /* in this step */
     int64_t details_held_ms; /* since when every step has, or 0 */
     uint64_t last_id;
@@ -57,7 +59,7 @@ bool outbox_postpones(struct outbox *outbox, enum urgency urgency);
 /* Whether a write is worth preparing. What is being visited is requeued either way. */
 bool outbox_takes(struct outbox *outbox, enum urgency urgency, struct backoff *backoff);
 
-/* Keeps all but a few other writes back for the rest of the step. */
+/* Keeps all but a few other writes back for the rest of the step; after a burst of them, at first all. */
 void outbox_yield_to_recovery(struct outbox *outbox);
 
 /* Keeps Events and other details back for the rest of the step, unless they have waited a second already. */

@@ -1,0 +1,91 @@
+/* How the writes in flight are shared between a recovery and the rest. */
+#include "core/writes/outbox.h"
+#include "unit.h"
+
+static struct requeue requeue;
+static struct step step;
+static struct outbox outbox;
+
+static void begin_step(int64_t delay_ms)
+{
+    requeue = NO_REQUEUE;
+    step.now_ms += delay_ms;
+    outbox_begin_step(&outbox);
+}
+
+static void set_up(void)
+{
+    step = (struct step){.scratch = unit_arena, .now_ms = HOUR_MS, .requeue = &requeue};
+    outbox = (struct outbox){.step = &step};
+    begin_step(0);
+}
+
+static void tear_down(void)
+{
+    outbox_fini(&outbox);
+}
+
+/* Returns how many of them leave. */
+static size_t send(size_t count, enum urgency urgency)
+{
+    while (count-- > 0) {
+        struct backoff *backoff = arena_alloc(unit_arena, 1, sizeof *backoff);
+        outbox_add_pending(&outbox, urgency,
+                           (struct pending_write){{.type = WRITE_READ}, .backoff = backoff});
+    }
+    size_t sent = 0;
+    struct entry *entry;
+    for (struct write write; outbox_send(&outbox, &write, &entry);)
+        sent++;
+    return sent;
+}
+
+static void answer_all(void)
+{
+    for (const struct in_flight *sent; (sent = vec_get(&outbox.in_flight, 0));)
+        arena_free(outbox_finish(&outbox, sent->id)->arena);
+}
+
+static size_t send_beside_recovery(int64_t delay_ms)
+{
+    answer_all();
+    begin_step(delay_ms);
+    outbox_yield_to_recovery(&outbox);
+    return send(100, URGENCY_PINS);
+}
+
+START_TEST(a_recovery_finds_a_slot_however_much_else_is_wanted)
+{
+    size_t others = send(100, URGENCY_START);
+    begin_step(1);
+    size_t own = send(100, URGENCY_RECOVERY);
+    ck_assert_uint_gt(own, 0);
+    ck_assert_uint_eq(others + own, MOST_IN_FLIGHT);
+}
+END_TEST
+
+START_TEST(after_a_burst_a_recovery_pauses_the_rest_for_one_second)
+{
+    send(100, URGENCY_LABELS);
+    ck_assert_uint_eq(send_beside_recovery(10), 0);
+    ck_assert_int_eq(requeue.refresh_ms, step.now_ms + SECOND_MS);
+    ck_assert_uint_eq(send_beside_recovery(SECOND_MS - 1), 0);
+    ck_assert_uint_eq(send_beside_recovery(1), 2);
+    ck_assert_uint_eq(send_beside_recovery(MINUTE_MS), 2);
+}
+END_TEST
+
+START_TEST(without_a_recent_burst_a_few_other_writes_go_on)
+{
+    send(_i ? 100 : 4, URGENCY_PINS);
+    ck_assert_uint_eq(send_beside_recovery(_i ? SECOND_MS : 1), 2);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_recovery_finds_a_slot_however_much_else_is_wanted);
+    tcase_add_test(tests, after_a_burst_a_recovery_pauses_the_rest_for_one_second);
+    tcase_add_loop_test(tests, without_a_recent_burst_a_few_other_writes_go_on, 0, 2);
+}
