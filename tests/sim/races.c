@@ -7,6 +7,7 @@
 #include "model/clone.h"
 #include "model/faults.h"
 #include "model/groups.h"
+#include "model/kubelet.h"
 #include "model/manifests.h"
 #include "model/namespaces.h"
 #include "model/request.h"
@@ -319,6 +320,10 @@ static void an_untracked_pod_is_not_started(struct world *world)
 {
     struct job *job = stop_before_the_gates(world);
     struct stored *pod = job->gang->jobs->pods[0];
+    if (!pod) {
+        world_fail(world, "the script", "the Job has no pod");
+        return;
+    }
     struct pod *draft = server_draft(world, pod);
     draft->is_tracked = false;
     server_commit(world, pod, draft);
@@ -526,6 +531,38 @@ static void a_late_slice_goes_though_another_has_pods_on_its_cube(struct world *
     set_suspend(world, first, true);
 }
 
+static enum delivery no_blame_of_the_cluster(const struct write *write)
+{
+    const struct record *record =
+        write->type == WRITE_STATUS && write->kind == KIND_JOB ? write->status : NULL;
+    return record && record->ending.cause == CAUSE_SLICE_LOST ? DELIVERY_TURNED_AWAY : DELIVERY_USUAL;
+}
+
+/* Without the pod, a new leader would have nothing but the crash to go by, and blame the job. */
+static void a_stale_lease_fences_no_pod_before_the_blame_is_stored(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    struct job *first = submit(world, "first", NULL);
+    let_pass(world, MINUTE_MS);
+    struct worker *survivor = vec_get(&latest_run(first)->workers, 0),
+                  *lost = vec_get(&latest_run(first)->workers, 1);
+    if (!lost || !lost->host) {
+        world_fail(world, "the script", "the job does not run");
+        return;
+    }
+    world->delivery_of = no_blame_of_the_cluster;
+    fault_strike_for(world, lost->host, 600);
+    let_pass(world, 10 * SECOND_MS);
+    kubelet_exit(world, survivor, 1);
+    let_pass(world, 25 * SECOND_MS);
+    EXPECT(world, status(first)->ending.cause == CAUSE_CRASHED && !lost->pod->gone);
+
+    world->delivery_of = NULL;
+    let_pass(world, 15 * MINUTE_MS);
+    EXPECT(world, status(first)->attempt == 2 && !status(first)->restarts);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -551,6 +588,7 @@ static const struct race {
     RACE(a_pod_that_is_yet_to_be_deleted_preempts_nobody),
     RACE(a_late_slice_goes_though_another_has_pods_on_its_cube),
     RACE(a_slice_that_may_exist_keeps_its_cubes),
+    RACE(a_stale_lease_fences_no_pod_before_the_blame_is_stored),
 };
 
 static bool passes(const struct race *race, bool tracing)
