@@ -563,6 +563,45 @@ static void a_stale_lease_fences_no_pod_before_the_blame_is_stored(struct world 
     EXPECT(world, status(first)->attempt == 2 && !status(first)->restarts);
 }
 
+/* The hosts come back and fall silent again while the watch of nodes is down. */
+static void break_a_silence_unseen(struct world *world, bool ends_in_list)
+{
+    struct slice *slice = fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    struct tpu_job *spec = manifest_job(world, "ml", "first", &shape);
+    spec->template.grace_ms = HOUR_MS;
+    struct job *first = manifest_submit(
+        world, spec,
+        (struct job){.shape = &shape, .program = {.work_ms = NEVER_MS, .save_ms = 10 * MINUTE_MS}});
+    let_pass(world, MINUTE_MS);
+    fleet_add_slice(world, (struct pool){.name = "spare", .zone = fixed.zone, .shape = &shape});
+
+    fault_cut_off_for(world, slice, 130);
+    let_pass(world, 100 * SECOND_MS);
+    process_interrupt(world, KIND_NODE, 100 * SECOND_MS);
+    if (!ends_in_list)
+        process_stall(world, KIND_NODE, 100 * SECOND_MS + MOMENT_MS);
+    let_pass(world, 40 * SECOND_MS);
+    fault_cut_off_for(world, slice, 600);
+    let_pass(world, 55 * SECOND_MS);
+    if (ends_in_list)
+        process_relist(world, KIND_NODE);
+    let_pass(world, 45 * SECOND_MS);
+    EXPECT(world, status(first)->stage == STAGE_ENDING && status(first)->attempt == 1);
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, status(first)->attempt == 2);
+}
+
+static void a_watch_that_has_just_resumed_fences_no_pod(struct world *world)
+{
+    break_a_silence_unseen(world, false);
+}
+
+static void a_list_that_shows_a_new_silence_fences_no_pod(struct world *world)
+{
+    break_a_silence_unseen(world, true);
+}
+
 #define RACE(function) {#function, function}
 static const struct race {
     const char *name;
@@ -589,6 +628,8 @@ static const struct race {
     RACE(a_late_slice_goes_though_another_has_pods_on_its_cube),
     RACE(a_slice_that_may_exist_keeps_its_cubes),
     RACE(a_stale_lease_fences_no_pod_before_the_blame_is_stored),
+    RACE(a_watch_that_has_just_resumed_fences_no_pod),
+    RACE(a_list_that_shows_a_new_silence_fences_no_pod),
 };
 
 static bool passes(const struct race *race, bool tracing)

@@ -5,6 +5,7 @@
 #include "core/workload/record.h"
 #include "core/workload/restart.h"
 
+#define CATCH_UP_MS (5 * SECOND_MS)
 #define LINGER_MS (10 * SECOND_MS) /* for the other containers of a pod that would be kept */
 
 static bool is_over(const struct record *stored, int64_t attempt)
@@ -83,6 +84,17 @@ static bool is_crash_blamed_on_cluster(const struct job *job)
     return false;
 }
 
+/* When a pod may be removed for its host's silence alone. The host may have come back unseen: a watch that
+ * resumes has yet to deliver that, and a list shows only a later time of change. */
+static int64_t fence_time_ms(const struct fleet *fleet, const struct pod *pod, const struct host *host,
+                             int64_t asked_ms)
+{
+    int64_t since_ms = MAX(asked_ms, host ? host->not_ready_ms : pod->abandoned_ms);
+    if (host && host->node->ready_changed_ms <= fleet->step->now_ms)
+        since_ms = MAX(since_ms, host->node->ready_changed_ms);
+    return MAX(since_ms + fleet->step->options.fence_timeout_ms, fleet->cache->synced_ms + CATCH_UP_MS);
+}
+
 /* What is known of the attempt as a whole. */
 enum evidence { EVIDENCE_NONE, EVIDENCE_BROKEN, EVIDENCE_CRASHED };
 
@@ -106,8 +118,7 @@ static bool needs_force(struct fleet *fleet, struct worker *worker, enum evidenc
         return due_or_requeue(fleet->step,
                               MIN(deadline_ms + SECOND_MS, asked_ms + fleet->step->options.host_grace_ms));
     if (silent)
-        return due_or_requeue(fleet->step, MAX(asked_ms, host ? host->not_ready_ms : pod->abandoned_ms) +
-                                               fleet->step->options.fence_timeout_ms);
+        return due_or_requeue(fleet->step, fence_time_ms(fleet, pod, host, asked_ms));
     if (!due_or_requeue(fleet->step, deadline_ms + SECOND_MS + fleet->step->options.stuck_timeout_ms))
         return false;
     /* A watch that has stalled must not cost a sound slice an hour. */

@@ -493,6 +493,16 @@ void fault_strike_for(struct world *world, struct host *host, int64_t repair_s)
     follow_stages(world, host, stages, sizeof stages);
 }
 
+void fault_cut_off_for(struct world *world, struct slice *slice, int64_t silence_s)
+{
+    const struct stage_of_fault stages[] = {
+        {cut_off, ALL, 0, 0},
+        {mark_not_ready, ALL, NODE_GRACE_S, NODE_GRACE_S},
+        {reconnect, ALL, silence_s - NODE_GRACE_S, silence_s - NODE_GRACE_S},
+        {0}};
+    follow_stages(world, slice->hosts, stages, sizeof stages);
+}
+
 static void doubt_cpu_host(struct world *world, void *host)
 {
     mark_pods_not_ready(world, host);

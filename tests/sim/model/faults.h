@@ -36,6 +36,9 @@ void fault_strike(struct world *world, struct slice *slice, enum fault fault);
 /* The host dies, and that much later its whole pool has been made anew. */
 void fault_strike_for(struct world *world, struct host *host, int64_t repair_s);
 
+/* Its programs run on, but no kubelet of it reaches the server for that long. */
+void fault_cut_off_for(struct world *world, struct slice *slice, int64_t silence_s);
+
 /* A Spot preemption, after which the pool is gone for that long. */
 void fault_preempt_for(struct world *world, struct slice *slice, int64_t absence_s);
 

@@ -153,6 +153,11 @@ static void reconnect(struct world *world, void *subject)
     wake_watch(world, watch);
 }
 
+void process_relist(struct world *world, enum kind kind)
+{
+    start_list(world, &world->leader->watches[kind]);
+}
+
 void process_interrupt(struct world *world, enum kind kind, int64_t duration_ms)
 {
     struct watch *watch = world->leader ? &world->leader->watches[kind] : NULL;

@@ -37,6 +37,9 @@ void process_crash(struct world *world);
 void process_stall(struct world *world, enum kind kind, int64_t duration_ms);
 void process_interrupt(struct world *world, enum kind kind, int64_t duration_ms);
 
+/* Ends an interruption now, with a list. */
+void process_relist(struct world *world, enum kind kind);
+
 /* Sends a worker's report to one of the replicas, if any is up. */
 void process_report(struct world *world, const struct report *report);
 
