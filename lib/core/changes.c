@@ -119,7 +119,7 @@ static void job_changed(struct core *core, struct job_parts *parts, const struct
     }
     job_read_spec(&core->workloads, job);
     intake_note_job(&core->workloads, job, false);
-    if (record_job_changed(job, old))
+    if (record_job_changed(job, old) && old)
         events_note_change(&core->reporter, job, old->status);
     requeue_job(core, job);
     if (!old || old->object.generation != job->spec->object.generation)
