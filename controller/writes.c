@@ -5,7 +5,7 @@
 #include "util/str.h"
 #include "util/timefmt.h"
 
-enum { BUSY_REQUESTS = 12, POLL_MS_PER_REQUEST = 1 };
+enum { BUSY_REQUESTS = 12, POLL_MS_PER_REQUEST = 1, LONGEST_POLL_PAUSE_MS = 20 };
 
 struct sent_write {
     struct arena *arena; /* holds this struct */
@@ -88,7 +88,7 @@ static void pace_polls(struct controller *controller)
 {
     size_t in_flight = controller->in_flight.len;
     size_t pause_ms = in_flight >= BUSY_REQUESTS && !core_is_recovering(controller->core)
-                          ? in_flight * POLL_MS_PER_REQUEST
+                          ? MIN(in_flight * POLL_MS_PER_REQUEST, LONGEST_POLL_PAUSE_MS)
                           : 0;
     ev_set_io_collect_interval(controller->loop, (double)pause_ms / SECOND_MS);
 }

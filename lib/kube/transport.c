@@ -8,7 +8,7 @@
 #include "util/vec.h"
 
 enum {
-    KEPT_CONNECTIONS = 80, /* a burst of 64, beside the watches */
+    SPARE_CONNECTIONS = 32, /* idle ones, for the next burst of requests */
     MAX_BODY_BYTES = 32U << 20U,
     MOST_READS = 32, /* of one socket in one turn, each of up to 16 KiB */
 };
@@ -25,7 +25,8 @@ struct kube_pool {
 struct kube_transport {
     struct ev_loop *loop;
     struct kube_pool *current;
-    struct vec news; /* transfers that have something to tell their owners */
+    CURLSH *tls_sessions; /* resuming one spares a new connection the certificates */
+    struct vec news;      /* transfers that have something to tell their owners */
 };
 
 static void note_news(struct kube_transfer *transfer)
@@ -152,7 +153,6 @@ static struct kube_pool *pool_new(struct kube_transport *transport)
     curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
     return pool;
 }
 
@@ -174,6 +174,8 @@ struct kube_transport *kube_transport_new(struct ev_loop *loop)
         must(NULL);
     struct kube_transport *transport = xcalloc(1, sizeof *transport);
     transport->loop = loop;
+    transport->tls_sessions = must(curl_share_init());
+    curl_share_setopt(transport->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     return transport;
 }
 
@@ -181,6 +183,7 @@ void kube_transport_free(struct kube_transport *transport)
 {
     if (transport->current)
         pool_free(transport->current);
+    curl_share_cleanup(transport->tls_sessions);
     vec_fini(&transport->news);
     free(transport);
     curl_global_cleanup();
@@ -226,9 +229,12 @@ void kube_transfer_start(struct kube_transport *transport, struct kube_transfer 
         transport->current = pool_new(transport);
     transfer->pool = transport->current;
     transfer->pool->transfers++;
+    curl_multi_setopt(transfer->pool->multi, CURLMOPT_MAXCONNECTS,
+                      (long)(transfer->pool->transfers + SPARE_CONNECTIONS));
 
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_SHARE, transport->tls_sessions);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error_text);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_send);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);

@@ -1,4 +1,4 @@
-/* How the writes in flight are shared between a recovery and the rest. */
+/* How many writes are in flight, and how they are shared between a recovery and the rest. */
 #include "core/writes/outbox.h"
 #include "unit.h"
 
@@ -56,11 +56,62 @@ static size_t send_beside_recovery(int64_t delay_ms)
 
 START_TEST(a_recovery_finds_a_slot_however_much_else_is_wanted)
 {
-    size_t others = send(100, URGENCY_START);
+    ck_assert_uint_eq(send(100, URGENCY_START), USUAL_IN_FLIGHT - 2);
+    begin_step(SECOND_MS);
+    ck_assert_uint_eq(send(100, URGENCY_RECOVERY), 2);
+}
+END_TEST
+
+/* Returns how many leave in the last of many rounds. */
+static size_t send_long_burst(enum urgency urgency)
+{
+    size_t sent = 0;
+    for (int round = 0; round < 20; round++) {
+        answer_all();
+        begin_step(100);
+        sent = send(200, urgency);
+    }
+    return sent;
+}
+
+START_TEST(only_a_long_burst_of_urgent_writes_gets_more_slots)
+{
+    ck_assert_uint_eq(send(200, URGENCY_RECOVERY), USUAL_IN_FLIGHT);
+    ck_assert_uint_eq(send_long_burst(URGENCY_RECOVERY), MOST_IN_FLIGHT);
+    ck_assert_uint_eq(send_long_burst(URGENCY_LABELS), 16);
+    answer_all();
     begin_step(1);
-    size_t own = send(100, URGENCY_RECOVERY);
-    ck_assert_uint_gt(own, 0);
-    ck_assert_uint_eq(others + own, MOST_IN_FLIGHT);
+    ck_assert_uint_eq(send(200, URGENCY_RECOVERY), USUAL_IN_FLIGHT);
+}
+END_TEST
+
+START_TEST(the_longest_burst_leaves_slots_for_a_recovery)
+{
+    ck_assert_uint_eq(send_long_burst(URGENCY_PINS), MOST_IN_FLIGHT - 2);
+    begin_step(1);
+    ck_assert_uint_eq(send(200, URGENCY_RECOVERY), 2);
+}
+END_TEST
+
+START_TEST(slowing_down_ends_a_burst_unless_it_is_a_recovery)
+{
+    bool is_recovery = _i;
+    send_long_burst(is_recovery ? URGENCY_RECOVERY : URGENCY_PINS);
+    answer_all();
+    begin_step(1);
+    if (is_recovery)
+        outbox_yield_to_recovery(&outbox);
+    outbox_slow_down(&outbox);
+    begin_step(1);
+    ck_assert_uint_eq(send(200, URGENCY_RECOVERY), is_recovery ? MOST_IN_FLIGHT : USUAL_IN_FLIGHT);
+}
+END_TEST
+
+START_TEST(while_slowed_down_a_recovery_pauses_the_rest)
+{
+    outbox_slow_down(&outbox);
+    ck_assert_uint_eq(send(200, URGENCY_PINS), 14);
+    ck_assert_uint_eq(send_beside_recovery(10), 0);
 }
 END_TEST
 
@@ -86,6 +137,10 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_recovery_finds_a_slot_however_much_else_is_wanted);
+    tcase_add_test(tests, only_a_long_burst_of_urgent_writes_gets_more_slots);
+    tcase_add_test(tests, the_longest_burst_leaves_slots_for_a_recovery);
+    tcase_add_loop_test(tests, slowing_down_ends_a_burst_unless_it_is_a_recovery, 0, 2);
+    tcase_add_test(tests, while_slowed_down_a_recovery_pauses_the_rest);
     tcase_add_test(tests, after_a_burst_a_recovery_pauses_the_rest_for_one_second);
     tcase_add_loop_test(tests, without_a_recent_burst_a_few_other_writes_go_on, 0, 2);
 }

@@ -3,10 +3,11 @@
 #include "core/drivers/workload_driver.h"
 #include "unit.h"
 
-enum { MOST_PENDING = 4 };
+enum { MOST_PENDING = 2 };
 
 static struct requeue requeue;
 static struct step step = {.requeue = &requeue};
+static struct outbox outbox;
 static struct workloads workloads;
 static struct owned_objects nothing;
 static struct job started[MOST_PENDING];
@@ -25,7 +26,8 @@ static void review_at(int64_t now_ms)
 /* At 100 s, the JobSet controller has just made a Job and has been given all that it may have. */
 static void fill(void)
 {
-    workloads = (struct workloads){.step = &step, .pace.answered_ms = 100000};
+    outbox = (struct outbox){.step = &step};
+    workloads = (struct workloads){.step = &step, .outbox = &outbox, .pace.answered_ms = 100000};
     for (size_t i = 0; i < ARRAY_LEN(started); i++)
         started[i] = (struct job){.driver = &jobset_driver, .entry.owned = &nothing, .record = &has_jobset};
     review_at(100000);
@@ -40,6 +42,19 @@ START_TEST(a_start_waits_until_a_jobset_has_a_job)
     started[0].entry.owned = &served;
     review_at(100001);
     ck_assert(pace_allows(&workloads, &next));
+}
+END_TEST
+
+START_TEST(a_start_that_waits_slows_the_pins_of_others_but_no_recovery)
+{
+    size_t pins = outbox_free_slots(&outbox, URGENCY_PINS),
+           recovery = outbox_free_slots(&outbox, URGENCY_RECOVERY);
+    ck_assert(!pace_allows(&workloads, &next));
+    ck_assert_uint_gt(outbox_free_slots(&outbox, URGENCY_PINS), 0);
+    ck_assert_uint_lt(outbox_free_slots(&outbox, URGENCY_PINS), pins);
+    ck_assert_uint_eq(outbox_free_slots(&outbox, URGENCY_RECOVERY), recovery);
+    outbox_begin_step(&outbox);
+    ck_assert_uint_eq(outbox_free_slots(&outbox, URGENCY_PINS), pins);
 }
 END_TEST
 
@@ -73,6 +88,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, fill, NULL);
     tcase_add_test(tests, a_start_waits_until_a_jobset_has_a_job);
+    tcase_add_test(tests, a_start_that_waits_slows_the_pins_of_others_but_no_recovery);
     tcase_add_test(tests, a_restart_never_waits);
     tcase_add_test(tests, a_silent_jobset_controller_holds_nothing_up);
     tcase_add_test(tests, jobsets_that_never_get_a_job_stop_counting);

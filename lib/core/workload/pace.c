@@ -1,6 +1,6 @@
 #include "core/workload/pace.h"
 
-enum { BATCH_PER_START = 16 };
+enum { BATCH_PER_START = 32 };
 /* A controller that acts on no runner for this long is not merely busy. */
 #define SILENCE_MS (2 * SECOND_MS)
 /* A runner that it has not acted on by then is not merely waiting its turn. */
@@ -24,9 +24,12 @@ void pace_review(struct workloads *workloads, struct job *job)
 
 bool pace_allows(struct workloads *workloads, const struct job *job)
 {
-    return record_urgency(job->record) == URGENCY_RECOVERY ||
-           workloads->pace.starting < MAX(step_batch(workloads->step) / BATCH_PER_START, 1) ||
-           refresh_due_or_requeue(workloads->step, workloads->pace.answered_ms + SILENCE_MS);
+    if (record_urgency(job->record) == URGENCY_RECOVERY ||
+        workloads->pace.starting < MAX(step_batch(workloads->step) / BATCH_PER_START, 1) ||
+        refresh_due_or_requeue(workloads->step, workloads->pace.answered_ms + SILENCE_MS))
+        return true;
+    outbox_slow_down(workloads->outbox);
+    return false;
 }
 
 void pace_note_answer(struct workloads *workloads)

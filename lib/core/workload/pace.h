@@ -13,5 +13,5 @@ void pace_count(struct workloads *workloads, struct job *job, bool is_starting);
 void pace_note_answer(struct workloads *workloads);
 void pace_begin_step(struct workloads *workloads);
 
-/* Whether its runner may be created now. */
+/* Whether its runner may be created now. If not, the next jobs' hosts need not be pinned in a hurry. */
 bool pace_allows(struct workloads *workloads, const struct job *job);

@@ -5,6 +5,7 @@
 #define LONGEST_HOLD_MS SECOND_MS
 #define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
+    WRITES_PER_FURTHER_SLOT = 4,
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
@@ -38,10 +39,17 @@ static size_t others_in_flight(const struct outbox *outbox)
     return outbox->in_flight.len - outbox->recovery_in_flight;
 }
 
+static size_t limit(const struct outbox *outbox, enum urgency urgency)
+{
+    if (outbox->is_slowed && urgency != URGENCY_RECOVERY)
+        return MOST_BULK_IN_FLIGHT;
+    return MIN(USUAL_IN_FLIGHT + outbox->burst / WRITES_PER_FURTHER_SLOT, MOST_IN_FLIGHT);
+}
+
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
 {
     size_t scale = MAX(step_batch(outbox->step) / DEFAULT_BATCH, 1);
-    size_t most = MOST_IN_FLIGHT * scale - (urgency == URGENCY_RECOVERY ? 0 : KEPT_FOR_RECOVERY);
+    size_t most = limit(outbox, urgency) * scale - (urgency == URGENCY_RECOVERY ? 0 : KEPT_FOR_RECOVERY);
     size_t slots = spare(most, outbox->in_flight.len);
     if (urgency == URGENCY_DETAIL && outbox->holds_details &&
         outbox->step->now_ms < outbox->details_held_ms + LONGEST_HOLD_MS)
@@ -96,6 +104,14 @@ void outbox_yield_to_recovery(struct outbox *outbox)
     if (!outbox->paused_until_ms)
         outbox->paused_until_ms = now_ms < outbox->busy_until_ms ? now_ms + LONGEST_HOLD_MS : now_ms;
     refresh_due_or_requeue(outbox->step, outbox->paused_until_ms);
+}
+
+void outbox_slow_down(struct outbox *outbox)
+{
+    outbox->is_slowed = true;
+    outbox->busy_until_ms = outbox->step->now_ms + BUSY_MS;
+    if (!outbox->yields) /* or the burst is the recovery's */
+        outbox->burst = 0;
 }
 
 void outbox_hold_details(struct outbox *outbox)
@@ -170,6 +186,10 @@ static struct in_flight *start(struct outbox *outbox, struct arena *arena, struc
     *sent = (struct in_flight){
         .arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .urgency = urgency};
     vec_push(&outbox->in_flight, sent);
+    if (urgency < URGENCY_LABELS) {
+        outbox->burst++;
+        outbox->burst_until_ms = outbox->step->now_ms + BUSY_MS;
+    }
     outbox->bulk_in_flight += urgency >= URGENCY_LABELS;
     outbox->recovery_in_flight += urgency == URGENCY_RECOVERY;
     if (others_in_flight(outbox) >= MOST_BULK_IN_FLIGHT)
@@ -259,9 +279,10 @@ void outbox_clear(struct outbox *outbox)
 void outbox_begin_step(struct outbox *outbox)
 {
     outbox_clear(outbox);
+    outbox->burst = outbox->step->now_ms < outbox->burst_until_ms ? outbox->burst : 0;
     outbox->details_held_ms = outbox->holds_details ? outbox->details_held_ms : 0;
     outbox->paused_until_ms = outbox->yields ? outbox->paused_until_ms : 0;
-    outbox->yields = outbox->holds_details = false;
+    outbox->yields = outbox->holds_details = outbox->is_slowed = false;
 }
 
 static void free_notices(struct vec *notices)

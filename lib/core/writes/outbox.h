@@ -37,6 +37,9 @@ struct outbox {
     bool yields;             /* to a recovery, in this step */
     int64_t busy_until_ms;   /* a recovery that begins before then pauses all other writes */
     int64_t paused_until_ms; /* no other write leaves until then; 0 unless the last step yielded too */
+    size_t burst;            /* how many writes of starts and restarts have left in close succession */
+    int64_t burst_until_ms;  /* it is over unless another leaves by then */
+    bool is_slowed;          /* in this step */
     bool holds_details;      /* in this step */
     int64_t details_held_ms; /* since when every step has, or 0 */
     uint64_t last_id;
@@ -61,6 +64,9 @@ bool outbox_takes(struct outbox *outbox, enum urgency urgency, struct backoff *b
 
 /* Keeps all but a few other writes back for the rest of the step; after a burst of them, at first all. */
 void outbox_yield_to_recovery(struct outbox *outbox);
+
+/* For the rest of the step, only a recovery may have many writes in flight: the others would gain nothing. */
+void outbox_slow_down(struct outbox *outbox);
 
 /* Keeps Events and other details back for the rest of the step, unless they have waited a second already. */
 void outbox_hold_details(struct outbox *outbox);
