@@ -435,7 +435,7 @@ static struct object *read_all_but_status(struct json_reader *reader, enum kind 
         api_kinds[kind].namespaced ? str_or(json_text_at(metadata, "namespace"), "default") : NULL;
     *reader = (struct json_reader){.arena = arena_with_room(room)};
     struct object *object =
-        object_new_in(reader->arena, kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
+        object_new(reader->arena, kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
                       str_or(json_text_at(metadata, "resourceVersion"), ""));
     object->generation = json_read_int(reader, json, "metadata.generation", 0);
     object->created_ms = json_read_time(reader, json, "metadata.creationTimestamp");
@@ -469,15 +469,21 @@ static struct object *decode(enum kind kind, const cJSON *json, size_t room)
     return object;
 }
 
+static size_t usual_room(enum kind kind)
+{
+    enum { USUAL_NAME_BYTES = 128 };
+    return object_size(kind) + USUAL_NAME_BYTES;
+}
+
 struct object *api_decode(enum kind kind, const cJSON *json)
 {
-    return decode(kind, json, object_size(kind));
+    return decode(kind, json, usual_room(kind));
 }
 
 /* The status is left out of the measure, so that a new version fits exactly where an old one was. */
 struct object *api_decode_compact(enum kind kind, const cJSON *json)
 {
-    struct object *trial = read_all_but_status(&(struct json_reader){0}, kind, json, object_size(kind));
+    struct object *trial = read_all_but_status(&(struct json_reader){0}, kind, json, usual_room(kind));
     struct object *object = trial ? decode(kind, json, arena_room_needed(trial->arena)) : NULL;
     object_free(trial);
     return object;

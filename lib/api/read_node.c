@@ -28,18 +28,24 @@ static int64_t annotated_time(const cJSON *json, const char *key)
     return text && time_parse(text, &time_ms) == 0 ? time_ms : 0;
 }
 
-static const char *share_label(const cJSON *json, const char *key)
+static const char *take_shared(const char *text)
 {
-    const char *value = find_label(json, key);
-    return value ? shared_take(value, strlen(value) + 1) : NULL;
+    return text ? shared_take(text, strlen(text) + 1) : NULL;
 }
 
-static void release_managed_labels(void *data)
+/* One clean-up for all that a node shares, since each costs memory for every host. */
+static void release_shared(void *data)
 {
-    const struct managed_labels *managed = data;
-    shared_release(managed->state);
-    shared_release(managed->claim);
-    shared_release(managed->pin);
+    const struct node *node = data;
+    shared_release(node->managed.state);
+    shared_release(node->managed.claim);
+    shared_release(node->managed.pin);
+    LIST_EACH(struct taint, taint, node->taints) {
+        shared_release(taint->key);
+        shared_release(taint->value);
+        shared_release(taint->added);
+    }
+    shared_release((const char *)node->taints.at);
 }
 
 /* The hosts of a slice have the same, and a node then keeps its size when they change. */
@@ -48,30 +54,41 @@ static struct managed_labels read_managed_labels(const cJSON *json)
     int guard =
         str_index(find_annotation(json, ANNOTATION_SCALE_DOWN_OWNER), guard_names, ARRAY_LEN(guard_names));
     return (struct managed_labels){
-        .state = share_label(json, LABEL_STATE),
-        .claim = share_label(json, LABEL_CLAIM),
-        .pin = share_label(json, LABEL_PIN),
+        .state = take_shared(find_label(json, LABEL_STATE)),
+        .claim = take_shared(find_label(json, LABEL_CLAIM)),
+        .pin = take_shared(find_label(json, LABEL_PIN)),
         .guard = (enum guard)MAX(guard, 0),
         .quarantined_until_ms = annotated_time(json, ANNOTATION_QUARANTINE),
     };
 }
 
+/* The hosts of a pool have the same. */
 static void read_taints(struct json_reader *reader, const cJSON *json, struct node *node)
 {
-    const cJSON *taints = json_read_array(reader, json, "spec.taints"), *item;
-    LIST_RESERVE(reader, node->taints, taints);
+    struct json_reader scratch = {.arena = arena_new()};
+    const cJSON *taints = json_read_array(&scratch, json, "spec.taints"), *item;
+    LIST_RESERVE(&scratch, node->taints, taints);
     cJSON_ArrayForEach(item, taints) {
-        const char *before = reader->error;
-        struct taint taint = {.key = str_or(json_read_string(reader, item, "key"), "")};
-        taint.value = json_read_string(reader, item, "value");
-        taint.effect = (enum effect)READ_CHOICE(reader, item, "effect", effect_names);
-        taint.added = json_read_string(reader, item, "timeAdded");
-        read_locate(reader, before, "spec.taints[]");
-        if (str_eq(taint.key, TAINT_PIN) && taint.effect == EFFECT_NO_SCHEDULE)
+        const char *before = scratch.error;
+        const char *key = str_or(json_read_string(&scratch, item, "key"), "");
+        const char *value = json_read_string(&scratch, item, "value");
+        enum effect effect = (enum effect)READ_CHOICE(&scratch, item, "effect", effect_names);
+        const char *added = json_read_string(&scratch, item, "timeAdded");
+        read_locate(&scratch, before, "spec.taints[]");
+        if (str_eq(key, TAINT_PIN) && effect == EFFECT_NO_SCHEDULE) {
             node->managed.tainted = true;
-        else
-            *LIST_ADD(struct taint, node->taints) = taint;
+            continue;
+        }
+        struct taint *taint = LIST_ADD(struct taint, node->taints); /* its padding stays zero */
+        taint->key = take_shared(key);
+        taint->value = take_shared(value);
+        taint->effect = effect;
+        taint->added = take_shared(added);
     }
+    size_t bytes = node->taints.len * sizeof *node->taints.at;
+    node->taints.at = bytes ? (const void *)shared_take((const char *)node->taints.at, bytes) : NULL;
+    reader->error = reader->error ? reader->error : arena_strdup(reader->arena, scratch.error);
+    arena_free(scratch.arena);
 }
 
 static int64_t amount_milli(struct json_reader *reader, const cJSON *json, const char *path,
@@ -93,7 +110,7 @@ void read_node(struct json_reader *reader, const cJSON *json, struct object *obj
     const char *hostname = find_label(json, LABEL_HOSTNAME);
     node->hostname = str_eq(hostname, object->name) ? object->name : arena_strdup(reader->arena, hostname);
     node->managed = read_managed_labels(json);
-    arena_on_free(reader->arena, release_managed_labels, &node->managed);
+    arena_on_free(reader->arena, release_shared, node);
     read_taints(reader, json, node);
     node->no_scale_down = str_eq(find_annotation(json, ANNOTATION_NO_SCALE_DOWN), "true");
     node->expires_ms = annotated_time(json, ANNOTATION_EXPIRY);

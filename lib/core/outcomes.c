@@ -44,7 +44,7 @@ static void note_applied(struct entry *entry, const struct in_flight *sent, cons
     if (sent->type == WRITE_READ && sent->kind == KIND_BATCH_JOB)
         stuck_jobs_note_read((struct batch_job *)entry, outcome->object);
     else if (sent->type == WRITE_READ && sent->kind == KIND_NODE)
-        fleet_note_read((struct host *)entry, sent->token);
+        fleet_note_read((struct host *)entry, sent->token, sent->sent_ms);
     else if (sent->type == WRITE_STATUS && sent->kind != KIND_JOB && sent->kind != KIND_SLICE)
         backoff_pause(&entry->backoff, STATUS_INTERVAL_MS);
 }

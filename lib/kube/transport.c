@@ -8,7 +8,8 @@
 #include "util/vec.h"
 
 enum {
-    SPARE_CONNECTIONS = 32, /* idle ones, for the next burst of requests */
+    KEPT_CONNECTIONS = 32, /* with those of the watches; a burst has more only while it lasts */
+    SPARE_CONNECTIONS = 4, /* since the size of a burst wavers */
     MAX_BODY_BYTES = 32U << 20U,
     MOST_READS = 32, /* of one socket in one turn, each of up to 16 KiB */
 };
@@ -229,8 +230,7 @@ void kube_transfer_start(struct kube_transport *transport, struct kube_transfer 
         transport->current = pool_new(transport);
     transfer->pool = transport->current;
     transfer->pool->transfers++;
-    curl_multi_setopt(transfer->pool->multi, CURLMOPT_MAXCONNECTS,
-                      (long)(transfer->pool->transfers + SPARE_CONNECTIONS));
+    curl_multi_setopt(transfer->pool->multi, CURLMOPT_MAXCONNECTS, (long)MAX(transfer->pool->transfers + SPARE_CONNECTIONS, KEPT_CONNECTIONS));
 
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);

@@ -40,7 +40,7 @@ static void tell_facts(struct harness *harness)
 
 void *harness_blank(struct harness *harness, enum kind kind, const char *namespace, const char *name)
 {
-    struct object *object = object_new(kind, namespace, name, NULL, NULL);
+    struct object *object = object_new(arena_with_room(object_size(kind)), kind, namespace, name, NULL, NULL);
     object->uid = arena_printf(object->arena, "00000000-0000-4000-8000-%012" PRIx64, ++harness->version);
     object->generation = 1;
     object->created_ms = whole_seconds(harness->now_ms);

@@ -2,7 +2,8 @@
 
 SEEDS ?= 2000
 FIRST_SEED ?= 1
-SIM_SOURCES := $(call sources,tests/sim/*/ lib/core lib/util)
+SIM_SOURCES := $(call sources,$(addprefix tests/sim/,chaos model oracle) lib/core lib/util)
+RACE_SOURCES := $(call sources,tests/sim/races)
 
 .PHONY: test-sim test-sim-long test-sim-mutants test-some-mutants bench-policy bench-cubes bench-elastic
 
@@ -47,7 +48,7 @@ bench-cubes bench-elastic:
 
 $(BUILD)/sim/simulate: $(call objects,sanitized,tests/sim/simulate.c $(SIM_SOURCES))
 $(BUILD)/sim/quota-cases: $(call objects,sanitized,tests/sim/quota_cases.c $(SIM_SOURCES))
-$(BUILD)/sim/races: $(call objects,sanitized,tests/sim/races.c $(SIM_SOURCES))
+$(BUILD)/sim/races: $(call objects,sanitized,$(RACE_SOURCES) $(SIM_SOURCES))
 $(BUILD)/sim/simulate $(BUILD)/sim/quota-cases $(BUILD)/sim/races:
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBS) -o $@
@@ -56,7 +57,7 @@ $(BUILD)/sim/simulate-release: $(call objects,release,tests/sim/simulate.c $(SIM
 $(BUILD)/sim/bench-policy: $(call objects,release,tests/sim/bench_policy.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-cubes: $(call objects,release,tests/sim/bench_cubes.c $(SIM_SOURCES))
 $(BUILD)/sim/bench-elastic: $(call objects,release,tests/sim/bench_elastic.c $(SIM_SOURCES))
-$(BUILD)/sim/races-release: $(call objects,release,tests/sim/races.c $(SIM_SOURCES))
+$(BUILD)/sim/races-release: $(call objects,release,$(RACE_SOURCES) $(SIM_SOURCES))
 $(addprefix $(BUILD)/sim/,simulate-release races-release bench-policy bench-cubes bench-elastic):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

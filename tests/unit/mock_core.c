@@ -28,7 +28,7 @@ void mock_core_stop(void)
 
 void *mock_object(enum kind kind, const char *namespace, const char *name)
 {
-    struct object *object = object_new(kind, namespace, name, NULL, NULL);
+    struct object *object = object_new(arena_with_room(object_size(kind)), kind, namespace, name, NULL, NULL);
     object->uid = object->key;
     object->version = arena_printf(object->arena, "%" PRId64, ++version);
     object->generation = 1;

@@ -235,9 +235,10 @@ void fleet_note_patch(struct host *host, const struct managed_labels *sent)
         host->may_lose_claim = host->node->managed.claim != NULL;
 }
 
-void fleet_note_read(struct host *host, uint64_t verification)
+void fleet_note_read(struct host *host, uint64_t verification, int64_t sent_ms)
 {
-    host->read_for = verification;
+    host->read_for = MAX(host->read_for, verification);
+    host->read_ms = sent_ms;
 }
 
 void fleet_forget_unselected(struct fleet *fleet, const struct host *host)

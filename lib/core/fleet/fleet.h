@@ -49,7 +49,7 @@ void fleet_published_changed(struct fleet *fleet, const char *name, struct entry
 
 /* What our own requests have done to a host. */
 void fleet_note_patch(struct host *host, const struct managed_labels *sent);
-void fleet_note_read(struct host *host, uint64_t verification);
+void fleet_note_read(struct host *host, uint64_t verification /* or 0 */, int64_t sent_ms);
 
 /* The outcome of creating its TpuSlice. */
 void fleet_note_creation(struct fleet *fleet, struct unit *unit, const struct outcome *outcome);

@@ -35,6 +35,7 @@ struct host {
     bool seen_ready;
     bool may_lose_claim;         /* a patch to that effect was sent under its present version */
     uint64_t read_for;           /* the last verification that read it past the watch */
+    int64_t read_ms;             /* when the last such read was sent */
     struct lease_reading *lease; /* NULL until it is first wanted: see health_lease() */
 };
 

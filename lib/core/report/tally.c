@@ -160,7 +160,7 @@ static const char *tally_units(struct scheduler *scheduler, const struct job *re
             if (namespace && namespace != reader->in_namespace.bucket)
                 unseen++;
             else if (namespace || unit->use->reserver || unit->parent->use->reserver)
-                step_push(scheduler->step, &taken, unit);
+                vec_push(&taken, unit);
             else
                 count_row(&tally, vacant_row(scheduler, reader, unit));
         }
@@ -175,6 +175,7 @@ static const char *tally_units(struct scheduler *scheduler, const struct job *re
             count_row(&tally, (struct row){holder ? "held by " : "reserved for ",
                                            .who = whose(holder ? holder : reserver, reader)});
     }
+    vec_fini(&taken);
 
     if (unseen)
         count_row(&tally, (struct row){"held by ", .who = OTHER_NAMESPACES, .count = unseen});

@@ -4,8 +4,6 @@
 
 #include "util/str.h"
 
-enum { USUAL_NAME_BYTES = 128 };
-
 static const size_t sizes[KIND_COUNT] = {
     [KIND_JOB] = sizeof(struct tpu_job),
     [KIND_QUEUE] = sizeof(struct tpu_queue),
@@ -37,14 +35,7 @@ size_t object_size(enum kind kind)
     return sizes[kind];
 }
 
-void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
-                 const char *version)
-{
-    return object_new_in(arena_with_room(sizes[kind] + USUAL_NAME_BYTES), kind, namespace, name, uid,
-                         version);
-}
-
-void *object_new_in(struct arena *arena, enum kind kind, const char *namespace, const char *name,
+void *object_new(struct arena *arena, enum kind kind, const char *namespace, const char *name,
                     const char *uid, const char *version)
 {
     struct object *object = arena_alloc(arena, 1, sizes[kind]);

@@ -59,12 +59,8 @@ struct object {
     const char *invalid; /* why part of it could not be read */
 };
 
-/* A zeroed struct of the kind's type with its identity filled in. Release it with object_free(), which
- * accepts NULL, or hand it to the core. */
-void *object_new(enum kind kind, const char *namespace, const char *name, const char *uid,
-                 const char *version) NEVER_NULL;
-/* The same in that arena, which it takes over. */
-void *object_new_in(struct arena *arena, enum kind kind, const char *namespace, const char *name,
+/* A zeroed struct of the kind's type with its identity filled in. It takes over the arena. Release it with object_free(), which accepts NULL, or hand it to the core. */
+void *object_new(struct arena *arena, enum kind kind, const char *namespace, const char *name,
                     const char *uid, const char *version) NEVER_NULL;
 void object_free(struct object *object);
 size_t object_size(enum kind kind);
@@ -128,12 +124,12 @@ struct node {
     const char *hostname;         /* the value of that label; node_label() knows both */
     LIST_OF(struct taint) taints; /* without the one in `managed` */
     struct managed_labels managed;
+    bool ready, shutting_down, cordoned;
     bool no_scale_down; /* the autoscaler's annotation is set */
     /* A cube's hosts have a topology and a Slice's name only while they are in one. `labels` has neither. */
     bool is_in_cube;
     const char *gke_slice;
     const char *boot_id;
-    bool ready, shutting_down, cordoned;
     int64_t ready_changed_ms, expires_ms;
     int64_t chip_capacity, chips, cpu_milli, memory_milli; /* the last three are allocatable */
 };

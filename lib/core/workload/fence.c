@@ -95,6 +95,19 @@ static int64_t fence_time_ms(const struct fleet *fleet, const struct pod *pod, c
     return MAX(since_ms + fleet->step->options.fence_timeout_ms, fleet->cache->synced_ms + CATCH_UP_MS);
 }
 
+/* A watch that has stalled shows no return either, so the Node is read once the time has come. */
+static bool is_silent_too_long(struct fleet *fleet, const struct pod *pod, struct host *host,
+                               int64_t asked_ms)
+{
+    int64_t time_ms = fence_time_ms(fleet, pod, host, asked_ms);
+    if (!due_or_requeue(fleet->step, time_ms))
+        return false;
+    if (!host || host->read_ms >= time_ms)
+        return true;
+    outbox_add(fleet->outbox, URGENCY_RECOVERY, &host->entry, write_to(&host->entry, WRITE_READ));
+    return false;
+}
+
 /* What is known of the attempt as a whole. */
 enum evidence { EVIDENCE_NONE, EVIDENCE_BROKEN, EVIDENCE_CRASHED };
 
@@ -102,7 +115,7 @@ static bool needs_force(struct fleet *fleet, struct worker *worker, enum evidenc
 {
     bool broken = evidence != EVIDENCE_NONE;
     const struct pod *pod = worker->pod;
-    const struct host *host = cache_entry(fleet->cache, KIND_NODE, pod->node);
+    struct host *host = cache_entry(fleet->cache, KIND_NODE, pod->node);
     if (!host && (pod->wants_chips || !pod->node))
         return pod->node != NULL;
     /* A host that shuts down still runs, and its workers may be saving. */
@@ -118,7 +131,7 @@ static bool needs_force(struct fleet *fleet, struct worker *worker, enum evidenc
         return due_or_requeue(fleet->step,
                               MIN(deadline_ms + SECOND_MS, asked_ms + fleet->step->options.host_grace_ms));
     if (silent)
-        return due_or_requeue(fleet->step, fence_time_ms(fleet, pod, host, asked_ms));
+        return is_silent_too_long(fleet, pod, host, asked_ms);
     if (!due_or_requeue(fleet->step, deadline_ms + SECOND_MS + fleet->step->options.stuck_timeout_ms))
         return false;
     /* A watch that has stalled must not cost a sound slice an hour. */

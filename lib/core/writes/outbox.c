@@ -5,7 +5,7 @@
 #define LONGEST_HOLD_MS SECOND_MS
 #define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
-    WRITES_PER_FURTHER_SLOT = 4,
+    LONG_BURST = 128,         /* each time that so many writes have left, it gets the usual slots once more */
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
@@ -43,7 +43,7 @@ static size_t limit(const struct outbox *outbox, enum urgency urgency)
 {
     if (outbox->is_slowed && urgency != URGENCY_RECOVERY)
         return MOST_BULK_IN_FLIGHT;
-    return MIN(USUAL_IN_FLIGHT + outbox->burst / WRITES_PER_FURTHER_SLOT, MOST_IN_FLIGHT);
+    return MIN(USUAL_IN_FLIGHT * (1 + outbox->burst / LONG_BURST), MOST_IN_FLIGHT);
 }
 
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
@@ -183,8 +183,12 @@ static struct in_flight *start(struct outbox *outbox, struct arena *arena, struc
 {
     struct in_flight *sent = arena_alloc(arena, 1, sizeof *sent);
     write->id = ++outbox->last_id;
-    *sent = (struct in_flight){
-        .arena = arena, .id = write->id, .type = write->type, .kind = write->kind, .urgency = urgency};
+    *sent = (struct in_flight){.arena = arena,
+                               .id = write->id,
+                               .type = write->type,
+                               .kind = write->kind,
+                               .urgency = urgency,
+                               .sent_ms = outbox->step->now_ms};
     vec_push(&outbox->in_flight, sent);
     if (urgency < URGENCY_LABELS) {
         outbox->burst++;

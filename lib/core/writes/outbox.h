@@ -18,6 +18,7 @@ struct in_flight {
     enum write_type type;
     enum kind kind;
     enum urgency urgency;
+    int64_t sent_ms;
     const void *status;
     bool force;
     bool is_side_request;
