@@ -196,7 +196,7 @@ static bool fill(struct cluster *cluster)
             return false;
     }
     elect(cluster);
-    harness_run(harness, SECOND_MS);
+    harness_run(harness, MINUTE_MS); /* or the first event would be timed amid a new leader's work */
     harness_lap(harness);
     return true;
 }
