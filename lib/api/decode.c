@@ -436,7 +436,7 @@ static struct object *read_all_but_status(struct json_reader *reader, enum kind 
     *reader = (struct json_reader){.arena = arena_with_room(room)};
     struct object *object =
         object_new(reader->arena, kind, namespace, name, str_or(json_text_at(metadata, "uid"), ""),
-                      str_or(json_text_at(metadata, "resourceVersion"), ""));
+                   str_or(json_text_at(metadata, "resourceVersion"), ""));
     object->generation = json_read_int(reader, json, "metadata.generation", 0);
     object->created_ms = json_read_time(reader, json, "metadata.creationTimestamp");
     object->deleted_ms = json_read_time(reader, json, "metadata.deletionTimestamp");

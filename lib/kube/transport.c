@@ -230,7 +230,8 @@ void kube_transfer_start(struct kube_transport *transport, struct kube_transfer 
         transport->current = pool_new(transport);
     transfer->pool = transport->current;
     transfer->pool->transfers++;
-    curl_multi_setopt(transfer->pool->multi, CURLMOPT_MAXCONNECTS, (long)MAX(transfer->pool->transfers + SPARE_CONNECTIONS, KEPT_CONNECTIONS));
+    curl_multi_setopt(transfer->pool->multi, CURLMOPT_MAXCONNECTS,
+                      (long)MAX(transfer->pool->transfers + SPARE_CONNECTIONS, KEPT_CONNECTIONS));
 
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);

@@ -36,7 +36,7 @@ size_t object_size(enum kind kind)
 }
 
 void *object_new(struct arena *arena, enum kind kind, const char *namespace, const char *name,
-                    const char *uid, const char *version)
+                 const char *uid, const char *version)
 {
     struct object *object = arena_alloc(arena, 1, sizes[kind]);
     object->arena = arena;

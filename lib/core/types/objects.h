@@ -59,9 +59,10 @@ struct object {
     const char *invalid; /* why part of it could not be read */
 };
 
-/* A zeroed struct of the kind's type with its identity filled in. It takes over the arena. Release it with object_free(), which accepts NULL, or hand it to the core. */
+/* A zeroed struct of the kind's type with its identity filled in. It takes over the arena. Release it with
+ * object_free(), which accepts NULL, or hand it to the core. */
 void *object_new(struct arena *arena, enum kind kind, const char *namespace, const char *name,
-                    const char *uid, const char *version) NEVER_NULL;
+                 const char *uid, const char *version) NEVER_NULL;
 void object_free(struct object *object);
 size_t object_size(enum kind kind);
 

@@ -80,7 +80,8 @@ static void own_queue(struct arena *arena, struct tpu_queue *queue)
 struct object *clone_object(const struct object *object)
 {
     enum kind kind = object->kind;
-    struct object *copy = object_new(arena_with_room(object_size(kind)), kind, object->namespace, object->name, object->uid, object->version);
+    struct object *copy = object_new(arena_with_room(object_size(kind)), kind, object->namespace,
+                                     object->name, object->uid, object->version);
     copy->generation = object->generation;
     copy->created_ms = object->created_ms;
     copy->deleted_ms = object->deleted_ms;
