@@ -110,7 +110,7 @@ enum report_verdict core_report(struct core *core, const struct report *report, 
 bool core_is_storing(const struct core *core, const char *job_key)
 {
     const struct job *job = cache_entry(&core->cache, KIND_JOB, job_key);
-    return job && job->inbox.awaited;
+    return job && job->inbox && job->inbox->awaited;
 }
 
 void core_each_log_job(const struct core *core, log_job_fn *visit, void *user)

@@ -213,6 +213,33 @@ START_TEST(a_burst_goes_out_side_by_side_and_keeps_its_connections)
 }
 END_TEST
 
+static size_t count_open(const struct vec *requests)
+{
+    size_t count = 0;
+    VEC_EACH(struct mock_request, request, requests)
+        count += mock_is_open(request);
+    return count;
+}
+
+START_TEST(the_connections_of_a_burst_are_closed_as_later_requests_end)
+{
+    enum { BURST = 64, KEPT = 32 };
+    struct vec outcomes = {0}, requests = {0};
+    for (int i = 0; i < BURST; i++)
+        vec_push_in(unit_arena, &outcomes, mock_get());
+    while (requests.len < BURST)
+        vec_push_in(unit_arena, &requests, mock_next(mock.server));
+    VEC_EACH(struct mock_request, request, &requests)
+        mock_reply(request, 200, "{}");
+    VEC_EACH(struct mock_outcome, outcome, &outcomes)
+        mock_result(outcome);
+    for (int i = 0; i < BURST; i++)
+        mock_round_trip();
+    ck_assert_uint_eq(count_open(&requests), KEPT);
+    ck_assert_uint_eq(mock.server->connections.len, BURST);
+}
+END_TEST
+
 static struct kube_call *rivals[2];
 
 static void cancel_rival(void *user, const struct kube_response *response)
@@ -328,6 +355,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_reply_that_came_while_the_loop_was_held_up_counts);
     tcase_add_test(tests, the_kernel_is_asked_to_find_dead_peers);
     tcase_add_test(tests, a_burst_goes_out_side_by_side_and_keeps_its_connections);
+    tcase_add_test(tests, the_connections_of_a_burst_are_closed_as_later_requests_end);
     tcase_add_test(tests, a_callback_may_cancel_and_send);
     tcase_add_test(tests, cancelled_calls_never_call_back);
     tcase_add_test(tests, an_endless_reply_is_refused);

@@ -72,6 +72,7 @@ START_TEST(a_certificate_for_another_name_is_refused)
     mock_serve_tls("DNS:api.test", 1);
     mock_connect("certificate-authority: ca.crt", "token: secret");
     assert_server_refused("name");
+    assert_server_refused("name"); /* the first handshake may have left a session to resume */
 }
 END_TEST
 
@@ -142,6 +143,15 @@ START_TEST(a_client_certificate_rotates_only_when_its_key_has_too)
     save_client_certificate("new");
     mock_jump(50 * SECOND_MS);
     ck_assert_str_eq(mock_round_trip()->client_name, "new");
+}
+END_TEST
+
+START_TEST(a_new_connection_resumes_the_session)
+{
+    mock_start_tls("");
+    mock_drop(mock_round_trip());
+    mock_round_trip();
+    ck_assert_int_eq(SSL_CTX_sess_hits(mock.server->tls), 1);
 }
 END_TEST
 
@@ -279,6 +289,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_handshake_that_hangs_is_given_up);
     tcase_add_test(tests, certificates_may_stand_in_the_kubeconfig);
     tcase_add_test(tests, a_client_certificate_rotates_only_when_its_key_has_too);
+    tcase_add_test(tests, a_new_connection_resumes_the_session);
     tcase_add_test(tests, a_replaced_authority_is_no_longer_trusted);
     tcase_add_test(tests, a_token_file_is_read_again_within_a_minute);
     tcase_add_test(tests, a_broken_token_file_keeps_the_old_token_and_logs_neither);

@@ -1,6 +1,7 @@
 #include "core/workload/pace.h"
 
 #include "core/drivers/workload_driver.h"
+#include "core/workload/converge.h"
 #include "unit.h"
 
 enum { MOST_PENDING = 2 };
@@ -84,11 +85,28 @@ START_TEST(jobsets_that_never_get_a_job_stop_counting)
 }
 END_TEST
 
+START_TEST(the_status_that_notes_a_jobset_waits_behind_pins_unless_it_is_a_restart)
+{
+    enum phase phase = _i ? PHASE_RESTARTING : PHASE_STARTING;
+    struct tpu_job spec = {.has_finalizer = true,
+                           .status = &(struct record){.stage = STAGE_CLAIMED, .phase = phase}};
+    struct job job = {.entry.object = &spec.object,
+                      .spec = &spec,
+                      .driver = &jobset_driver,
+                      .draft.record = &(struct record){.stage = STAGE_STARTED, .phase = phase}};
+    step.scratch = unit_arena;
+    converge_job(&workloads, &job);
+    ck_assert_uint_eq(outbox.pending[_i ? URGENCY_RECOVERY : URGENCY_LABELS].len, 1);
+    outbox_fini(&outbox);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, fill, NULL);
     tcase_add_test(tests, a_start_waits_until_a_jobset_has_a_job);
     tcase_add_test(tests, a_start_that_waits_slows_the_pins_of_others_but_no_recovery);
+    tcase_add_loop_test(tests, the_status_that_notes_a_jobset_waits_behind_pins_unless_it_is_a_restart, 0, 2);
     tcase_add_test(tests, a_restart_never_waits);
     tcase_add_test(tests, a_silent_jobset_controller_holds_nothing_up);
     tcase_add_test(tests, jobsets_that_never_get_a_job_stop_counting);

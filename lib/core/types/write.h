@@ -5,7 +5,7 @@
 
 /* Each request in flight takes a connection, which costs a handshake and about 80 KiB. Only a long burst of
  * writes repays more than the usual number. */
-enum { USUAL_IN_FLIGHT = 32, MOST_IN_FLIGHT = 96 };
+enum { USUAL_IN_FLIGHT = 32, MOST_IN_FLIGHT = 88 };
 
 /* Writes leave in this order. */
 enum urgency {

@@ -46,16 +46,21 @@ void dry_run_refused(struct job *job, int64_t generation, const struct outcome *
         backoff_pause(&job->dry_run.backoff, job->side_backoff.pause_ms);
 }
 
+static struct probe *probe_of(struct dry_run *dry_run)
+{
+    return dry_run->probe = dry_run->probe ? dry_run->probe : xcalloc(1, sizeof *dry_run->probe);
+}
+
 void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool passed,
                       const struct outcome *outcome)
 {
     struct dry_run *dry_run = &job->dry_run;
     if (record_is_open(record_latest(job))) {
-        dry_run->probe.passes += passed;
-        dry_run->probe.refusals = dry_run->backoff.refused ? dry_run->probe.refusals + 1 : 0;
-        dry_run->probe.invalid = outcome->result == RESULT_INVALID &&
-                                 generation == job->spec->object.generation &&
-                                 generation == dry_run->probe.generation;
+        struct probe *probe = probe_of(dry_run);
+        probe->passes += passed;
+        probe->refusals = dry_run->backoff.refused ? probe->refusals + 1 : 0;
+        probe->invalid = outcome->result == RESULT_INVALID && generation == job->spec->object.generation &&
+                         generation == probe->generation;
     } else if (passed && kind == job->driver->kind) {
         dry_run->runner_passed = generation;
         dry_run->pods_passed = 0;
@@ -216,7 +221,7 @@ bool dry_run_has_passed(struct fleet *fleet, struct job *job)
 const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods)
 {
     struct dry_run *dry_run = &job->dry_run;
-    struct probe *probe = &dry_run->probe;
+    struct probe *probe = probe_of(dry_run);
     if (probe->attempt != job->record->attempt)
         *probe = (struct probe){.attempt = job->record->attempt, .generation = job->spec->object.generation};
     /* While pods still arrive, a refusal may only mean that the namespace's quota is exactly used up. */
@@ -238,4 +243,9 @@ const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods
                              launch_write(drivers->fleet, job, WRITE_DRY_RUN, sample.kind, sample.companion));
     }
     return NULL;
+}
+
+bool dry_run_suspects_refusal(const struct job *job)
+{
+    return job->dry_run.probe && job->dry_run.probe->refusals;
 }

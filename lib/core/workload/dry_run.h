@@ -29,6 +29,9 @@ bool dry_run_has_passed(struct fleet *fleet, struct job *job);
 /* For an attempt that has only `pods` of its pods: why the rest are refused, once that is certain. */
 const char *dry_run_probe(struct drivers *drivers, struct job *job, int64_t pods);
 
+/* Whether the last of those probes was refused. */
+bool dry_run_suspects_refusal(const struct job *job);
+
 /* The outcomes of a dry run, and of a refused creation. */
 void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool passed,
                       const struct outcome *outcome);

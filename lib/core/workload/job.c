@@ -47,8 +47,12 @@ void job_fini(struct job *job)
     backoff_reset(&job->side_backoff);
     backoff_reset(&job->dry_run.backoff);
     free(job->dry_run.message);
-    free(job->inbox.checkpoint);
-    free(job->inbox.awaited);
+    free(job->dry_run.probe);
+    if (job->inbox) {
+        free(job->inbox->checkpoint);
+        free(job->inbox->awaited);
+        free(job->inbox);
+    }
 }
 
 void job_mark_victim(struct job *job, struct job *evictor, int64_t keeps)

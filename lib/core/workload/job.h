@@ -54,7 +54,7 @@ struct dry_run {
         int64_t attempt, generation, pods;
         bool invalid;
         int passes, refusals; /* the latter in a row, while the number of pods stood still */
-    } probe;
+    } *probe;                 /* NULL until the first */
 };
 
 /* Workers' reports that may not have reached the status yet. See progress.h. */
@@ -100,7 +100,7 @@ struct job {
 
     struct acceptance acceptance;
     struct dry_run dry_run;
-    struct inbox inbox;
+    struct inbox *inbox; /* NULL until a worker reports */
     struct log_notes logs;
     struct capacity_state capacity;
     struct backoff side_backoff; /* of its side requests: creating objects, and reading past the watches */

@@ -265,7 +265,7 @@ static void watch_started(struct workloads *workloads, struct job *job)
         return;
     }
     struct ending ending = reason_to_end(workloads, job, &seen);
-    if (!ending.cause && seen.pods < record->workers && !record->ready_ms && !job->dry_run.probe.refusals &&
+    if (!ending.cause && seen.pods < record->workers && !record->ready_ms && !dry_run_suspects_refusal(job) &&
         job->driver->repair)
         job->driver->repair(workloads->drivers, DRIVER_JOB(job));
     if (!ending.cause)

@@ -60,7 +60,7 @@ static bool take_credit(struct inbox *inbox, int64_t now_ms)
 
 static enum report_verdict take_report(struct job *job, const struct report *report, int64_t now_ms)
 {
-    struct inbox *inbox = &job->inbox;
+    struct inbox *inbox = job->inbox = job->inbox ? job->inbox : xcalloc(1, sizeof *inbox);
     struct progress heard = {
         .attempt = report->step == UNSET ? 0 : report->attempt,
         .step = report->step,
@@ -108,7 +108,9 @@ enum report_verdict progress_take_report(struct workloads *workloads, const stru
 
 void progress_stored(struct job *job)
 {
-    struct inbox *inbox = &job->inbox;
+    struct inbox *inbox = job->inbox;
+    if (!inbox)
+        return;
     const struct progress *stored = &record_stored(job)->progress;
     if (!has_later_checkpoint(&inbox->heard, stored)) {
         str_set(&inbox->checkpoint, NULL);
@@ -120,14 +122,16 @@ void progress_stored(struct job *job)
 
 void progress_merge(struct job *job)
 {
-    merge(&record_edit(job)->progress, &job->inbox.heard);
-    if (job->inbox.awaited)
-        str_set(&job->inbox.awaited, job->inbox.checkpoint);
+    if (!job->inbox)
+        return;
+    merge(&record_edit(job)->progress, &job->inbox->heard);
+    if (job->inbox->awaited)
+        str_set(&job->inbox->awaited, job->inbox->checkpoint);
 }
 
 static bool is_step_due(struct step *step, const struct job *job)
 {
-    const struct progress *heard = &job->inbox.heard, *known = &job->record->progress;
+    const struct progress *heard = &job->inbox->heard, *known = &job->record->progress;
     if (!has_higher_step(heard, known))
         return false;
     /* The leader learns of a standby's reports only through the status, and must do so in time. */
@@ -139,7 +143,7 @@ static bool is_step_due(struct step *step, const struct job *job)
 
 static bool is_checkpoint_due(struct step *step, const struct job *job)
 {
-    const struct inbox *inbox = &job->inbox;
+    const struct inbox *inbox = job->inbox;
     const struct progress *known = &job->record->progress;
     if (!has_later_checkpoint(&inbox->heard, known))
         return false;
@@ -149,7 +153,7 @@ static bool is_checkpoint_due(struct step *step, const struct job *job)
 
 bool progress_flush(struct step *step, struct job *job)
 {
-    bool due = is_checkpoint_due(step, job) || is_step_due(step, job);
+    bool due = job->inbox && (is_checkpoint_due(step, job) || is_step_due(step, job));
     if (due)
         progress_merge(job);
     return due;
@@ -159,7 +163,8 @@ const char *progress_stall(struct workloads *workloads, struct job *job)
 {
     const struct tpu_job *spec = job->spec;
     struct progress progress = job->record->progress;
-    merge(&progress, &job->inbox.heard);
+    if (job->inbox)
+        merge(&progress, &job->inbox->heard);
     bool has_stepped = progress.attempt == job->record->attempt;
     int64_t timeout_ms = !has_stepped && spec->first_progress_timeout_ms ? spec->first_progress_timeout_ms
                                                                          : spec->progress_timeout_ms;
