@@ -95,7 +95,7 @@ void kube_http_prepare(struct kube_transfer *transfer, const struct kube_config 
     CURL *easy = transfer->easy = must(curl_easy_init());
     set_connection(easy, config);
     set_tls(easy, config);
-    if (!transfer->received || request->shares_connection)
+    if (request->body || request->shares_connection) /* there are many of them, and each brings little */
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)SMALL_BUFFER_BYTES);
     if (request->shares_connection) {
         curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS);

@@ -269,6 +269,21 @@ START_TEST(nodes_share_their_labels)
 }
 END_TEST
 
+START_TEST(nodes_share_their_taints_only_if_all_of_them_agree)
+{
+    static const char *const effects[] = {"NoSchedule", "NoSchedule", "NoExecute"};
+    const struct node *nodes[ARRAY_LEN(effects)];
+    for (size_t i = 0; i < ARRAY_LEN(effects); i++)
+        nodes[i] = decode_fields(
+            KIND_NODE, TEXT("'spec':{'taints':[{'key':'k','value':'v','effect':'%s'}]}", effects[i]));
+    ck_assert_ptr_eq(nodes[0]->taints.at, nodes[1]->taints.at);
+    ck_assert_int_eq(nodes[2]->taints.at->effect, EFFECT_NO_EXECUTE);
+    vec_remove(&decoded, (void *)nodes[0]);
+    object_free((struct object *)nodes[0]);
+    ck_assert_str_eq(TEXT("%s=%s", nodes[1]->taints.at->key, nodes[1]->taints.at->value), "k=v");
+}
+END_TEST
+
 static const struct node *host_of_pool(const char *name, const char *hostname, const char *claim)
 {
     return decode_text(KIND_NODE, TEXT("{'metadata':{'name':'%s','labels':{'k':'v','" LABEL_HOSTNAME
@@ -316,6 +331,7 @@ void unit_add_tests(TCase *tests)
     ADD_TABLE_TEST(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, batch_jobs);
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);
+    tcase_add_test(tests, nodes_share_their_taints_only_if_all_of_them_agree);
     tcase_add_test(tests, a_pool_has_one_list_of_labels_and_each_host_its_hostname);
     tcase_add_test(tests, a_glance_tells_the_pods_that_cannot_matter);
 }

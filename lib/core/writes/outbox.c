@@ -5,7 +5,7 @@
 #define LONGEST_HOLD_MS SECOND_MS
 #define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
-    LONG_BURST = 128,         /* each time that so many writes have left, it gets the usual slots once more */
+    LONG_BURST = 128,         /* after every so many writes, it gets USUAL_IN_FLIGHT more slots */
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
@@ -109,8 +109,8 @@ void outbox_yield_to_recovery(struct outbox *outbox)
 void outbox_slow_down(struct outbox *outbox)
 {
     outbox->is_slowed = true;
-    outbox->busy_until_ms = outbox->step->now_ms + BUSY_MS;
-    if (!outbox->yields) /* or the burst is the recovery's */
+    outbox->busy_until_ms = outbox->step->now_ms + BUSY_MS; /* another controller is behind */
+    if (!outbox->yields)                                    /* or the burst is the recovery's */
         outbox->burst = 0;
 }
 
