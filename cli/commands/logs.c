@@ -40,15 +40,22 @@ static bool is_named(struct cli *cli, const struct member *member, const char *n
     return str_eq(member->name, name) || str_eq(member->name, textf(cli, "%s/0", name));
 }
 
-/* Without a choice, the first worker; of a failed job, only the pods that failed are left. */
+/* Of a failed job only the pods that failed are kept, but the others take a moment to go. */
+static const char *default_worker(const struct tpu_job *job, const struct vec *members)
+{
+    if (job && job->status->phase == PHASE_FAILED)
+        VEC_EACH(struct member, member, members)
+            if (member->pod->phase == POD_FAILED && !member->pod->object.deleted_ms)
+                return member->name;
+    return "0/0";
+}
+
 static struct vec choose(const struct subject *subject, const struct vec *members)
 {
     struct cli *cli = subject->cli;
-    const struct tpu_job *job = subject_job(subject);
     const char *name = args_text(&cli->args, "worker");
-    const struct member *first = vec_get(members, 0);
     if (!name)
-        name = first && job && job->status->phase == PHASE_FAILED ? first->name : "0/0";
+        name = default_worker(subject_job(subject), members);
     else if (!strchr(name, '/') && strspn(name, "0123456789") == strlen(name))
         name = textf(cli, "0/%s", name);
     struct vec chosen = {0};

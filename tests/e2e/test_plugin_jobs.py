@@ -78,6 +78,20 @@ def test_a_failed_job_shows_the_pod_that_failed_and_can_be_restarted(api, tpu):
     assert "Running: attempt 2" in tpu.run("restart train --wait").stderr
 
 
+def test_the_log_of_a_failed_job_is_not_that_of_a_pod_that_was_stopped_with_it(api, fleet, tpu):
+    start(api, job("train", restart={"maxRestarts": 0}))
+    stopped, failed = pods(api, "train")
+    name = stopped["metadata"]["name"]
+    api.patch("pod", name, {"metadata": {"finalizers": ["example.com/slow"]}})
+    try:
+        fleet.log_of(failed).write(b"broken")
+        fleet.exit_pod(failed, 7)
+        wait_phase(api, "train", "Failed")
+        assert tpu("logs train") == tpu("logs train -f") == "broken\n"
+    finally:
+        api.patch("pod", name, {"metadata": {"finalizers": None}})
+
+
 def test_status_draws_attempts_and_workers_and_keeps_text_harmless(api, fleet, namespace, tpu):
     start(api, job("train", slices=2, checkpoint={"dir": "gs://b/\x1b[2J\x9b\u202e\nx"}))
     fleet.exit_pod(pods(api, "train")[3], 1, "out of memory")
