@@ -88,8 +88,12 @@ END_TEST
 START_TEST(the_longest_burst_leaves_slots_for_a_recovery)
 {
     ck_assert_uint_eq(send_long_burst(URGENCY_PINS), MOST_IN_FLIGHT - 2);
-    begin_step(1);
+    begin_step(_i == 1 ? SECOND_MS : 1); /* the burst ends while its writes are unanswered, or is slowed */
+    if (_i == 2)
+        outbox_slow_down(&outbox);
     ck_assert_uint_eq(send(200, URGENCY_RECOVERY), 2);
+    begin_step(1);
+    ck_assert_uint_eq(send(200, URGENCY_RECOVERY), 0);
 }
 END_TEST
 
@@ -138,7 +142,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_recovery_finds_a_slot_however_much_else_is_wanted);
     tcase_add_test(tests, only_a_long_burst_of_urgent_writes_gets_more_slots);
-    tcase_add_test(tests, the_longest_burst_leaves_slots_for_a_recovery);
+    tcase_add_loop_test(tests, the_longest_burst_leaves_slots_for_a_recovery, 0, 3);
     tcase_add_loop_test(tests, slowing_down_ends_a_burst_unless_it_is_a_recovery, 0, 2);
     tcase_add_test(tests, while_slowed_down_a_recovery_pauses_the_rest);
     tcase_add_test(tests, after_a_burst_a_recovery_pauses_the_rest_for_one_second);

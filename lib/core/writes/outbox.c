@@ -51,10 +51,12 @@ size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
     size_t scale = MAX(step_batch(outbox->step) / DEFAULT_BATCH, 1);
     size_t most = limit(outbox, urgency) * scale - (urgency == URGENCY_RECOVERY ? 0 : KEPT_FOR_RECOVERY);
     size_t slots = spare(most, outbox->in_flight.len);
+    if (urgency == URGENCY_RECOVERY) /* the limit may just have fallen below what is in flight */
+        return MAX(slots, spare(KEPT_FOR_RECOVERY, outbox->recovery_in_flight));
     if (urgency == URGENCY_DETAIL && outbox->holds_details &&
         outbox->step->now_ms < outbox->details_held_ms + LONGEST_HOLD_MS)
         return 0;
-    if (urgency != URGENCY_RECOVERY && outbox->yields)
+    if (outbox->yields)
         slots = MIN(slots, outbox->step->now_ms < outbox->paused_until_ms
                                ? 0
                                : spare(MOST_BESIDE_RECOVERY, others_in_flight(outbox)));
