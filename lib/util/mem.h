@@ -45,3 +45,11 @@ size_t arena_room_needed(const struct arena *arena);
 
 /* arena_free() calls these first, latest first. */
 void arena_on_free(struct arena *arena, void (*run)(void *data), void *data);
+
+/* Has the processor begin to load those bytes into its cache, so that many loads overlap. */
+static inline void mem_prefetch(const void *bytes, size_t count)
+{
+    enum { CACHE_LINE_BYTES = 64 };
+    for (size_t at = 0; at < count; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)bytes + at);
+}

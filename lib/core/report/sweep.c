@@ -40,6 +40,26 @@ static bool queue_batch(struct reporter *reporter)
     return false;
 }
 
+/* Among many pending jobs none of a batch is in the processor's cache. Each loop needs the one before. */
+static void prefetch_queued(const struct workqueue *workqueue)
+{
+    VEC_EACH(struct work_item, item, &workqueue->queued)
+        mem_prefetch(job_of_item(item), sizeof(struct job));
+    VEC_EACH(struct work_item, item, &workqueue->queued)
+        mem_prefetch(job_of_item(item)->spec, sizeof(struct tpu_job));
+    VEC_EACH(struct work_item, item, &workqueue->queued) {
+        const struct tpu_job *spec = job_of_item(item)->spec;
+        mem_prefetch(spec->status, sizeof *spec->status);
+        mem_prefetch(spec->object.namespace, 1);
+        mem_prefetch(spec->queue, 1);
+    }
+    VEC_EACH(struct work_item, item, &workqueue->queued) {
+        const struct record *status = job_of_item(item)->spec->status;
+        mem_prefetch(status->conditions.at, status->conditions.len * sizeof(struct condition));
+        mem_prefetch(status->queue, 1);
+    }
+}
+
 void sweep_begin(struct reporter *reporter)
 {
     struct sweep *sweep = &reporter->sweep;
@@ -53,6 +73,7 @@ void sweep_begin(struct reporter *reporter)
         sweep->queue = sweep->entry = 0;
     }
     sweep->is_under_way = queue_batch(reporter);
+    prefetch_queued(reporter->workqueue);
     sweep->next_ms = reporter->step->now_ms + PAUSE_MS;
 }
 

@@ -11,6 +11,8 @@
 #include "core/scheduler/resize.h"
 #include "core/scheduler/retry.h"
 
+enum { MOST_PREFETCHED = 64 }; /* entries of a queue; the processor itself keeps ahead in a longer one */
+
 static void serve_provisioner(struct pass *pass, struct job *job)
 {
     struct plan plan = plan_for(pass->scheduler, job, true);
@@ -250,6 +252,8 @@ static void find_heads(struct pass *pass)
             pending->head = arena_alloc(scheduler->step->scratch, 1, sizeof *pending->head);
             pending->head->is_due = pending->is_due;
             step_push(scheduler->step, &pass->queues, queue);
+            mem_prefetch(pending->entries.at,
+                         MIN(pending->entries.len, MOST_PREFETCHED) * sizeof *pending->entries.at);
             advance(pass, queue, UNTIL_FEASIBLE);
         }
         pending->is_due = false;
@@ -290,12 +294,14 @@ bool admit_pass(struct scheduler *scheduler)
     /* The jobs that are skipped still wait for the times that they asked for. */
     struct requeue requeue = NO_REQUEUE, *outer = step_visit(step, &requeue);
     requeue.due_ms = scheduler->due_shapes == ALL_SHAPES ? NEVER_MS : scheduler->retry_all_ms;
+    bool is_busy = !scheduler->backfills_are_current && scheduler->overdue_jobs;
     run_pass(&pass);
     step_visit(step, outer);
     scheduler->retry_all_ms = requeue.due_ms;
     due_or_requeue(step, scheduler->cut_short && pass.claims ? step->now_ms + 1 : requeue.due_ms);
     refresh_due_or_requeue(step, requeue.refresh_ms);
-    if (!pass.due_shapes || !scheduler->busy_since_ms)
-        scheduler->busy_since_ms = pass.due_shapes ? step->now_ms : 0;
+    is_busy |= pass.due_shapes != 0;
+    if (!is_busy || !scheduler->busy_since_ms)
+        scheduler->busy_since_ms = is_busy ? step->now_ms : 0;
     return pass.has_touched_ledger;
 }

@@ -98,12 +98,21 @@ static void await_unit(struct step *step, struct backfill *backfill, struct unit
             step_push(step, &backfill->awaited, next_user(other));
 }
 
+static void prefetch_uses(const struct group *group)
+{
+    VEC_EACH(struct unit, unit, &group->units)
+        mem_prefetch(unit, 1);
+    VEC_EACH(struct unit, unit, &group->units)
+        mem_prefetch(unit->use, sizeof *unit->use);
+}
+
 /* Slices of the jobs that it awaits anyway come first, so that a job that lacks only quota idles none. */
 static bool await_units(struct step *step, struct backfill *backfill, const struct group *group)
 {
     size_t needed = (size_t)job_size(backfill->job);
     struct choice *others = arena_alloc(step->scratch, needed + 1, sizeof *others);
     size_t count = 0;
+    prefetch_uses(group);
     VEC_EACH(struct unit, unit, &group->units) {
         /* Most end later than the best so far, which the slice alone can tell. */
         if (count == needed && has_only_idle_holder(unit) &&

@@ -220,14 +220,22 @@ static const struct bound *bound_for(struct scheduler *scheduler, const struct q
     return bound;
 }
 
+static void find_lowest_priority(const struct quota_node *queue)
+{
+    struct pending_queue *pending = queue->pending;
+    pending->lowest_revision = queue->revision;
+    pending->lowest_priority = INT64_MAX;
+    for (size_t i = 0; i < queue->stored_count; i++)
+        pending->lowest_priority =
+            MIN(pending->lowest_priority, ((struct job *)queue->admitted.at[i])->record->priority);
+}
+
 static void measure_queue(struct ledger *ledger, const struct quota_node *queue)
 {
     struct pending_queue *pending = queue->pending;
     pending->bound_revision = ledger->revision;
-    pending->lowest_priority = INT64_MAX;
-    for (size_t i = 0; queue->spec->within_queue != PREEMPT_NEVER && i < queue->stored_count; i++)
-        pending->lowest_priority =
-            MIN(pending->lowest_priority, ((struct job *)queue->admitted.at[i])->record->priority);
+    if (pending->lowest_revision != queue->revision)
+        find_lowest_priority(queue);
     pending->most_reclaimable = 0;
     if (queue->spec->reclaim == PREEMPT_NEVER || !queue->parent)
         return;

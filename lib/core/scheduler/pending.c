@@ -91,7 +91,9 @@ static bool replace_entry(struct scheduler *scheduler, struct job *job, struct q
         struct queue_entry *listed = entries_find(&new.queue->pending->entries, old);
         new.likely_wait = listed->likely_wait;
         new.position = listed->position;
-        *listed = *entries_find(&scheduler->pending, old) = new;
+        *listed = new;
+        if (moves_others || old->awaits_check != new.awaits_check)
+            *entries_find(&scheduler->pending, old) = new;
     } else if (old->queue) {
         entries_remove(&old->queue->pending->entries, old);
         entries_remove(&scheduler->pending, old);

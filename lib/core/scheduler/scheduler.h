@@ -12,13 +12,13 @@ struct scheduler {
     struct ledger *ledger;
     struct workloads *workloads;
 
-    struct entries pending; /* of all queues together */
+    struct entries pending; /* of all queues together; only a queue's own say who needs a status */
     size_t waiting_jobs, overdue_jobs, unchecked_jobs;
 
     /* See retry.h. */
     shape_set due_shapes;
     int64_t retry_all_ms; /* the first time that any inadmissible job, or a backfill reservation, waits for */
-    int64_t busy_since_ms; /* since when every pass has had shapes to try again, or 0 */
+    int64_t busy_since_ms; /* since when every pass has gone through all pending jobs, or 0 */
 
     struct vec backfills, last_backfills; /* in force in this step, and at the end of the last */
     struct arena *backfill_arena;
@@ -90,8 +90,9 @@ struct pending_queue {
     bool has_backfill;         /* one of its jobs has a backfill reservation */
 
     uint64_t leaving_revision; /* of a root: the ledger's reset under which one of its jobs was leaving */
-    uint64_t bound_revision;   /* the ledger's, under which the next two hold */
-    int64_t lowest_priority;   /* of its admitted jobs, if it may preempt them */
+    uint64_t lowest_revision;  /* the queue's, under which the next holds */
+    int64_t lowest_priority;   /* of its admitted jobs */
+    uint64_t bound_revision;   /* the ledger's, under which the next holds */
     int64_t most_reclaimable;  /* the largest request for which it might preempt in other queues */
 };
 
