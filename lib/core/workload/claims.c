@@ -84,9 +84,15 @@ static void enter_former(struct workloads *workloads, struct job *job, const str
     }
 }
 
+/* A draft of an attempt that has started claims what the stored record of that attempt does, and may wait for
+ * long behind more urgent writes. */
 static bool stands_still(const struct job *job)
 {
-    return !job->work.is_queued && !job->draft.record && !job->sent.len;
+    if (job->work.is_queued || job->sent.len)
+        return false;
+    const struct record *draft = job->draft.record, *stored = record_stored(job);
+    return !draft ||
+           (draft->stage == STAGE_STARTED && record_is_live(stored) && draft->attempt == stored->attempt);
 }
 
 /* An idle job that has lost the unit to this one is in the ledger until its next visit. */
