@@ -80,7 +80,7 @@ void core_write_done(struct core *core, uint64_t id, const struct outcome *outco
         entry = NULL;
 
     if (entry && sent->type == WRITE_READ_LEASE) {
-        health_note_lease((struct host *)entry, (int64_t)sent->token, outcome->renewed_ms);
+        health_note_lease((struct host *)entry, sent->sent_ms, outcome->renewed_ms);
         entry = NULL;
     }
     if (sent->kind == KIND_GKE_SLICE)

@@ -149,7 +149,7 @@ void converge_job(struct workloads *workloads, struct job *job)
 
 void converge_progress(struct outbox *outbox, struct job *job)
 {
-    if (!job->inbox || (!job->inbox->heard.attempt && !job->inbox->checkpoint))
+    if (!progress_is_pending(job))
         return;
     *record_edit(job) = *record_stored(job);
     if (!backoff_allows(outbox->step, &job->entry.backoff) || !progress_flush(outbox->step, job))

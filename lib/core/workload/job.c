@@ -4,6 +4,7 @@
 
 #include "core/cache/gangs.h"
 #include "core/cache/member.h"
+#include "core/workload/progress.h"
 #include "core/workload/record.h"
 #include "util/str.h"
 
@@ -48,11 +49,7 @@ void job_fini(struct job *job)
     backoff_reset(&job->dry_run.backoff);
     free(job->dry_run.message);
     free(job->dry_run.probe);
-    if (job->inbox) {
-        free(job->inbox->checkpoint);
-        free(job->inbox->awaited);
-        free(job->inbox);
-    }
+    progress_fini(job);
 }
 
 void job_mark_victim(struct job *job, struct job *evictor, int64_t keeps)

@@ -57,14 +57,6 @@ struct dry_run {
     } *probe;                 /* NULL until the first */
 };
 
-/* Workers' reports that may not have reached the status yet. See progress.h. */
-struct inbox {
-    struct progress heard;
-    char *checkpoint;        /* owns heard.checkpoint, until the status has it */
-    char *awaited;           /* a checkpoint whose reporter waits for it to be stored */
-    int64_t credit_spent_ms; /* a token bucket for those */
-};
-
 /* What the reader of the current attempt's logs has said. See log_jobs.h. */
 struct log_notes {
     int64_t gap_ms, checked_ms, check_after_ms;
@@ -100,7 +92,7 @@ struct job {
 
     struct acceptance acceptance;
     struct dry_run dry_run;
-    struct inbox *inbox; /* NULL until a worker reports */
+    struct inbox *inbox; /* progress.c; NULL until a worker reports */
     struct log_notes logs;
     struct capacity_state capacity;
     struct backoff side_backoff; /* of its side requests: creating objects, and reading past the watches */

@@ -13,7 +13,7 @@ static void read_lease(struct fleet *fleet, struct host *host)
 {
     outbox_add_pending(fleet->outbox, URGENCY_RECOVERY,
                        (struct pending_write){write_to(&host->entry, WRITE_READ_LEASE), &host->entry,
-                                              &health_lease(host)->backoff, (uint64_t)fleet->step->now_ms});
+                                              .backoff = &health_lease(host)->backoff});
 }
 
 static bool is_late(const struct lease_reading *lease)

@@ -1,6 +1,7 @@
 #include "core/workload/progress.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "core/workload/log_jobs.h"
 #include "core/workload/record.h"
@@ -9,6 +10,14 @@
 #define STEP_INTERVAL_MS (5 * SECOND_MS)
 #define CHECKPOINT_INTERVAL_MS SECOND_MS
 enum { CHECKPOINT_BURST = 8, FLUSHES_PER_TIMEOUT = 4 };
+
+/* Workers' reports that may not have reached the status yet. */
+struct inbox {
+    struct progress heard;
+    char *checkpoint;        /* owns heard.checkpoint, until the status has it */
+    char *awaited;           /* a checkpoint whose reporter waits for it to be stored */
+    int64_t credit_spent_ms; /* a token bucket for those */
+};
 
 static bool has_higher_step(const struct progress *heard, const struct progress *known)
 {
@@ -180,4 +189,23 @@ const char *progress_stall(struct workloads *workloads, struct job *job)
                            duration_text(timeout_ms).text);
     return step_printf(workloads->step, "no step was reported within %s of the workers being ready",
                        duration_text(timeout_ms).text);
+}
+
+bool progress_is_pending(const struct job *job)
+{
+    return job->inbox && (job->inbox->heard.attempt || job->inbox->checkpoint);
+}
+
+bool progress_is_awaited(const struct job *job)
+{
+    return job->inbox && job->inbox->awaited;
+}
+
+void progress_fini(struct job *job)
+{
+    if (!job->inbox)
+        return;
+    free(job->inbox->checkpoint);
+    free(job->inbox->awaited);
+    free(job->inbox);
 }
