@@ -82,12 +82,11 @@ static void send_request(struct sent_write *sent, const struct write *write)
     sent->call = kube_send(controller->client, &request, on_reply, sent);
 }
 
-/* With many writes under way the server sets the pace, and events cost far less in batches. A restart must
- * not wait for one. */
+/* With many writes under way the server sets the pace, and events cost far less in batches. */
 static void pace_polls(struct controller *controller)
 {
     size_t in_flight = controller->in_flight.len;
-    size_t pause_ms = in_flight >= BUSY_REQUESTS && !core_is_recovering(controller->core)
+    size_t pause_ms = in_flight >= BUSY_REQUESTS && !core_is_urgent(controller->core)
                           ? MIN(in_flight * POLL_MS_PER_REQUEST, LONGEST_POLL_PAUSE_MS)
                           : 0;
     ev_set_io_collect_interval(controller->loop, (double)pause_ms / SECOND_MS);

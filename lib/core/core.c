@@ -82,9 +82,9 @@ void core_observe(struct core *core, const struct fact *fact)
     cache_observe(&core->cache, fact);
 }
 
-bool core_is_recovering(const struct core *core)
+bool core_is_urgent(const struct core *core)
 {
-    return core->outbox.yields;
+    return outbox_is_urgent(&core->outbox);
 }
 
 bool core_is_synced(const struct core *core)
@@ -110,7 +110,7 @@ enum report_verdict core_report(struct core *core, const struct report *report, 
 bool core_is_storing(const struct core *core, const char *job_key)
 {
     const struct job *job = cache_entry(&core->cache, KIND_JOB, job_key);
-    return job && job->inbox && job->inbox->awaited;
+    return job && progress_is_awaited(job);
 }
 
 void core_each_log_job(const struct core *core, log_job_fn *visit, void *user)

@@ -29,8 +29,8 @@ bool core_needs_kind(const struct core *core, enum kind kind);
 /* Whether its view is complete and live. While it is not, it decides and writes nothing. */
 bool core_is_synced(const struct core *core);
 
-/* Whether the last step held other writes back for a restart. */
-bool core_is_recovering(const struct core *core);
+/* Whether a job waits for each outcome: one that restarts, or that starts while few others do. */
+bool core_is_urgent(const struct core *core);
 
 /* Whether a list has shown the cluster's store to have gone back in time, as after a restore. Nothing that
  * the core knows holds then: it is never synced again, and must be replaced. */

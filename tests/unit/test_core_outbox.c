@@ -85,11 +85,39 @@ START_TEST(only_a_long_burst_of_urgent_writes_gets_more_slots)
 }
 END_TEST
 
+START_TEST(a_burst_widens_gradually_and_outlasts_a_slow_server)
+{
+    size_t last = USUAL_IN_FLIGHT;
+    for (int round = 0; round < 12; round++) {
+        answer_all();
+        begin_step(10 * SECOND_MS);
+        size_t sent = send(200, URGENCY_RECOVERY);
+        ck_assert(sent >= last && sent <= last + last / 3);
+        last = sent;
+    }
+    ck_assert_uint_eq(last, MOST_IN_FLIGHT);
+}
+END_TEST
+
+START_TEST(a_short_burst_of_starts_is_urgent_but_not_a_long_one_or_labels)
+{
+    send(100, URGENCY_LABELS);
+    ck_assert(!outbox_is_urgent(&outbox));
+    begin_step(1);
+    send(100, URGENCY_PINS);
+    ck_assert(outbox_is_urgent(&outbox));
+    send_long_burst(URGENCY_PINS);
+    ck_assert(!outbox_is_urgent(&outbox));
+    outbox_yield_to_recovery(&outbox);
+    ck_assert(outbox_is_urgent(&outbox));
+}
+END_TEST
+
 START_TEST(the_longest_burst_leaves_slots_for_a_recovery)
 {
     ck_assert_uint_eq(send_long_burst(URGENCY_PINS), MOST_IN_FLIGHT - 2);
-    begin_step(_i == 1 ? SECOND_MS : 1); /* the burst ends while its writes are unanswered, or is slowed */
-    if (_i == 2)
+    begin_step(1);
+    if (_i) /* which ends the burst while its writes are unanswered */
         outbox_slow_down(&outbox);
     ck_assert_uint_eq(send(200, URGENCY_RECOVERY), 2);
     begin_step(1);
@@ -142,7 +170,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_recovery_finds_a_slot_however_much_else_is_wanted);
     tcase_add_test(tests, only_a_long_burst_of_urgent_writes_gets_more_slots);
-    tcase_add_loop_test(tests, the_longest_burst_leaves_slots_for_a_recovery, 0, 3);
+    tcase_add_test(tests, a_burst_widens_gradually_and_outlasts_a_slow_server);
+    tcase_add_test(tests, a_short_burst_of_starts_is_urgent_but_not_a_long_one_or_labels);
+    tcase_add_loop_test(tests, the_longest_burst_leaves_slots_for_a_recovery, 0, 2);
     tcase_add_loop_test(tests, slowing_down_ends_a_burst_unless_it_is_a_recovery, 0, 2);
     tcase_add_test(tests, while_slowed_down_a_recovery_pauses_the_rest);
     tcase_add_test(tests, after_a_burst_a_recovery_pauses_the_rest_for_one_second);

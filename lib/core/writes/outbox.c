@@ -5,7 +5,8 @@
 #define LONGEST_HOLD_MS SECOND_MS
 #define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
-    LONG_BURST = 128,         /* after every so many writes, it gets USUAL_IN_FLIGHT more slots */
+    LONG_BURST = 96,          /* writes, after which it gets more slots */
+    WRITES_PER_SLOT = 4,      /* a few at a time, since each takes a TLS handshake */
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
@@ -39,11 +40,16 @@ static size_t others_in_flight(const struct outbox *outbox)
     return outbox->in_flight.len - outbox->recovery_in_flight;
 }
 
+static bool has_urgent_in_flight(const struct outbox *outbox)
+{
+    return outbox->in_flight.len > outbox->bulk_in_flight;
+}
+
 static size_t limit(const struct outbox *outbox, enum urgency urgency)
 {
     if (outbox->is_slowed && urgency != URGENCY_RECOVERY)
         return MOST_BULK_IN_FLIGHT;
-    return MIN(USUAL_IN_FLIGHT * (1 + outbox->burst / LONG_BURST), MOST_IN_FLIGHT);
+    return MIN(USUAL_IN_FLIGHT + spare(outbox->burst, LONG_BURST) / WRITES_PER_SLOT, MOST_IN_FLIGHT);
 }
 
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
@@ -106,6 +112,12 @@ void outbox_yield_to_recovery(struct outbox *outbox)
     if (!outbox->paused_until_ms)
         outbox->paused_until_ms = now_ms < outbox->busy_until_ms ? now_ms + LONGEST_HOLD_MS : now_ms;
     refresh_due_or_requeue(outbox->step, outbox->paused_until_ms);
+}
+
+bool outbox_is_urgent(const struct outbox *outbox)
+{
+    bool is_short_burst = has_urgent_in_flight(outbox) && outbox->burst <= LONG_BURST && !outbox->is_slowed;
+    return outbox->yields || is_short_burst;
 }
 
 void outbox_slow_down(struct outbox *outbox)
@@ -192,10 +204,7 @@ static struct in_flight *start(struct outbox *outbox, struct arena *arena, struc
                                .urgency = urgency,
                                .sent_ms = outbox->step->now_ms};
     vec_push(&outbox->in_flight, sent);
-    if (urgency < URGENCY_LABELS) {
-        outbox->burst++;
-        outbox->burst_until_ms = outbox->step->now_ms + BUSY_MS;
-    }
+    outbox->burst += urgency < URGENCY_LABELS;
     outbox->bulk_in_flight += urgency >= URGENCY_LABELS;
     outbox->recovery_in_flight += urgency == URGENCY_RECOVERY;
     if (others_in_flight(outbox) >= MOST_BULK_IN_FLIGHT)
@@ -271,6 +280,7 @@ struct in_flight *outbox_finish(struct outbox *outbox, uint64_t id)
         found = sent->id == id ? sent : found;
     assert(found && "each write has exactly one outcome");
     vec_remove(&outbox->in_flight, found);
+    outbox->has_urgent_outcome |= found->urgency < URGENCY_LABELS;
     outbox->bulk_in_flight -= found->urgency >= URGENCY_LABELS;
     outbox->recovery_in_flight -= found->urgency == URGENCY_RECOVERY;
     return found;
@@ -285,10 +295,12 @@ void outbox_clear(struct outbox *outbox)
 void outbox_begin_step(struct outbox *outbox)
 {
     outbox_clear(outbox);
+    if (outbox->has_urgent_outcome || has_urgent_in_flight(outbox))
+        outbox->burst_until_ms = outbox->step->now_ms + BUSY_MS;
     outbox->burst = outbox->step->now_ms < outbox->burst_until_ms ? outbox->burst : 0;
     outbox->details_held_ms = outbox->holds_details ? outbox->details_held_ms : 0;
     outbox->paused_until_ms = outbox->yields ? outbox->paused_until_ms : 0;
-    outbox->yields = outbox->holds_details = outbox->is_slowed = false;
+    outbox->yields = outbox->holds_details = outbox->is_slowed = outbox->has_urgent_outcome = false;
 }
 
 static void free_notices(struct vec *notices)

@@ -39,7 +39,8 @@ struct outbox {
     int64_t busy_until_ms;   /* a recovery that begins before then pauses all other writes */
     int64_t paused_until_ms; /* no other write leaves until then; 0 unless the last step yielded too */
     size_t burst;            /* how many writes of starts and restarts have left in close succession */
-    int64_t burst_until_ms;  /* it is over unless another leaves by then */
+    int64_t burst_until_ms;  /* it is over unless another is under way by then */
+    bool has_urgent_outcome; /* since the last step */
     bool is_slowed;          /* in this step */
     bool holds_details;      /* in this step */
     int64_t details_held_ms; /* since when every step has, or 0 */
@@ -68,6 +69,9 @@ void outbox_yield_to_recovery(struct outbox *outbox);
 
 /* For the rest of the step, only a recovery may have many writes in flight: the others would gain nothing. */
 void outbox_slow_down(struct outbox *outbox);
+
+/* See core_is_urgent(). */
+bool outbox_is_urgent(const struct outbox *outbox);
 
 /* Keeps Events and other details back for the rest of the step, unless they have waited a second already. */
 void outbox_hold_details(struct outbox *outbox);
