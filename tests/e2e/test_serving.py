@@ -210,8 +210,14 @@ def test_preemption_keeps_to_a_disruption_budget(api):
     wait_ready(api, "deployments", 2)
     add_budget(api, APP, minAvailable=1)
 
-    for name in ("first", "second"):
-        api.create(job(name, topology="2x2", priorityClassName="high"))
+    # Both are tried at once, and the first has more dry runs to wait for.
+    edit(api, "tq", "default", stopPolicy="Hold")
+    helper = {"spec": {"containers": [{"name": "helper", "image": "example.com/helper:1"}]}}
+    helpers = [{"name": name, "template": helper} for name in "abc"]
+    for name, more in (("first", {"companions": helpers}), ("second", {})):
+        api.create(job(name, topology="2x2", priorityClassName="high", **more))
+        wait_reason(api, name, "QueueStopped")
+    edit(api, "tq", "default", stopPolicy="None")
     wait_running(api, "first")
     wait_reason(api, "second", "WaitingForSlices", "a PodDisruptionBudget protects")
     assert len(servers(api)) == 1

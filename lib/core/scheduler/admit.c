@@ -264,7 +264,7 @@ static void find_heads(struct pass *pass)
 static void run_pass(struct pass *pass)
 {
     struct scheduler *scheduler = pass->scheduler;
-    scheduler->leaving_jobs = (struct vec){0};
+    scheduler->leaving_jobs = scheduler->next_victims = (struct vec){0};
     scheduler->cut_short = false;
     serve_entitled(pass);
     VEC_EACH(struct job, job, &scheduler->workloads->active)

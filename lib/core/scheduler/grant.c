@@ -30,9 +30,12 @@ static void move_charge(struct ledger *ledger, struct job *job, struct account *
 }
 
 /* Keeps what the job will get from being given to those behind it in this pass. */
-static void defer(struct ledger *ledger, struct job *job, const struct plan *plan)
+static void defer(struct scheduler *scheduler, struct job *job, const struct plan *plan)
 {
+    struct ledger *ledger = scheduler->ledger;
     job_defer(job);
+    VEC_EACH(struct job, victim, &plan->victims)
+        step_push(scheduler->step, &scheduler->next_victims, victim);
     VEC_EACH(struct unit, unit, &plan->units)
         ledger_set_next_holder(ledger, unit, job);
     if (!job->allocation.account)
@@ -69,7 +72,7 @@ void grant_claim(struct scheduler *scheduler, struct job *job, const struct plan
     bool is_checked = job->record->stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
     if (!is_checked || !can_claim_now(scheduler->ledger, job, plan) ||
         !new_units_are_confirmed(scheduler->step, job, &plan->units)) {
-        defer(scheduler->ledger, job, plan);
+        defer(scheduler, job, plan);
         return;
     }
     struct record *record = record_edit(job);
@@ -146,7 +149,7 @@ void grant_carry_out(struct pass *pass, struct job *job, const struct plan *outl
         move_charge(scheduler->ledger, job, plan->account);
         job->pending->obstacle.wait = plan->provisions ? WAIT_PROVIDER : wait_for_reservation(scheduler, job);
     } else {
-        defer(scheduler->ledger, job, plan);
+        defer(scheduler, job, plan);
     }
 
     pass->grants += !is_routine;

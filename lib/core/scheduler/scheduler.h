@@ -26,6 +26,7 @@ struct scheduler {
 
     /* Each step. */
     struct vec leaving_jobs; /* holders that leave or have outstayed, with a unit that nobody has reserved */
+    struct vec next_victims; /* those that jobs will preempt once writes under way are confirmed */
     struct vec provisioners; /* the jobs that have asked for new slices */
     bool cut_short;          /* the pass has left jobs for the next step */
 };

@@ -1,6 +1,7 @@
 #include "core/scheduler/search.h"
 
 #include "core/scheduler/backfill.h"
+#include "core/scheduler/retry.h"
 #include "core/workload/budgets.h"
 
 static struct block_tally *block_of(struct search *search, const struct unit *unit)
@@ -40,13 +41,25 @@ struct held_unit *search_add_held(struct search *search, struct unit *unit, size
     return held;
 }
 
+/* What a job that is ahead is about to take of a budget is no longer spare. */
+static int64_t spare_pods(struct search *search, const struct disruption_budget *budget)
+{
+    struct scheduler *scheduler = search->scheduler;
+    int64_t taken = 0;
+    VEC_EACH(struct job, victim, &scheduler->next_victims)
+        taken += budgets_count(budget, victim);
+    if (taken) /* that job may yet give up */
+        retry_queue(search->job->queue);
+    return MAX(budgets_spare(scheduler->workloads, budget) - taken, 0);
+}
+
 static struct allowance *allowance_of(struct search *search, const struct disruption_budget *budget)
 {
     VEC_EACH(struct allowance, allowance, &search->allowances)
         if (allowance->budget == budget)
             return allowance;
     struct allowance *allowance = arena_alloc(search->scheduler->step->scratch, 1, sizeof *allowance);
-    *allowance = (struct allowance){budget, budgets_spare(search->scheduler->workloads, budget)};
+    *allowance = (struct allowance){budget, spare_pods(search, budget)};
     step_push(search->scheduler->step, &search->allowances, allowance);
     return allowance;
 }

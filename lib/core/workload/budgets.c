@@ -6,7 +6,8 @@
 int64_t budgets_count(const struct disruption_budget *budget, const struct job *job)
 {
     int64_t count = 0;
-    if (budget->selects_nothing || !record_is_live(job->record) || job_is_leaving(job))
+    if (budget->selects_nothing || !str_eq(budget->object.namespace, job->spec->object.namespace) ||
+        !record_is_live(job->record) || job_is_leaving(job))
         return 0;
     VEC_EACH(struct worker, worker, &job->entry.owned->workers)
         count += worker->pod->ready && worker->pod->labels.len && !worker->gone &&
@@ -21,8 +22,7 @@ struct vec budgets_of(const struct workloads *workloads, const struct job *job)
     if (!job->spec->workload)
         return budgets;
     MAP_EACH(struct entry, entry, &workloads->cache->tables[KIND_BUDGET].entries)
-        if (str_eq(entry->object->namespace, job->spec->object.namespace) &&
-            budgets_count((const struct disruption_budget *)entry->object, job))
+        if (budgets_count((const struct disruption_budget *)entry->object, job))
             step_push(workloads->step, &budgets, entry->object);
     return budgets;
 }
