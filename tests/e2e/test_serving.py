@@ -219,7 +219,11 @@ def test_preemption_keeps_to_a_disruption_budget(api):
         wait_reason(api, name, "QueueStopped")
     edit(api, "tq", "default", stopPolicy="None")
     wait_running(api, "first")
-    wait_reason(api, "second", "WaitingForSlices", "a PodDisruptionBudget protects")
+    # A job that joins the queue has the others' messages renewed without another try.
+    api.create(job("third", topology="2x2", priorityClassName="high"))
+    for name in ("second", "third"):
+        wait_reason(api, name, "WaitingForSlices", "a PodDisruptionBudget protects")
+    stays(lambda: "Budget" in str(status(api, "second")["conditions"]), "its message", 2.5)
     assert len(servers(api)) == 1
     api.delete("poddisruptionbudgets", "budget")
     wait_running(api, "second")

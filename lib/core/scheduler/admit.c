@@ -52,10 +52,16 @@ static bool would_be_served(struct scheduler *scheduler, struct job *job)
     return is_served;
 }
 
+/* Only a search for victims tells a job that minRunSeconds or a PodDisruptionBudget keeps it from preempting.
+ */
+static bool may_meet_protection(const struct scheduler *scheduler, const struct queue_entry *entry)
+{
+    return entry->queue->root->has_min_run || map_len(&scheduler->cache->tables[KIND_BUDGET].entries);
+}
+
 static bool is_inadmissible(const struct pass *pass, const struct queue_entry *entry)
 {
-    /* Only a search for victims tells when minRunSeconds will let it preempt. */
-    if (entry->is_due || (entry->needs_status && entry->queue->root->has_min_run))
+    if (entry->is_due || (entry->needs_status && may_meet_protection(pass->scheduler, entry)))
         return false;
     return !pass->decisions && !(entry->demand->shape & pass->due_shapes) &&
            !entry->queue->pending->head->is_due;
