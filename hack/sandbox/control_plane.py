@@ -3,6 +3,8 @@
 import secrets
 import shutil
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .client import Client
@@ -102,13 +104,18 @@ class ControlPlane:
         self.stop_api_server()
         self.start_api_server()
 
+    @contextmanager
+    def frozen(self, program: str) -> Iterator[None]:
+        self.processes[program].signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.processes[program].signal(signal.SIGCONT)
+
     def save_snapshot(self) -> Path:
         snapshot = self._workspace.new_folder("snapshot")
-        self.processes["etcd"].signal(signal.SIGSTOP)
-        try:
+        with self.frozen("etcd"):
             shutil.copytree(self._etcd_data, snapshot, dirs_exist_ok=True)
-        finally:
-            self.processes["etcd"].signal(signal.SIGCONT)
         return snapshot
 
     def restore_snapshot(self, snapshot: Path) -> None:

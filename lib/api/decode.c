@@ -332,6 +332,13 @@ static bool is_idle(struct json_reader *reader, const cJSON *job)
                        condition_says(find_condition(job, "Suspended"), "False");
 }
 
+/* A RayJob has no conditions. */
+static bool confirms_suspension(const cJSON *json)
+{
+    return condition_says(find_condition(json, "Suspended"), "True") ||
+           str_eq(json_text_at(json, "status.jobDeploymentStatus"), "Suspended");
+}
+
 static void read_child(struct json_reader *reader, const cJSON *json, struct object *object)
 {
     struct child *child = (struct child *)object;
@@ -342,6 +349,7 @@ static void read_child(struct json_reader *reader, const cJSON *json, struct obj
         object->kind == KIND_JOBSET && condition_says(find_condition(json, "Completed"), "True");
     child->idle = object->kind == KIND_BATCH_JOB && is_idle(reader, json);
     child->suspended = json_read_bool(reader, json, "spec.suspend");
+    child->is_suspending = child->suspended && object->generation > 1 && !confirms_suspension(json);
     child->source = read_source(reader, json, object);
 }
 

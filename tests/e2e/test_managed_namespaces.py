@@ -174,6 +174,31 @@ def test_without_mutating_policies_prepared_files_run(api, fleet, tpu):
     wait_running(api, "jobset-train", 2)
 
 
+@pytest.mark.parametrize(("kind", "make"), [("job", batch_job), ("jobset", jobset)])
+def test_a_gang_is_resumed_only_once_its_suspension_has_taken_effect(
+    sandbox, api, fleet, controller, tpu, kind, make
+):
+    """A Job controller that acts on the suspension late would delete the new attempt's pods."""
+    api.delete_all("mutatingadmissionpolicybindings")
+    wait_until(lambda: refusal(api.create, make("train"), dry_run=True), "a refusal")
+    start(api, job("first", slices=2))
+    [prepared] = load(tpu("prepare -f -", stdin=[make("train")]))
+    controller.freeze()
+    api.create(prepared)
+    wait_until(lambda: sum(map(is_gated, api.list("pods"))) == 2, "its gated pods")
+
+    def is_suspended():
+        return api.get(f"{kind}s", "train")["spec"].get("suspend")
+
+    with sandbox.control_plane.frozen("kube-controller-manager"):
+        controller.thaw()
+        wait_until(is_suspended, "the suspension")
+        fleet.add_pool("c", "v5e", "2x4")
+        wait_condition(api, "tsj", f"{kind}-train", "Admitted")
+        stays(is_suspended, "it is suspended", 1)
+    wait_running(api, f"{kind}-train", 1)
+
+
 def test_the_plugin_takes_them(api, fleet, tpu):
     talking = pod_spec()
     talking["containers"][0]["command"] = ["sh", "-c", "echo hello; exec sleep 600"]

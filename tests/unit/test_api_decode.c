@@ -233,6 +233,31 @@ START_TEST(a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing)
 }
 END_TEST
 
+static const struct {
+    enum kind kind;
+    int generation;
+    const char *status;
+    bool is_suspending;
+} suspensions[] = {
+    {KIND_JOBSET, 1, "", false},
+    {KIND_JOBSET, 2, "", true},
+    {KIND_BATCH_JOB, 3, "'conditions':[{'type':'Suspended','status':'False'}]", true},
+    {KIND_BATCH_JOB, 3, "'conditions':[{'type':'Suspended','status':'True'}]", false},
+    {KIND_RAY_JOB, 2, "'jobDeploymentStatus':'Suspending'", true},
+    {KIND_RAY_JOB, 2, "'jobDeploymentStatus':'Suspended'", false},
+};
+
+START_TEST(a_later_suspension_is_under_way_until_it_is_confirmed)
+{
+    const struct child *child =
+        decode_text(suspensions[_i].kind,
+                    TEXT("{'metadata':{'name':'s','generation':%d,'labels':{'" LABEL_MANAGED "':'true'}},"
+                         "'spec':{'suspend':true},'status':{%s}}",
+                         suspensions[_i].generation, suspensions[_i].status));
+    ck_assert_int_eq(child->is_suspending, suspensions[_i].is_suspending);
+}
+END_TEST
+
 START_TEST(small_kinds_are_read)
 {
     const struct child *child = decode_text(
@@ -329,6 +354,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, flavors_and_slices_are_read);
     tcase_add_test(tests, our_labels_on_a_node_are_kept_apart);
     ADD_TABLE_TEST(tests, a_batch_job_is_idle_only_if_it_was_started_and_counts_nothing, batch_jobs);
+    ADD_TABLE_TEST(tests, a_later_suspension_is_under_way_until_it_is_confirmed, suspensions);
     tcase_add_test(tests, small_kinds_are_read);
     tcase_add_test(tests, nodes_share_their_labels);
     tcase_add_test(tests, nodes_share_their_taints_only_if_all_of_them_agree);

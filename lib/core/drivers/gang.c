@@ -5,6 +5,7 @@
 
 /* For a source's controller to find a success by itself, which keeps the pods that have finished. */
 #define OWN_SUCCESS_MS (5 * SECOND_MS)
+#define SUSPENSION_WAIT_MS (10 * SECOND_MS) /* a controller that keeps failing never confirms one */
 
 static bool is_suspended(const struct entry *source)
 {
@@ -86,13 +87,23 @@ void gang_write(struct drivers *drivers, enum urgency urgency, struct entry *tar
     outbox_add(drivers->outbox, urgency, target, write);
 }
 
+bool gang_awaits_suspension(struct drivers *drivers, const struct driver_job *job, const struct child *child)
+{
+    if (!gang_source_of(job)->is_held || !is_suspended(job->source) ||
+        (child->suspended && !child->is_suspending) ||
+        due_or_requeue(drivers->step, job->record->since_ms + SUSPENSION_WAIT_MS))
+        return false;
+    requeue_next_step(drivers->step);
+    return true;
+}
+
 bool gang_start_source(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
 {
     /* A suspension that was meant for an earlier attempt may land late. */
     const struct source *source = gang_source_of(job);
     if (job->owned->jobset_attempt == launch->attempt && !(source && source->is_held))
         return true;
-    if (source)
+    if (source && !gang_awaits_suspension(drivers, job, (const struct child *)job->source->object))
         gang_write(drivers, record_urgency(job->record), job->source, WRITE_START,
                    (struct source_write){.launch = launch});
     return false;

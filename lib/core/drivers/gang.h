@@ -19,6 +19,10 @@ bool gang_needs_suspension(const struct driver_job *job);
 void gang_write(struct drivers *drivers, enum urgency urgency, struct entry *target, enum write_type type,
                 struct source_write details);
 
+/* Whether our suspension of the source has yet to take effect on `child`, which is the source or a Job of it.
+ * Until it has, the source is not resumed: a controller that acts on it late would delete the new pods. */
+bool gang_awaits_suspension(struct drivers *drivers, const struct driver_job *job, const struct child *child);
+
 /* Starts the source for the launch's attempt. Returns whether the cache shows that done. */
 bool gang_start_source(struct drivers *drivers, const struct driver_job *job, const struct launch *launch);
 

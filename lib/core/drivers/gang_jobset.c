@@ -6,27 +6,45 @@
 #include "core/types/record.h"
 #include "util/str.h"
 
-/* JobSet resumes a Job with an update, with which an earlier patch would conflict. */
-static void start_job(struct drivers *drivers, const struct driver_job *job, const struct launch *launch,
-                      const struct role *role, int64_t index)
+/* NULL unless that Job exists and has yet to be started for an attempt. */
+static struct entry *new_job(struct drivers *drivers, const struct driver_job *job, const struct role *role,
+                             int64_t index)
 {
     const struct object *jobset = job->source->object;
     const char *name = step_printf(drivers->step, "%s-%s-%" PRId64, jobset->name, role->name, index);
     struct entry *entry = cache_entry_named(drivers->cache, KIND_BATCH_JOB, jobset->namespace, name);
-    const struct child *child = entry ? (const struct child *)entry->object : NULL;
-    if (child && !entry->member.owner && !entry_is_leaving(entry) && !child->suspended &&
-        str_eq(child->ownership.owner_uid, jobset->uid))
-        gang_write(drivers, record_urgency(job->record), entry, WRITE_START,
-                   (struct source_write){.launch = launch, .leads = role->leads});
+    return entry && !entry->member.owner && !entry_is_leaving(entry) &&
+                   str_eq(object_ownership(entry->object)->owner_uid, jobset->uid)
+               ? entry
+               : NULL;
+}
+
+static bool jobs_await_suspension(struct drivers *drivers, const struct driver_job *job)
+{
+    LIST_EACH(struct role, role, gang_source_of(job)->roles) {
+        for (int64_t index = 0; index < role->jobs; index++) {
+            const struct entry *entry = new_job(drivers, job, role, index);
+            if (entry && gang_awaits_suspension(drivers, job, (const struct child *)entry->object))
+                return true;
+        }
+    }
+    return false;
 }
 
 static void start(struct drivers *drivers, const struct driver_job *job, const struct launch *launch)
 {
-    if (!gang_start_source(drivers, job, launch) || job->record->ready_ms || !job->source)
+    if ((gang_source_of(job)->is_held && jobs_await_suspension(drivers, job)) ||
+        !gang_start_source(drivers, job, launch) || job->record->ready_ms)
         return;
-    LIST_EACH(struct role, role, gang_source_of(job)->roles)
-        for (int64_t index = 0; index < role->jobs; index++)
-            start_job(drivers, job, launch, role, index);
+    LIST_EACH(struct role, role, gang_source_of(job)->roles) {
+        for (int64_t index = 0; index < role->jobs; index++) {
+            struct entry *entry = new_job(drivers, job, role, index);
+            /* JobSet resumes a Job with an update, with which an earlier patch would conflict. */
+            if (entry && !((const struct child *)entry->object)->suspended)
+                gang_write(drivers, record_urgency(job->record), entry, WRITE_START,
+                           (struct source_write){.launch = launch, .leads = role->leads});
+        }
+    }
     gang_start_pods(drivers, job, launch);
 }
 

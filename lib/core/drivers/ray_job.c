@@ -51,7 +51,8 @@ static void start(struct drivers *drivers, const struct driver_job *job, const s
 static void update_source(struct drivers *drivers, const struct driver_job *job)
 {
     const struct source *source = gang_source_of(job);
-    if (source->is_held && record_is_live(job->spec->status) && record_is_live(job->record))
+    if (source->is_held && record_is_live(job->spec->status) && record_is_live(job->record) &&
+        !gang_awaits_suspension(drivers, job, (const struct child *)job->source->object))
         gang_write(drivers, record_urgency(job->record), job->source, WRITE_START, (struct source_write){0});
     else if (!source->cannot_suspend && gang_needs_suspension(job))
         gang_write(drivers, URGENCY_START, job->source, WRITE_SUSPEND, (struct source_write){0});

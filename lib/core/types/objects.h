@@ -213,6 +213,7 @@ struct child {
     bool completed; /* a JobSet whose pods exited with 0, perhaps on SIGTERM */
     bool idle;      /* a Job that has been started, and counts no pod */
     bool suspended;
+    bool is_suspending; /* it was suspended after its creation, and its controller has yet to confirm that */
     const struct source *source;
 };
 

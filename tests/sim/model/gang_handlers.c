@@ -112,7 +112,7 @@ enum result gang_handle_start(struct world *world, struct request *request, stru
     } else {
         if (target->child->source && target->child->source->is_held) {
             gang_edit_source(world, target, &draft)->is_held = false;
-            ((struct child *)draft)->suspended = false;
+            ((struct child *)draft)->suspended = ((struct child *)draft)->is_suspending = false;
         }
         label(&((struct child *)draft)->ownership, job, details);
     }
@@ -134,6 +134,7 @@ enum result gang_handle_change(struct world *world, struct request *request, str
     struct source *source = gang_edit_source(world, target, &draft);
     if (type == WRITE_SUSPEND) {
         source->is_held = ((struct child *)draft)->suspended = true;
+        ((struct child *)draft)->is_suspending = true;
     } else if (type == WRITE_END) {
         source->has_ended = true;
     } else {

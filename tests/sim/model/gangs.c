@@ -39,6 +39,15 @@ static void end_source(struct world *world, struct gang *gang)
     server_commit(world, gang->source, draft);
 }
 
+static void confirm_suspension(struct world *world, struct stored *stored)
+{
+    if (!stored->child->is_suspending)
+        return;
+    struct child *draft = server_draft(world, stored);
+    draft->is_suspending = false;
+    server_commit(world, stored, draft);
+}
+
 static void add_pod(struct world *world, struct gang_job *job, int64_t index)
 {
     static const struct source gated = {.gang_name = "of no use", .digest = ""};
@@ -118,6 +127,7 @@ static void sync_job(struct world *world, void *subject)
     if (job->not_before_ms > world->now_ms)
         world_after(world, job->not_before_ms - world->now_ms, sync_job, job);
     report_job(world, job, complete, any_live);
+    confirm_suspension(world, job->stored);
 }
 
 static void open_job(struct world *world, struct gang *gang, int64_t index)
@@ -180,10 +190,12 @@ static void sync_jobset(struct world *world, void *subject)
                 world_after(world, RETRY_MS, sync_jobset, gang);
         } else if (is_active && job->stored->child->suspended != gang->source->child->suspended) {
             struct child *draft = server_draft(world, job->stored);
-            draft->suspended = !draft->suspended;
+            draft->suspended = draft->is_suspending = !draft->suspended;
             server_commit(world, job->stored, draft);
         }
     }
+    if (!has_ended && !any_failed)
+        confirm_suspension(world, gang->source);
 }
 
 void gang_notice(struct world *world, struct stored *stored)
