@@ -62,6 +62,21 @@ START_TEST(a_recovery_finds_a_slot_however_much_else_is_wanted)
 }
 END_TEST
 
+START_TEST(labels_take_no_slot_from_a_start_but_get_none_beside_many)
+{
+    size_t labels = send(100, URGENCY_LABELS);
+    begin_step(1);
+    ck_assert_uint_eq(labels + send(100, URGENCY_LABELS), 16);
+    begin_step(1);
+    ck_assert_uint_eq(send(100, URGENCY_START), USUAL_IN_FLIGHT - 2);
+    answer_all();
+    begin_step(1);
+    send(100, URGENCY_START);
+    begin_step(1);
+    ck_assert_uint_eq(send(100, URGENCY_LABELS), 0);
+}
+END_TEST
+
 /* Returns how many leave in the last of many rounds. */
 static size_t send_long_burst(enum urgency urgency)
 {
@@ -78,7 +93,7 @@ START_TEST(only_a_long_burst_of_urgent_writes_gets_more_slots)
 {
     ck_assert_uint_eq(send(200, URGENCY_RECOVERY), USUAL_IN_FLIGHT);
     ck_assert_uint_eq(send_long_burst(URGENCY_RECOVERY), MOST_IN_FLIGHT);
-    ck_assert_uint_eq(send_long_burst(URGENCY_LABELS), 16);
+    ck_assert_uint_eq(send_long_burst(URGENCY_LABELS), USUAL_IN_FLIGHT - 2);
     answer_all();
     begin_step(1);
     ck_assert_uint_eq(send(200, URGENCY_RECOVERY), USUAL_IN_FLIGHT);
@@ -88,7 +103,7 @@ END_TEST
 START_TEST(a_burst_widens_gradually_and_outlasts_a_slow_server)
 {
     size_t last = USUAL_IN_FLIGHT;
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 18; round++) {
         answer_all();
         begin_step(10 * SECOND_MS);
         size_t sent = send(200, URGENCY_RECOVERY);
@@ -169,6 +184,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_recovery_finds_a_slot_however_much_else_is_wanted);
+    tcase_add_test(tests, labels_take_no_slot_from_a_start_but_get_none_beside_many);
     tcase_add_test(tests, only_a_long_burst_of_urgent_writes_gets_more_slots);
     tcase_add_test(tests, a_burst_widens_gradually_and_outlasts_a_slow_server);
     tcase_add_test(tests, a_short_burst_of_starts_is_urgent_but_not_a_long_one_or_labels);

@@ -4,8 +4,8 @@
 #include "core/types/objects.h"
 
 /* Each request in flight takes a connection, which costs a handshake and about 80 KiB. Only a long burst of
- * writes repays more than the usual number. */
-enum { USUAL_IN_FLIGHT = 32, MOST_IN_FLIGHT = 88 };
+ * urgent writes repays more of them than the usual number, which is about what is kept open. */
+enum { USUAL_IN_FLIGHT = 16, MOST_IN_FLIGHT = 88 };
 
 /* Writes leave in this order. */
 enum urgency {

@@ -45,11 +45,13 @@ static bool has_urgent_in_flight(const struct outbox *outbox)
     return outbox->in_flight.len > outbox->bulk_in_flight;
 }
 
+/* Labels and details that are under way take no slot from an urgent write. */
 static size_t limit(const struct outbox *outbox, enum urgency urgency)
 {
     if (outbox->is_slowed && urgency != URGENCY_RECOVERY)
-        return MOST_BULK_IN_FLIGHT;
-    return MIN(USUAL_IN_FLIGHT + spare(outbox->burst, LONG_BURST) / WRITES_PER_SLOT, MOST_IN_FLIGHT);
+        return USUAL_IN_FLIGHT;
+    size_t widening = spare(outbox->burst, LONG_BURST) / WRITES_PER_SLOT;
+    return MIN(USUAL_IN_FLIGHT + outbox->bulk_in_flight + widening, MOST_IN_FLIGHT);
 }
 
 size_t outbox_free_slots(const struct outbox *outbox, enum urgency urgency)
@@ -207,7 +209,7 @@ static struct in_flight *start(struct outbox *outbox, struct arena *arena, struc
     outbox->burst += urgency < URGENCY_LABELS;
     outbox->bulk_in_flight += urgency >= URGENCY_LABELS;
     outbox->recovery_in_flight += urgency == URGENCY_RECOVERY;
-    if (others_in_flight(outbox) >= MOST_BULK_IN_FLIGHT)
+    if (others_in_flight(outbox) >= USUAL_IN_FLIGHT - KEPT_FOR_RECOVERY)
         outbox->busy_until_ms = outbox->step->now_ms + BUSY_MS;
     return sent;
 }
