@@ -107,7 +107,7 @@ START_TEST(a_burst_widens_gradually_and_outlasts_a_slow_server)
         answer_all();
         begin_step(10 * SECOND_MS);
         size_t sent = send(200, URGENCY_RECOVERY);
-        ck_assert(sent >= last && sent <= last + last / 3);
+        ck_assert(sent >= last && sent <= last + last / 2);
         last = sent;
     }
     ck_assert_uint_eq(last, MOST_IN_FLIGHT);

@@ -48,6 +48,7 @@ END_TEST
 
 START_TEST(a_start_that_waits_slows_the_pins_of_others_but_no_recovery)
 {
+    outbox.bulk_in_flight = 4; /* which otherwise take no slot from pins */
     size_t pins = outbox_free_slots(&outbox, URGENCY_PINS),
            recovery = outbox_free_slots(&outbox, URGENCY_RECOVERY);
     ck_assert(!pace_allows(&workloads, &next));

@@ -41,19 +41,19 @@ static bool queue_batch(struct reporter *reporter)
 }
 
 /* Among many pending jobs none of a batch is in the processor's cache. Each loop needs the one before. */
-static void prefetch_queued(const struct workqueue *workqueue)
+static void prefetch(const struct vec *batch)
 {
-    VEC_EACH(struct work_item, item, &workqueue->queued)
+    VEC_EACH(struct work_item, item, batch)
         mem_prefetch(job_of_item(item), sizeof(struct job));
-    VEC_EACH(struct work_item, item, &workqueue->queued)
+    VEC_EACH(struct work_item, item, batch)
         mem_prefetch(job_of_item(item)->spec, sizeof(struct tpu_job));
-    VEC_EACH(struct work_item, item, &workqueue->queued) {
+    VEC_EACH(struct work_item, item, batch) {
         const struct tpu_job *spec = job_of_item(item)->spec;
         mem_prefetch(spec->status, sizeof *spec->status);
         mem_prefetch(spec->object.namespace, 1);
         mem_prefetch(spec->queue, 1);
     }
-    VEC_EACH(struct work_item, item, &workqueue->queued) {
+    VEC_EACH(struct work_item, item, batch) {
         const struct record *status = job_of_item(item)->spec->status;
         mem_prefetch(status->conditions.at, status->conditions.len * sizeof(struct condition));
         mem_prefetch(status->queue, 1);
@@ -72,8 +72,11 @@ void sweep_begin(struct reporter *reporter)
         sweep->again_ms = 0;
         sweep->queue = sweep->entry = 0;
     }
+    const struct vec *queued = &reporter->workqueue->queued;
+    size_t others = queued->len;
     sweep->is_under_way = queue_batch(reporter);
-    prefetch_queued(reporter->workqueue);
+    if (queued->len > others)
+        prefetch(&(struct vec){.at = queued->at + others, .len = queued->len - others});
     sweep->next_ms = reporter->step->now_ms + PAUSE_MS;
 }
 

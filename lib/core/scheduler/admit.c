@@ -300,7 +300,7 @@ bool admit_pass(struct scheduler *scheduler)
     /* The jobs that are skipped still wait for the times that they asked for. */
     struct requeue requeue = NO_REQUEUE, *outer = step_visit(step, &requeue);
     requeue.due_ms = scheduler->due_shapes == ALL_SHAPES ? NEVER_MS : scheduler->retry_all_ms;
-    bool is_busy = !scheduler->backfills_are_current && scheduler->overdue_jobs;
+    bool is_busy = backfill_will_try_all(scheduler);
     run_pass(&pass);
     step_visit(step, outer);
     scheduler->retry_all_ms = requeue.due_ms;

@@ -224,6 +224,11 @@ static void replace_last(struct scheduler *scheduler)
     arena_free(old_arena);
 }
 
+bool backfill_will_try_all(const struct scheduler *scheduler)
+{
+    return !scheduler->backfills_are_current && scheduler->overdue_jobs;
+}
+
 void backfill_begin_pass(struct scheduler *scheduler)
 {
     if (scheduler->backfills_are_current && !scheduler->step->options.skip_nothing) {

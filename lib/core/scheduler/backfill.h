@@ -23,6 +23,8 @@ struct backfill {
 
 /* Puts those of the last step back in force, unless anything that they depend on has changed. */
 void backfill_begin_pass(struct scheduler *scheduler);
+/* Whether that will go through all pending jobs. */
+bool backfill_will_try_all(const struct scheduler *scheduler);
 /* After a decision that may have changed them. */
 void backfill_renew(struct scheduler *scheduler);
 

@@ -6,7 +6,7 @@
 #define BUSY_MS 250 /* the server and other controllers catch up with a burst of writes */
 enum {
     LONG_BURST = 96,          /* writes, after which it gets more slots */
-    WRITES_PER_SLOT = 4,      /* a few at a time, since each takes a TLS handshake */
+    WRITES_PER_SLOT = 3,      /* a few at a time, since each takes a TLS handshake */
     MOST_BULK_IN_FLIGHT = 16, /* so that labels and details never crowd out a restart */
     MOST_BESIDE_RECOVERY = 2, /* or the API server would be busy with the others */
     KEPT_FOR_RECOVERY = 2,    /* so that its first write never waits for a slot */
