@@ -86,6 +86,15 @@ static bool is_better(const struct plan *a, const struct plan *b)
     return a->grade >= GRADE_NO_VICTIMS && a->grade != GRADE_PROVISION && a->level < b->level;
 }
 
+/* Wherever a job came nearest, it is told of whatever keeps it from preempting elsewhere. */
+static void add_protection(struct obstacle *sum, const struct obstacle *other)
+{
+    if (other->protected_until_ms &&
+        (!sum->protected_until_ms || other->protected_until_ms < sum->protected_until_ms))
+        sum->protected_until_ms = other->protected_until_ms;
+    sum->is_over_budget |= other->is_over_budget;
+}
+
 static void try_preempting(struct scheduler *scheduler, struct job *job, const struct offer *offer,
                            struct plan *plan, bool may_preempt)
 {
@@ -97,11 +106,7 @@ static void try_preempting(struct scheduler *scheduler, struct job *job, const s
         if (!may_preempt || !place_may_complete_in(job, group->flavor, group))
             continue;
         struct plan found = preempt_search(scheduler, job, plan->account, group);
-        int64_t until_ms = found.obstacle.protected_until_ms,
-                *soonest_ms = &plan->obstacle.protected_until_ms;
-        if (until_ms && (!*soonest_ms || until_ms < *soonest_ms))
-            *soonest_ms = until_ms;
-        plan->obstacle.is_over_budget |= found.obstacle.is_over_budget;
+        add_protection(&plan->obstacle, &found.obstacle);
         bool fewer = !is_better(plan, &found) && found.victims.len < plan->victims.len;
         if (found.victims.len && (fewer || is_better(&found, plan)))
             *plan = found;
@@ -112,6 +117,7 @@ static void try_displacing(struct scheduler *scheduler, struct job *job, const s
                            struct plan *plan)
 {
     struct plan found = preempt_search(scheduler, job, plan->account, NULL);
+    add_protection(&plan->obstacle, &found.obstacle);
     if (!found.victims.len)
         return;
     found.units = offer->best.units;
@@ -182,9 +188,12 @@ static struct plan plan_at_size(struct scheduler *scheduler, struct job *job, bo
     ledger_charge(scheduler->ledger, job->allocation.account, -job->allocation.chips);
     VEC_EACH(struct account, account, &accounts) {
         struct plan plan = grade_flavor(scheduler, job, account, may_preempt);
-        if (plan.obstacle.wait > nearest.wait ||
-            (plan.obstacle.protected_until_ms && !nearest.protected_until_ms))
-            nearest = plan.obstacle;
+        if (plan.obstacle.wait > nearest.wait) {
+            nearest.wait = plan.obstacle.wait;
+            nearest.flavor = plan.obstacle.flavor;
+            nearest.ahead = plan.obstacle.ahead;
+        }
+        add_protection(&nearest, &plan.obstacle);
         if (is_better(&plan, &best))
             best = plan;
         /* Slices that are free now beat those that must be provisioned, unless the job has its own order. */
