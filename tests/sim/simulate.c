@@ -41,6 +41,7 @@ static struct world *play_world(int64_t seed, size_t batch, bool skip_nothing, b
     struct world *world = world_new((uint64_t)seed);
     world->tracing = tracing;
     world->has_gangs = seed % 5 >= 3;
+    world->has_servers = seed % 5 == 4;
     world->has_elastic_jobs = seed % 11 < 4;
     world->has_cubes = seed % 7 == 6;
     world->options.batch = batch;

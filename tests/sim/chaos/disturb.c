@@ -120,7 +120,8 @@ static void edit_job(struct world *world)
     int64_t choice = random_between(&world->random, 0, 4);
     struct owner *owner = job->truth->gang ? job->truth->gang->owner : NULL;
     if (owner && random_chance(&world->random, 600)) {
-        groups_scale(world, owner, random_between(&world->random, 0, MOST_GROUPS));
+        (owner->budget && choice <= 1 ? groups_edit_budget : groups_scale)(
+            world, owner, random_between(&world->random, 0, MOST_GROUPS));
         return;
     }
     if (choice <= 1) {

@@ -298,9 +298,15 @@ static void generate_mistakes(struct world *world, struct tpu_job *spec, struct 
 static void submit_as_gang(struct world *world, struct tpu_job *spec, struct job truth)
 {
     enum kind kind = KIND_JOBSET;
+    bool is_server = world->has_servers && random_chance(&world->random, 500);
+    if (is_server) {
+        spec->slices = 1;
+        spec->companions.len = 0;
+        spec->priority_class = "low";
+    }
     if (spec->slices == 1 && !spec->companions.len && random_chance(&world->random, 600))
         kind = truth.shape->hosts > 1 ? KIND_BATCH_JOB : KIND_POD;
-    if (kind != KIND_JOBSET && random_chance(&world->random, 400))
+    if (is_server || (kind != KIND_JOBSET && random_chance(&world->random, 400)))
         kind = (enum kind)RANDOM_OF(&world->random, KIND_LEADER_WORKER_SET, KIND_RAY_CLUSTER);
     spec->object.name = arena_printf(world->arena, "g%zu", world->gangs.len);
     VEC_EACH(struct gang, old, &world->gangs) {

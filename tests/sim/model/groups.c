@@ -6,6 +6,7 @@
 #include "trace.h"
 #include "world.h"
 
+#define LEADER_LABEL "leader-of"
 enum { RETRY_MS = 2 * SECOND_MS };
 
 static bool is_ray(const struct owner *owner)
@@ -40,6 +41,7 @@ static void add_pod(struct world *world, struct gang *group, int64_t host, struc
     pod->wants_chips = true;
     pod->source = &gated;
     pod->group = labels;
+    APPEND(world, struct label, pod->labels) = (struct label){host ? "worker-of" : LEADER_LABEL, owner->uid};
     group->pods[host] = server_add(world, pod, (struct stored){.owner = controller, .gang = group});
 }
 
@@ -156,6 +158,7 @@ static void sync_owner(struct world *world, void *subject)
 
 void groups_notice(struct world *world, struct owner *owner)
 {
+    owner->changed_ms = world->now_ms;
     if (!owner->is_syncing)
         world_after(world, world_latency(world), sync_owner, owner);
     owner->is_syncing = true;
@@ -182,6 +185,28 @@ void groups_scale(struct world *world, struct owner *owner, int64_t replicas)
     server_commit(world, owner->stored, draft);
 }
 
+void groups_edit_budget(struct world *world, struct owner *owner, int64_t min_available)
+{
+    if (!is_present(owner->budget))
+        return;
+    TRACE(world, "truth: the budget of %s asks for %" PRId64, owner->stored->object->key, min_available);
+    struct disruption_budget *draft = server_draft(world, owner->budget);
+    draft->object.generation++;
+    draft->desired_healthy = min_available;
+    owner->changed_ms = world->now_ms;
+    server_commit(world, owner->budget, draft);
+}
+
+static void add_budget(struct world *world, struct owner *owner)
+{
+    const struct object *object = owner->stored->object;
+    struct disruption_budget *budget = server_blank(world, KIND_BUDGET, object->namespace, object->uid);
+    APPEND(world, struct requirement, budget->selector) =
+        (struct requirement){LEADER_LABEL, OP_IN, {&object->uid, 1}};
+    budget->desired_healthy = random_between(&world->random, 1, MOST_GROUPS - 1);
+    owner->budget = server_add(world, budget, (struct stored){0});
+}
+
 void groups_submit(struct world *world, enum kind kind, const struct tpu_job *spec, struct job truth)
 {
     struct owner *owner = NEW(world, struct owner);
@@ -193,6 +218,8 @@ void groups_submit(struct world *world, enum kind kind, const struct tpu_job *sp
     blank->source = source;
     owner->groups->owner = owner;
     owner->stored = server_add(world, blank, (struct stored){.gang = owner->groups});
+    if (random_chance(&world->random, 600))
+        add_budget(world, owner);
     for (int64_t index = 0; index < MOST_GROUPS; index++) {
         struct gang *group = &owner->groups[index];
         *group = (struct gang){owner->stored, spec, truth, .owner = owner};

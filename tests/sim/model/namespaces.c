@@ -7,9 +7,9 @@
 #include "workload.h"
 
 static const enum kind kinds[] = {
-    KIND_POD,          KIND_JOB,        KIND_JOBSET,       KIND_BATCH_JOB,
-    KIND_SERVICE,      KIND_REQUEST,    KIND_POD_TEMPLATE, KIND_LEADER_WORKER_SET,
-    KIND_STATEFUL_SET, KIND_RAY_CLUSTER};
+    KIND_POD,          KIND_JOB,         KIND_JOBSET,       KIND_BATCH_JOB,
+    KIND_SERVICE,      KIND_REQUEST,     KIND_POD_TEMPLATE, KIND_LEADER_WORKER_SET,
+    KIND_STATEFUL_SET, KIND_RAY_CLUSTER, KIND_BUDGET};
 
 struct deletion {
     struct stored *namespace;

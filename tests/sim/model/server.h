@@ -19,6 +19,7 @@ struct stored {
         const struct child *child;
         const struct gke_slice *gke_slice;
         const struct priority_class *priority_class;
+        const struct disruption_budget *budget;
     };
     bool gone;
     bool failing; /* a Job that has seen a pod fail */

@@ -25,6 +25,7 @@ struct request;
 #define PROMISE_PROGRESS "progress"
 #define PROMISE_ONE_SLICE "one Slice"
 #define PROMISE_CHECKPOINTS "no checkpoint lost"
+#define PROMISE_BUDGETS "budgets heeded"
 #define PROMISE_REST "rest"
 #define PROMISE_NOTHING_MISSED "nothing missed"
 
@@ -77,7 +78,8 @@ struct world {
     struct process *leader, *standby;
     bool scheduling, autoscaling;
     bool has_elastic_jobs;
-    bool has_gangs; /* users also submit JobSets, Jobs and pods of their own */
+    bool has_gangs;   /* users also submit JobSets, Jobs and pods of their own */
+    bool has_servers; /* many of those are of low priority and have groups */
     bool has_cubes;
     int64_t formation_ms, teardown_ms; /* that GKE takes for a Slice */
     int64_t policy_changed_ms;         /* the last edit of a queue or cohort */

@@ -47,6 +47,9 @@ void gangs_judge_settled(struct world *world);
 
 void eviction_judge_record(struct world *world, const struct transition *change);
 
+void budgets_judge_victims(struct world *world, const struct transition *change);
+bool budgets_protect(const struct world *world, const struct job *job);
+
 void blame_judge_record(struct world *world, const struct transition *change);
 void blame_note_list(struct world *world, enum kind kind);
 
@@ -77,6 +80,7 @@ bool holds_full_set(const struct world *world, const struct run *run);
 bool record_holds(const struct record *record, const char *slice);
 bool list_names(text_list names, const char *name);
 bool record_evicts(const struct record *record, const struct job *victim);
+bool is_victim(const struct world *world, const struct job *job);
 
 bool record_has_host(const struct world *world, const struct record *record, const struct host *host);
 bool record_overlaps(const struct world *world, const struct record *record, const struct slice *slice);

@@ -11,7 +11,7 @@ struct plan {
     bool has_evicted;
 };
 
-static bool is_victim(const struct world *world, const struct job *job)
+bool is_victim(const struct world *world, const struct job *job)
 {
     JOB_EACH(other, world)
         if (record_evicts(record_of(other), job))
@@ -218,6 +218,7 @@ void eviction_judge_record(struct world *world, const struct transition *change)
     if (!after->reservation.victims.len)
         return;
     judge_preemptor(world, change);
+    budgets_judge_victims(world, change);
     struct plan *plan = NEW(world, struct plan);
     *plan = (struct plan){
         oracle_of(world)->plans,       change->job, after, change->request->knew_until_ms, NEVER_MS,

@@ -1,4 +1,6 @@
 /* Progress and rest: once faults stop, the world settles, and no job is left waiting without a reason. */
+#include <string.h>
+
 #include "checks.h"
 
 /* Longer than every timer of the controller and of the generated jobs. */
@@ -18,6 +20,13 @@ static bool outranks_asker(const struct world *world, const struct job *other,
     bool evictable = queue_of(world, other) == queue_of(world, query->asker) &&
                      priority_of(world, other) < priority_of(world, query->asker);
     return usage_is_admitted(world, other, query) && !evictable;
+}
+
+static bool withstands_asker(const struct world *world, const struct job *other,
+                             const struct usage_query *query)
+{
+    return outranks_asker(world, other, query) ||
+           (usage_is_admitted(world, other, query) && budgets_protect(world, other));
 }
 
 /* Of fixed slices without a block, else of that block's cubes. */
@@ -117,11 +126,15 @@ static void judge_waiting(struct world *world, const struct job *job)
                  false))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever, though slices and quota are free",
                    key_of(job));
-    else if (queue_of(world, job)->within_queue != PREEMPT_NEVER &&
-             has_room(world,
-                      (struct usage_query){.counts = outranks_asker, .asker = job, .minds_cohort = true},
-                      true))
+    if (queue_of(world, job)->within_queue == PREEMPT_NEVER ||
+        !has_room(world, (struct usage_query){.counts = outranks_asker, .asker = job, .minds_cohort = true},
+                  true))
+        return;
+    if (has_room(world, (struct usage_query){.counts = withstands_asker, .asker = job, .minds_cohort = true},
+                 true))
         world_fail(world, PROMISE_PROGRESS, "%s waits for ever behind jobs that it may preempt", key_of(job));
+    else if (admitted && !strstr(admitted->message, "PodDisruptionBudget"))
+        world_fail(world, PROMISE_BUDGETS, "%s waits for a budget, and does not say so", key_of(job));
 }
 
 static bool is_rightly_running(const struct world *world, const struct job *job)
