@@ -1,4 +1,5 @@
 /* Fair blame: each verdict on an attempt is held against what really happened to it. */
+#include "../model/gangs.h"
 #include "checks.h"
 
 /* A pod that is deleted takes the reason with it, and a list does not bring it back. */
@@ -35,7 +36,8 @@ static bool may_be_quarantined(const struct world *world, const struct slice *sl
 
 static struct truth truth_of(const struct world *world, const struct job *job, const struct attempt *attempt)
 {
-    struct truth truth = {0};
+    /* An attempt may begin between the deletion of its source and that of its pods. */
+    struct truth truth = {.harmed = job->gang && job->gang->source->gone};
     VEC_EACH(struct run, run, &job->runs) {
         if (run->attempt != attempt->number)
             continue;

@@ -11,7 +11,8 @@ static const struct owner *protector_of(const struct job *job)
 static bool is_healthy(const struct job *job)
 {
     const struct stored *pod = job->gang->pods[0];
-    return record_of(job)->stage == STAGE_STARTED && job == job->gang->job && is_present(pod) &&
+    enum stage stage = record_of(job)->stage;
+    return (stage == STAGE_CLAIMED || stage == STAGE_STARTED) && job == job->gang->job && is_present(pod) &&
            pod->pod->ready && !pod->object->deleted_ms;
 }
 

@@ -5,7 +5,7 @@
 
 /* Longer than every timer of the controller and of the generated jobs. */
 #define QUIET_MS (2 * HOUR_MS)
-enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60, STEPS_PER_JOB = 4 /* as it becomes overdue */ };
+enum { MOST_WINDOWS = 12, MOST_IDLE_STEPS = 60, STEPS_PER_JOB = 6 /* as it becomes overdue */ };
 
 static bool counts_nobody(const struct world *world, const struct job *other, const struct usage_query *query)
 {
