@@ -2,12 +2,16 @@
 
 SYSTEMS ?= floor slicegate kueue
 
-.PHONY: bench bench-chart bench-cube-fault bench-dashboard bench-dead-host bench-history bench-logs
+.PHONY: bench bench-chart bench-cube-fault bench-dashboard bench-dead-host bench-history bench-logs bench-versus
 
 bench: all ## Measure Slicegate beside Kueue; SYSTEMS=slicegate BENCH='--rows flood' picks a part
 	@hack/setup sandbox groups $(filter kueue,$(SYSTEMS))
 	@SLICEGATE_BIN=$(BUILD)/slicegate $(PYTHON) -m tests.bench --output $(BUILD)/bench.json \
 		--systems $(SYSTEMS) $(BENCH)
+
+bench-versus: all ## Compare this build's latencies with those of the controller OLD=FILE
+	@hack/setup sandbox
+	@$(PYTHON) -m tests.bench.versus $(OLD) $(BUILD)/slicegate $(BENCH)
 
 bench-cube-fault: all ## Time the reaction to a dead host on cubes and on a fixed slice
 	@hack/setup sandbox
