@@ -68,7 +68,7 @@ bool load_part(struct core *core)
 static bool is_changing_hands(const struct unit *parent)
 {
     VEC_EACH(struct unit, unit, &parent->overlapping)
-        if (unit->use->previous_holder ||
+        if (unit->use->previous_holders[0] ||
             (unit->use->holder && unit->use->holder->record->stage != STAGE_STARTED))
             return true;
     return false;

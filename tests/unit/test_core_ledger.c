@@ -125,6 +125,20 @@ START_TEST(an_idle_holder_follows_its_queue_into_another_cohort)
 }
 END_TEST
 
+START_TEST(one_previous_holder_does_not_hide_another)
+{
+    ledger_add_previous_holder(ledger, pool, &first);
+    ledger_add_previous_holder(ledger, pool, &first);
+    ck_assert_ptr_null(unit_previous_holder(pool, &first));
+    ledger_add_previous_holder(ledger, pool, &second);
+    ledger_add_previous_holder(ledger, pool, &first);
+    ck_assert_ptr_eq(unit_previous_holder(pool, &first), &second);
+    ck_assert_ptr_eq(unit_previous_holder(pool, &second), &first);
+    ledger_reset(ledger);
+    ck_assert_ptr_null(unit_previous_holder(pool, NULL));
+}
+END_TEST
+
 START_TEST(a_unit_cannot_be_given_to_two_jobs)
 {
     ledger_set_holder(ledger, pool, &first);
@@ -149,6 +163,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_rollback_undoes_only_its_own_what_if);
     tcase_add_test(tests, a_commit_stands_unless_an_outer_what_if_is_rolled_back);
     tcase_add_test(tests, a_reset_keeps_only_the_idle_holders);
+    tcase_add_test(tests, one_previous_holder_does_not_hide_another);
     tcase_add_test(tests, an_idle_holder_follows_its_queue_into_another_cohort);
     tcase_add_test_raise_signal(tests, a_unit_cannot_be_given_to_two_jobs, SIGABRT);
     tcase_add_test_raise_signal(tests, a_what_if_cannot_give_out_units, SIGABRT);

@@ -74,7 +74,7 @@ void ledger_reset(struct ledger *ledger)
     VEC_EACH(struct unit, unit, &ledger->touched_units) {
         struct unit_use *use = unit->use;
         use->holder = use->idle_holder;
-        use->reserver = use->previous_holder = NULL;
+        use->reserver = use->previous_holders[0] = use->previous_holders[1] = NULL;
         use->is_touched = false;
         fleet_requeue(ledger->fleet, unit);
     }
@@ -180,9 +180,10 @@ void ledger_set_holder(struct ledger *ledger, struct unit *unit, struct job *job
     touch_unit(ledger, unit)->holder = job;
 }
 
-void ledger_set_previous_holder(struct ledger *ledger, struct unit *unit, struct job *job)
+void ledger_add_previous_holder(struct ledger *ledger, struct unit *unit, struct job *job)
 {
-    touch_unit(ledger, unit)->previous_holder = job;
+    struct job **holders = touch_unit(ledger, unit)->previous_holders;
+    holders[holders[0] && holders[0] != job] = job;
 }
 
 void ledger_set_reserver(struct ledger *ledger, struct unit *unit, struct job *job)
@@ -322,16 +323,16 @@ struct job *unit_holder(const struct unit *unit, const struct job *except)
 struct job *unit_previous_holder(const struct unit *unit, const struct job *except)
 {
     VEC_EACH(struct unit, other, &unit->overlapping)
-        if (other->use->previous_holder && other->use->previous_holder != except)
-            return other->use->previous_holder;
+        for (size_t i = 0; i < ARRAY_LEN(other->use->previous_holders); i++)
+            if (other->use->previous_holders[i] && other->use->previous_holders[i] != except)
+                return other->use->previous_holders[i];
     return NULL;
 }
 
 const struct unit *unit_claimed_subslice(const struct unit *parent, const char *host_name)
 {
     VEC_EACH(struct unit, subslice, &parent->subslices)
-        for (size_t i = 0;
-             (subslice->use->holder || subslice->use->previous_holder) && i < subslice->hosts.len; i++)
+        for (size_t i = 0; unit_present_or_previous_holder(subslice) && i < subslice->hosts.len; i++)
             if (str_eq(((const struct host *)subslice->hosts.at[i])->node->object.name, host_name))
                 return subslice;
     return NULL;

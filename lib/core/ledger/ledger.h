@@ -14,8 +14,10 @@ struct job;
 
 struct unit_use {
     struct job *holder, *reserver;
-    struct job *previous_holder; /* another job, whose claim may still stand on the server */
-    struct job *next_holder;     /* a job that will have it once writes under way are confirmed */
+    /* Other jobs, whose claim or reservation may still stand on the server. Two are enough to tell any job
+     * whether there is one besides itself. */
+    struct job *previous_holders[2];
+    struct job *next_holder; /* a job that will have it once writes under way are confirmed */
     struct job *idle_holder;
     int64_t idle_until_ms;     /* when that one will have left at the latest */
     struct backfill *backfill; /* the backfill reservation that it is part of */
@@ -91,9 +93,10 @@ void ledger_add_admitted(struct ledger *ledger, struct job *job, struct quota_no
 
 /* Each accepts NULL for nobody. */
 void ledger_set_holder(struct ledger *ledger, struct unit *unit, struct job *job);
-void ledger_set_previous_holder(struct ledger *ledger, struct unit *unit, struct job *job);
 void ledger_set_reserver(struct ledger *ledger, struct unit *unit, struct job *job);
 void ledger_set_backfill(struct ledger *ledger, struct unit *unit, struct backfill *backfill);
+
+void ledger_add_previous_holder(struct ledger *ledger, struct unit *unit, struct job *job);
 
 /* Lasts until the next ledger_begin_step(). */
 void ledger_set_next_holder(struct ledger *ledger, struct unit *unit, struct job *job);
@@ -136,6 +139,12 @@ void ledger_touch_node(struct ledger *ledger, struct quota_node *node);
 /* For a unit that is about to be freed. */
 void ledger_forget_unit(struct ledger *ledger, const struct unit *unit);
 void ledger_fini(struct ledger *ledger);
+
+/* Of this very unit, not of one that shares hosts with it. */
+static inline struct job *unit_present_or_previous_holder(const struct unit *unit)
+{
+    return unit->use->holder ? unit->use->holder : unit->use->previous_holders[0];
+}
 
 /* A job other than `except` that holds, or may still be stored as holding, any of the unit's hosts. */
 struct job *unit_holder(const struct unit *unit, const struct job *except);

@@ -10,8 +10,8 @@ static text_list holders_of(struct step *step, const struct unit *unit)
 {
     struct vec jobs = {0};
     VEC_EACH(struct unit, other, &unit->overlapping)
-        if (other->use->holder || other->use->previous_holder)
-            step_push(step, &jobs, other->use->holder ? other->use->holder : other->use->previous_holder);
+        if (unit_present_or_previous_holder(other))
+            step_push(step, &jobs, unit_present_or_previous_holder(other));
     vec_sort(&jobs, job_order);
     text_list keys = {0};
     VEC_EACH(struct job, job, &jobs)

@@ -72,7 +72,7 @@ static bool take_from_behind(struct pass *pass, struct job *job, struct plan *pl
         if (!unit->use->holder || unit->use->holder == job)
             continue;
         attempt_drop_unit(scheduler->step, unit->use->holder, unit->name);
-        ledger_set_previous_holder(scheduler->ledger, unit, unit->use->holder);
+        ledger_add_previous_holder(scheduler->ledger, unit, unit->use->holder);
         ledger_set_holder(scheduler->ledger, unit, NULL);
     }
     plan->units = builder.units;

@@ -14,7 +14,7 @@ static int strength(const struct job *job, const struct unit *unit)
 
 static void lose_unit(struct workloads *workloads, struct unit *unit, struct job *job)
 {
-    ledger_set_previous_holder(workloads->ledger, unit, job);
+    ledger_add_previous_holder(workloads->ledger, unit, job);
     workqueue_add(workloads->workqueue, &job->work);
     job->overlapped = true;
 }
@@ -67,13 +67,13 @@ static void enter_former(struct workloads *workloads, struct job *job, const str
     struct ledger *ledger = workloads->ledger;
     LIST_EACH(struct holding, holding, record->slices) {
         struct unit *unit = fleet_unit(workloads->fleet, holding->name);
-        if (unit->use->holder != job && !unit->use->previous_holder)
-            ledger_set_previous_holder(ledger, unit, job);
+        if (unit->use->holder != job)
+            ledger_add_previous_holder(ledger, unit, job);
     }
     LIST_EACH(const char *, name, record->reservation.slices) {
         struct unit *unit = fleet_unit(workloads->fleet, *name);
-        if (unit->use->reserver != job && unit->use->holder != job && !unit->use->previous_holder)
-            ledger_set_previous_holder(ledger, unit, job);
+        if (unit->use->reserver != job && unit->use->holder != job)
+            ledger_add_previous_holder(ledger, unit, job);
     }
     struct account *account = account_of(tree_node(ledger, KIND_QUEUE, record->queue), record);
     int64_t counted = MAX(account == job->allocation.account ? job->allocation.chips : 0,

@@ -21,7 +21,7 @@ static const struct holding *confirmed_holding(const struct unit *unit)
 
 static bool is_claimed(const struct unit *unit)
 {
-    return unit->use->holder || unit->use->previous_holder;
+    return unit_present_or_previous_holder(unit);
 }
 
 /* A claimed sub-slice labels its own hosts, and the parent labels the rest. */

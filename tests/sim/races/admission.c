@@ -1,6 +1,7 @@
 /* Who gets quota and slices, while statuses and finalizers are slow. */
 #include "util/str.h"
 
+#include "../model/faults.h"
 #include "../model/request.h"
 #include "script.h"
 
@@ -80,6 +81,39 @@ static void preemption_waits_for_a_release_of_slices(struct world *world)
     preempt_during_a_release(world, 4);
 }
 
+static enum delivery no_release_and_slow_preemptor(const struct write *write)
+{
+    if (slow_release_of_first(write))
+        return DELIVERY_TURNED_AWAY;
+    bool gives_up = write->type == WRITE_STATUS && str_eq(write->name, "urgent") &&
+                    !((const struct record *)write->status)->reservation.flavor;
+    return gives_up ? DELIVERY_SLOW : DELIVERY_USUAL;
+}
+
+/* The reservation that it has given up must not hide from it that its victim is still stored as the holder.
+ */
+static void a_preemptor_that_plans_anew_waits_for_the_release(struct world *world)
+{
+    struct tpu_queue *queue = blank_queue(world, "v5e", 8);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, fixed);
+    open_cluster(world, queue);
+    struct job *urgent = submit_sized(world, "urgent", "high", 2);
+    submit(world, "first", NULL);
+    world->delivery_of = no_release_and_slow_preemptor;
+    struct slice *reserved =
+        fleet_add_slice(world, (struct pool){.name = "other", .zone = fixed.zone, .shape = &shape});
+    let_pass(world, 2 * MOMENT_MS);
+    EXPECT(world, status(urgent)->reservation.slices.len == 2);
+
+    fleet_add_slice(world, (struct pool){.name = "spare", .zone = fixed.zone, .shape = &shape});
+    fault_strike(world, reserved, FAULT_LOST_CHIP);
+    let_pass(world, MINUTE_MS);
+    world->delivery_of = NULL;
+    let_pass(world, 5 * MINUTE_MS);
+    EXPECT(world, status(urgent)->phase == PHASE_RUNNING);
+}
+
 static enum delivery slow_finalizers(const struct write *write)
 {
     return write->type == WRITE_FINALIZER ? DELIVERY_SLOW : DELIVERY_USUAL;
@@ -137,8 +171,13 @@ static void growth_leaves_a_slice_to_a_job_that_waits(struct world *world)
 }
 
 const struct race admission_races[] = {
-    RACE(provisioning_waits_for_a_release_of_quota), RACE(a_victim_whose_ending_is_never_stored_runs_on),
-    RACE(preemption_waits_for_a_release_of_quota),   RACE(preemption_waits_for_a_release_of_slices),
-    RACE(an_unsent_admission_goes_with_its_queue),   RACE(a_finalizer_does_not_cost_a_job_its_place),
-    RACE(growth_leaves_a_slice_to_a_job_that_waits), {0},
+    RACE(provisioning_waits_for_a_release_of_quota),
+    RACE(a_victim_whose_ending_is_never_stored_runs_on),
+    RACE(preemption_waits_for_a_release_of_quota),
+    RACE(preemption_waits_for_a_release_of_slices),
+    RACE(an_unsent_admission_goes_with_its_queue),
+    RACE(a_finalizer_does_not_cost_a_job_its_place),
+    RACE(a_preemptor_that_plans_anew_waits_for_the_release),
+    RACE(growth_leaves_a_slice_to_a_job_that_waits),
+    {0},
 };
