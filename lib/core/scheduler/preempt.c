@@ -316,6 +316,36 @@ static bool find_victims(struct search *search)
     return false;
 }
 
+/* The unit of the candidate that the fewest jobs share, or NULL if it has one to itself or none at all. */
+static const struct held_unit *least_shared(const struct candidate *candidate)
+{
+    const struct held_unit *least = NULL;
+    VEC_EACH(struct held_unit, held, &candidate->held_units)
+        least = !least || held->holders_left < least->holders_left ? held : least;
+    return least && least->holders_left > 1 ? least : NULL;
+}
+
+static int order_by_sharing(const void *left, const void *right)
+{
+    const struct held_unit *a = least_shared(*(struct candidate *const *)left),
+                           *b = least_shared(*(struct candidate *const *)right);
+    int order = COMPARE(a ? a->holders_left : 0, b ? b->holders_left : 0);
+    order = order || !a || !b ? order : unit_order(&a->unit, &b->unit);
+    return order ? order : candidate_order(left, right);
+}
+
+/* Victims that share their units can use up a budget before any unit is free. So the second try takes them
+ * unit by unit, and the units with the fewest holders first. */
+static bool find_within_budgets(struct search *search)
+{
+    if (find_victims(search))
+        return true;
+    if (!search->allowances.len || !search->scheduler->fleet->has_subslices)
+        return false;
+    vec_sort(&search->candidates, order_by_sharing);
+    return find_victims(search);
+}
+
 static struct vec cubes_for(struct search *search, struct vec vacancies)
 {
     VEC_EACH(struct held_unit, held, &search->held_units)
@@ -387,11 +417,11 @@ struct plan preempt_search(struct scheduler *scheduler, struct job *job, struct 
         if (due_or_requeue(scheduler->step, protected_until_ms(candidate)))
             step_push(scheduler->step, &search.candidates, candidate);
 
-    if (find_victims(&search)) {
+    if (find_within_budgets(&search)) {
         plan = plan_of(&search, vacancies);
     } else if (search.candidates.len < everyone.len) {
         search.candidates = everyone;
-        find_victims(&search);
+        find_within_budgets(&search);
         VEC_EACH(struct candidate, victim, &search.victims)
             plan.obstacle.protected_until_ms =
                 MAX(plan.obstacle.protected_until_ms, protected_until_ms(victim));

@@ -197,7 +197,7 @@ void groups_edit_budget(struct world *world, struct owner *owner, int64_t min_av
     server_commit(world, owner->budget, draft);
 }
 
-static void add_budget(struct world *world, struct owner *owner)
+void groups_add_budget(struct world *world, struct owner *owner)
 {
     const struct object *object = owner->stored->object;
     struct disruption_budget *budget = server_blank(world, KIND_BUDGET, object->namespace, object->uid);
@@ -219,7 +219,7 @@ void groups_submit(struct world *world, enum kind kind, const struct tpu_job *sp
     owner->groups->owner = owner;
     owner->stored = server_add(world, blank, (struct stored){.gang = owner->groups});
     if (random_chance(&world->random, 600))
-        add_budget(world, owner);
+        groups_add_budget(world, owner);
     for (int64_t index = 0; index < MOST_GROUPS; index++) {
         struct gang *group = &owner->groups[index];
         *group = (struct gang){owner->stored, spec, truth, .owner = owner};

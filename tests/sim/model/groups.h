@@ -18,6 +18,7 @@ struct owner {
 
 void groups_submit(struct world *world, enum kind kind, const struct tpu_job *spec, struct job truth);
 void groups_scale(struct world *world, struct owner *owner, int64_t replicas);
+void groups_add_budget(struct world *world, struct owner *owner);
 void groups_edit_budget(struct world *world, struct owner *owner, int64_t min_available);
 
 /* For each change of the owner or of anything of its groups. */

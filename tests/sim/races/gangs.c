@@ -196,6 +196,45 @@ static void a_pod_that_is_yet_to_be_deleted_preempts_nobody(struct world *world)
     EXPECT(world, status(first)->phase == PHASE_RUNNING && status(first)->attempt == 1);
 }
 
+static struct tpu_job *half_slice_job(struct world *world, const char *name)
+{
+    struct tpu_job *spec = manifest_job(world, "ml", name, &shape);
+    spec->allow_subslice = true;
+    return spec;
+}
+
+/* The two newest groups share a slice, and the budget spares only one group. */
+static void a_budget_is_spent_where_it_frees_a_slice(struct world *world)
+{
+    static const struct shape whole = {"v5e", "tpu-v5-lite-podslice", "4x4", 4, 4};
+    const struct shape *tiles = arena_copy(world->arena, (struct shape[]){shape, one_host}, 2, sizeof shape);
+    const struct job half = {.shape = tiles, .program = endless.program};
+    struct tpu_queue *queue = blank_queue(world, "v5e", 8);
+    queue->within_queue = PREEMPT_LOWER;
+    fleet_add_slice(world, (struct pool){"first", fixed.zone, &whole, .tiles = tiles});
+    open_cluster(world, queue);
+    struct job *neighbour = manifest_submit(world, half_slice_job(world, "neighbour"), half);
+    let_pass(world, MOMENT_MS);
+    groups_submit(world, KIND_LEADER_WORKER_SET, half_slice_job(world, "server"), half);
+    struct owner *owner = ((struct gang *)vec_get(&world->gangs, world->gangs.len - 1))->owner;
+    if (!owner->budget)
+        groups_add_budget(world, owner);
+    groups_edit_budget(world, owner, MOST_GROUPS - 1);
+    groups_scale(world, owner, MOST_GROUPS);
+    let_pass(world, MINUTE_MS);
+    fleet_add_slice(world, (struct pool){"second", fixed.zone, &whole, .tiles = tiles});
+    let_pass(world, MINUTE_MS);
+    set_suspend(world, neighbour, true);
+    let_pass(world, MINUTE_MS);
+
+    struct tpu_job *spec = manifest_job(world, "ml", "urgent", &whole);
+    spec->priority_class = "high";
+    struct job *urgent =
+        manifest_submit(world, spec, (struct job){.shape = &whole, .program = endless.program});
+    let_pass(world, 2 * MINUTE_MS);
+    EXPECT(world, status(urgent)->phase == PHASE_RUNNING);
+}
+
 const struct race gang_races[] = {
     RACE(a_deleted_pod_preempts_nobody),
     RACE(a_failed_pod_is_not_restarted),
@@ -205,5 +244,6 @@ const struct race gang_races[] = {
     RACE(a_group_waits_for_the_job_of_a_deleted_namesake),
     RACE(a_gang_arrives_before_its_new_namespace_is_seen),
     RACE(a_pod_that_is_yet_to_be_deleted_preempts_nobody),
+    RACE(a_budget_is_spent_where_it_frees_a_slice),
     {0},
 };
