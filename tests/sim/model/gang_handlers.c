@@ -97,6 +97,7 @@ enum result gang_handle_start(struct world *world, struct request *request, stru
         spec->companions = target->gang->spec->companions;
         run->spec = spec;
         run->jobset = target->gang->source;
+        run->struck = run->jobset->gone; /* its pods are about to be deleted too */
         request->opens_run = true;
     }
     if (!run) {

@@ -36,8 +36,7 @@ static bool may_be_quarantined(const struct world *world, const struct slice *sl
 
 static struct truth truth_of(const struct world *world, const struct job *job, const struct attempt *attempt)
 {
-    /* An attempt may begin between the deletion of its source and that of its pods. */
-    struct truth truth = {.harmed = job->gang && job->gang->source->gone};
+    struct truth truth = {0};
     VEC_EACH(struct run, run, &job->runs) {
         if (run->attempt != attempt->number)
             continue;

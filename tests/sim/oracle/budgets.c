@@ -2,6 +2,9 @@
 #include "../model/groups.h"
 #include "checks.h"
 
+/* How long a reservation that has been decided may wait behind the writes of a restart. */
+#define UNSENT_MS (2 * SECOND_MS)
+
 static const struct owner *protector_of(const struct job *job)
 {
     const struct owner *owner = job->gang ? job->gang->owner : NULL;
@@ -21,7 +24,7 @@ static int64_t count_healthy(const struct world *world, const struct owner *owne
 {
     int64_t count = 0;
     JOB_EACH(job, world)
-        count += protector_of(job) == owner && is_healthy(job) && !(evictor && record_evicts(evictor, job)) &&
+        count += protector_of(job) == owner && is_healthy(job) && !record_evicts(evictor, job) &&
                  !is_victim(world, job);
     return count;
 }
@@ -32,7 +35,7 @@ void budgets_judge_victims(struct world *world, const struct transition *change)
         return;
     JOB_EACH(victim, world) {
         const struct owner *owner = protector_of(victim);
-        if (owner && owner->changed_ms < change->request->knew_until_ms &&
+        if (owner && owner->changed_ms < change->request->knew_until_ms - UNSENT_MS &&
             record_evicts(change->after, victim) && is_healthy(victim) && !is_victim(world, victim) &&
             count_healthy(world, owner, change->after) < owner->budget->budget->desired_healthy)
             world_fail(world, PROMISE_BUDGETS, "%s evicts %s past its budget", change->key, key_of(victim));
