@@ -274,7 +274,7 @@ def test_a_failed_first_pod_that_stays_in_the_api_blocks_no_restart(api, fleet):
     add_slices(api, fleet, "a")
     api.create(queue())
     fleet.behave(labels={"slicegate.dev/attempt": "1"}, sigterm_seconds=float("inf"))
-    # A pod that the deleted Job still makes ignores SIGTERM too, for its whole grace period.
+    # Should the deleted Job still make a pod, that ignores SIGTERM too, for its grace period.
     start(api, job("train", template=template(terminationGracePeriodSeconds=10)))
     leader, follower = pods(api, "train")
     kept = [{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/keep"}]
