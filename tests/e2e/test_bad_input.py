@@ -194,6 +194,19 @@ def test_a_waiting_job_learns_that_its_pods_would_be_refused(api, sandbox):
         wait_reason(tenant, "train", "WaitingForSlices", timeout=60)
 
 
+def test_a_refused_job_gets_no_jobset_though_one_like_it_has_passed(api, fleet):
+    add_slices(api, fleet, "b")
+    start(api, job("first"))
+    limit_namespace(api, {"pods": "2"})
+    api.wait("resourcequotas", "cap", lambda found: found["status"].get("used") == {"pods": "2"})
+    made = api.record("jobsets")
+    submit(api, job("second"), "CreateRefused", "exceeded quota", "Accepted")
+    wait_reason(api, "second", "NotAccepted")
+    wait_state(api, "b", "free")
+    assert not status(api, "second").get("attempt")
+    assert "second" not in {event.object["metadata"]["name"] for event in made.events}
+
+
 def test_a_job_whose_pods_are_refused_gives_its_slices_back_and_recovers(api, fleet, sandbox):
     add_slices(api, fleet, "b")
     strict = sandbox.create_namespace(labels={POD_SECURITY: "restricted"})

@@ -69,7 +69,7 @@ static bool can_claim_now(struct ledger *ledger, const struct job *job, const st
 void grant_claim(struct scheduler *scheduler, struct job *job, const struct plan *plan)
 {
     retry_rivals(scheduler, job);
-    bool is_checked = job->record->stage != STAGE_IDLE || dry_run_has_passed(scheduler->fleet, job);
+    bool is_checked = job->record->stage != STAGE_IDLE || dry_run_allows_claim(scheduler->workloads, job);
     if (!is_checked || !can_claim_now(scheduler->ledger, job, plan) ||
         !new_units_are_confirmed(scheduler->step, job, &plan->units)) {
         defer(scheduler, job, plan);

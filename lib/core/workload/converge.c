@@ -4,6 +4,7 @@
 #include "core/drivers/placeholder_pods.h"
 #include "core/types/names.h"
 #include "core/workload/accounting.h"
+#include "core/workload/dry_run.h"
 #include "core/workload/formation.h"
 #include "core/workload/intake.h"
 #include "core/workload/launch.h"
@@ -132,18 +133,20 @@ void converge_job(struct workloads *workloads, struct job *job)
 {
     const struct record *record = record_latest(job);
     bool deleted = job->spec->object.deleted_ms != 0;
+    bool is_checked = dry_run_allows_launch(workloads->fleet, job);
     if (needs_finalizer(job) && !job->spec->has_finalizer && !deleted)
         set_finalizer(workloads->outbox, job, true);
     else if (job->draft.record)
         write_status(workloads->outbox, job);
-    else if (record->stage == STAGE_CLAIMED && !job->driver->start && may_launch(workloads, job))
+    else if (record->stage == STAGE_CLAIMED && is_checked && !job->driver->start &&
+             may_launch(workloads, job))
         launch(workloads, job);
     else if (record->stage == STAGE_IDLE && (deleted || record_is_finished(record)) &&
              accounting_is_stored(workloads, job))
         clean_up(workloads->fleet, job);
-    if (record->stage == STAGE_CLAIMED && !job->draft.record)
+    if (record->stage == STAGE_CLAIMED && is_checked && !job->draft.record)
         formation_converge(workloads->drivers, job);
-    if (job->driver->start)
+    if (job->driver->start && is_checked)
         converge_gang(workloads, job);
 }
 

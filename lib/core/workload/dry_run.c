@@ -27,6 +27,14 @@ static enum dry_runs dry_runs_of(const struct job *job)
                                                                               : job->driver->dry_runs;
 }
 
+/* Whether it has claimed slices on the strength of a job like it, and has no verdict of its own yet. */
+static bool is_claimed_unchecked(const struct job *job)
+{
+    const struct record *record = record_latest(job);
+    return record->stage == STAGE_CLAIMED && record->phase == PHASE_STARTING &&
+           job->dry_run.generation != job->spec->object.generation;
+}
+
 static void set_verdict(struct dry_run *dry_run, int64_t generation, const char *reason, const char *message)
 {
     dry_run->generation = generation;
@@ -55,7 +63,7 @@ void dry_run_answered(struct job *job, enum kind kind, int64_t generation, bool 
                       const struct outcome *outcome)
 {
     struct dry_run *dry_run = &job->dry_run;
-    if (record_is_open(record_latest(job))) {
+    if (record_is_open(record_latest(job)) && !is_claimed_unchecked(job)) {
         struct probe *probe = probe_of(dry_run);
         probe->passes += passed;
         probe->refusals = dry_run->backoff.refused ? probe->refusals + 1 : 0;
@@ -89,7 +97,11 @@ struct problem dry_run_verdict(struct step *step, struct job *job)
         set_verdict(dry_run, job->spec->object.generation, NULL, NULL);
     if (dry_run->passed_ms == UNSET || dry_runs_of(job) == DRY_RUNS_NONE)
         dry_run->passed_ms = step->now_ms;
-    if (dry_run->generation != job->spec->object.generation)
+    /* A pass that comes after the claim needs no write of its own: the one that notes the JobSet stores it.
+     */
+    bool awaits_runner =
+        job->record->stage == STAGE_CLAIMED && job->entry.owned->jobset_attempt != job->record->attempt;
+    if (dry_run->generation != job->spec->object.generation || (awaits_runner && !dry_run->reason))
         return (struct problem){0};
 
     /* The server's words may differ each time, as when they name a pod, which is not worth a write. */
@@ -127,6 +139,11 @@ static uint64_t likeness_of(const struct job *job)
     return digest;
 }
 
+static uint64_t *passed_slot(struct workloads *workloads, uint64_t likeness)
+{
+    return &workloads->passed[likeness % ARRAY_LEN(workloads->passed)];
+}
+
 static void give_turn(struct workloads *workloads, struct job *job)
 {
     size_t spare = step_batch(workloads->step) / BATCH_PER_SPARE_TURN;
@@ -138,7 +155,7 @@ static void give_turn(struct workloads *workloads, struct job *job)
 bool dry_run_postpone(struct workloads *workloads, struct job *job, bool is_pending)
 {
     struct dry_run *dry_run = &job->dry_run;
-    uint64_t likeness = likeness_of(job), *slot = &workloads->passed[likeness % ARRAY_LEN(workloads->passed)];
+    uint64_t likeness = likeness_of(job), *slot = passed_slot(workloads, likeness);
     bool has_verdict = dry_run->generation == job->spec->object.generation;
     if (has_verdict && job->work.is_queued)
         *slot = dry_run->reason ? 0 : likeness;
@@ -202,19 +219,34 @@ bool dry_run_is_fresh(struct fleet *fleet, struct job *job)
     return false;
 }
 
-bool dry_run_has_passed(struct fleet *fleet, struct job *job)
+/* Creating the JobSet will show at once what is wrong with that, but not what is wrong with its pods. */
+static void try_pods(struct fleet *fleet, struct job *job)
 {
     struct dry_run *dry_run = &job->dry_run;
-    int64_t generation = job->spec->object.generation;
-    if (dry_run->generation == generation)
-        return true;
-    /* Creating the JobSet will show at once what is wrong with that, but not what is wrong with its pods. */
-    if (dry_run->runner_passed != generation) {
-        dry_run->runner_passed = generation;
+    if (dry_run->runner_passed != job->spec->object.generation) {
+        dry_run->runner_passed = job->spec->object.generation;
         dry_run->pods_passed = 0;
     }
-    dry_run->holds_up_claim = true;
     run(fleet, job, URGENCY_START);
+}
+
+bool dry_run_allows_claim(struct workloads *workloads, struct job *job)
+{
+    if (job->dry_run.generation == job->spec->object.generation)
+        return true;
+    uint64_t likeness = likeness_of(job);
+    if (*passed_slot(workloads, likeness) == likeness)
+        return true;
+    job->dry_run.holds_up_claim = true;
+    try_pods(workloads->fleet, job);
+    return false;
+}
+
+bool dry_run_allows_launch(struct fleet *fleet, struct job *job)
+{
+    if (!is_claimed_unchecked(job))
+        return true;
+    try_pods(fleet, job);
     return false;
 }
 

@@ -150,6 +150,26 @@ static void a_finalizer_does_not_cost_a_job_its_place(struct world *world)
     EXPECT(world, status(first)->phase == PHASE_RUNNING);
 }
 
+static enum delivery slow_checks(const struct write *write)
+{
+    return write->type == WRITE_DRY_RUN ? DELIVERY_SLOW : DELIVERY_USUAL;
+}
+
+static void a_job_like_one_that_passed_claims_early_but_starts_only_once_checked(struct world *world)
+{
+    fleet_add_slice(world, fixed);
+    open_cluster(world, blank_queue(world, "v5e", 1));
+    set_suspend(world, submit(world, "first", NULL), true);
+    world->delivery_of = slow_checks;
+    struct job *second = submit(world, "second", NULL);
+    EXPECT(world, status(second)->stage == STAGE_CLAIMED);
+
+    second->veto = VETO_PODS;
+    let_pass(world, 2 * MINUTE_MS);
+    world->delivery_of = NULL;
+    EXPECT(world, !second->runs.len && status(second)->stage == STAGE_IDLE && !status(second)->attempt);
+}
+
 static void growth_leaves_a_slice_to_a_job_that_waits(struct world *world)
 {
     const char *const names[] = {"a", "b"};
@@ -178,6 +198,7 @@ const struct race admission_races[] = {
     RACE(an_unsent_admission_goes_with_its_queue),
     RACE(a_finalizer_does_not_cost_a_job_its_place),
     RACE(a_preemptor_that_plans_anew_waits_for_the_release),
+    RACE(a_job_like_one_that_passed_claims_early_but_starts_only_once_checked),
     RACE(growth_leaves_a_slice_to_a_job_that_waits),
     {0},
 };
