@@ -183,7 +183,7 @@ void ledger_set_holder(struct ledger *ledger, struct unit *unit, struct job *job
 void ledger_add_previous_holder(struct ledger *ledger, struct unit *unit, struct job *job)
 {
     struct job **holders = touch_unit(ledger, unit)->previous_holders;
-    holders[holders[0] && holders[0] != job] = job;
+    holders[!holders[0] || holders[0] == job ? 0 : 1] = job;
 }
 
 void ledger_set_reserver(struct ledger *ledger, struct unit *unit, struct job *job)

@@ -27,7 +27,7 @@ static enum dry_runs dry_runs_of(const struct job *job)
                                                                               : job->driver->dry_runs;
 }
 
-/* Whether it has claimed slices on the strength of a job like it, and has no verdict of its own yet. */
+/* Whether it has claimed slices without a verdict of its own, as it may once a job like it has passed. */
 static bool is_claimed_unchecked(const struct job *job)
 {
     const struct record *record = record_latest(job);
@@ -97,8 +97,7 @@ struct problem dry_run_verdict(struct step *step, struct job *job)
         set_verdict(dry_run, job->spec->object.generation, NULL, NULL);
     if (dry_run->passed_ms == UNSET || dry_runs_of(job) == DRY_RUNS_NONE)
         dry_run->passed_ms = step->now_ms;
-    /* A pass that comes after the claim needs no write of its own: the one that notes the JobSet stores it.
-     */
+    /* A pass that comes after the claim is stored by the write that notes the JobSet. */
     bool awaits_runner =
         job->record->stage == STAGE_CLAIMED && job->entry.owned->jobset_attempt != job->record->attempt;
     if (dry_run->generation != job->spec->object.generation || (awaits_runner && !dry_run->reason))
