@@ -17,7 +17,7 @@ static cJSON *taint_json(const struct taint *taint)
                        {"timeAdded", json_string(taint->added)});
 }
 
-/* A merge patch replaces a list whole. */
+/* Taints have no merge key, so a patch replaces them whole. */
 static cJSON *other_taints(const struct node *node)
 {
     cJSON *taints = json_array();

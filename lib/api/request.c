@@ -102,6 +102,13 @@ static struct api_request request(struct arena *arena, const char *method, const
     return made;
 }
 
+static struct api_request strategic_patch(struct arena *arena, const char *path, cJSON *patch)
+{
+    struct api_request made = request(arena, "PATCH", path, patch);
+    made.content_type = "application/strategic-merge-patch+json";
+    return made;
+}
+
 /* A UID cannot change, so the patch fails on a successor of the same name. The Job controller would never
  * take its finalizer off a pod that another kind owns, and only a strategic patch removes just that one. */
 static struct api_request adoption_request(struct arena *arena, const char *path, const struct write *write)
@@ -111,9 +118,7 @@ static struct api_request adoption_request(struct arena *arena, const char *path
     json_push(finalizers, json_string(JOB_FINALIZER));
     cJSON *metadata = JSON_OBJECT({"uid", json_string(write->uid)}, {"ownerReferences", owners},
                                   {"$deleteFromPrimitiveList/finalizers", finalizers});
-    struct api_request made = request(arena, "PATCH", path, JSON_OBJECT({"metadata", metadata}));
-    made.content_type = "application/strategic-merge-patch+json";
-    return made;
+    return strategic_patch(arena, path, JSON_OBJECT({"metadata", metadata}));
 }
 
 static struct api_request launch_request(struct arena *arena, const struct api_settings *settings,
@@ -179,9 +184,9 @@ static struct api_request render(struct arena *arena, const struct api_settings 
     case WRITE_FINALIZER:
         return request(arena, "PATCH", arena_printf(arena, "%s" UNCHECKED, path),
                        under_version(write, finalizer_patch(write)));
-    case WRITE_NODE_LABELS:
-        return request(arena, "PATCH", arena_printf(arena, "%s" UNCHECKED, path),
-                       under_version(write, node_patch(write->node, &write->managed)));
+    case WRITE_NODE_LABELS: /* for a merge patch, the server would print and parse the whole Node */
+        return strategic_patch(arena, arena_printf(arena, "%s" UNCHECKED, path),
+                               under_version(write, node_patch(write->node, &write->managed)));
     case WRITE_CREATE_JOBSET:
     case WRITE_DRY_RUN:
         return launch_request(arena, settings, write);

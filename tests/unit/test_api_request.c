@@ -249,6 +249,7 @@ START_TEST(node_patches_keep_what_is_not_ours)
     struct managed_labels claimed = {"claimed", "c", "p", false, GUARD_OURS, 0};
     struct write write = {.type = WRITE_NODE_LABELS, TARGET(KIND_NODE), .managed = claimed, .node = &node};
     assert_golden("node_claim", write);
+    ck_assert_str_eq(render(write).content_type, "application/strategic-merge-patch+json");
     node.managed = claimed;
     node.managed.tainted = true;
     write.managed = (struct managed_labels){.state = "quarantined", .quarantined_until_ms = NOW_MS};
