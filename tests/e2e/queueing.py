@@ -1,8 +1,9 @@
 """What the tests of admission, quotas and preemption share."""
 
+import time
 from datetime import datetime
 
-from kit import held, pods, priority_class, template, wait_phase, wait_reason
+from kit import held, pods, priority_class, report, template, wait_phase, wait_reason
 
 from sandbox import condition, dig, is_true, name_of, stays, wait_until
 
@@ -86,6 +87,14 @@ def seconds(timestamp):
 
 def last_attempt(found):
     return found["status"]["history"][-1]
+
+
+def save_later_than(api, name, other):
+    """Saves in a later second than `other` began in, as checkpoint times are whole seconds."""
+    started = seconds(last_attempt(api.get("tsj", other))["startedAt"])
+    wait_until(lambda: time.time() > started + 1, "a second of unsaved work")
+    assert report(pods(api, name)[0], step=100, checkpoint="gs://bucket/100") == 204
+    api.wait("tsj", name, lambda found: found["status"]["progress"]["checkpoint"])
 
 
 def ever_held(recording):

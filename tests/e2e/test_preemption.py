@@ -16,7 +16,6 @@ from kit import (
     job,
     pods,
     queue,
-    report,
     start,
     status,
     template,
@@ -33,6 +32,7 @@ from queueing import (
     finish,
     last_attempt,
     limit_namespace,
+    save_later_than,
     seconds,
     submit,
     undisturbed,
@@ -40,7 +40,7 @@ from queueing import (
     wait_usage,
 )
 
-from sandbox import condition, name_of, phase, wait_until
+from sandbox import condition, name_of, phase
 
 
 @pytest.fixture(autouse=True)
@@ -185,10 +185,8 @@ def test_a_queue_within_its_quota_is_safe_even_when_slices_are_short(api, fleet)
 def test_the_victim_is_the_one_that_saved_last(api, fleet):
     add_slices(api, fleet, "a", "b")
     start(api, ranked("saved", "low"))
-    started = seconds(last_attempt(start(api, ranked("unsaved", "low")))["startedAt"])
-    wait_until(lambda: time.time() > started + 1, "a second of unsaved work")
-    assert report(pods(api, "saved")[0], step=100, checkpoint="gs://bucket/100") == 204
-    api.wait("tsj", "saved", lambda found: found["status"]["progress"]["checkpoint"])
+    start(api, ranked("unsaved", "low"))
+    save_later_than(api, "saved", "unsaved")
 
     assert held(start(api, ranked("high"))) == ["a"]
     assert undisturbed(api, "unsaved")

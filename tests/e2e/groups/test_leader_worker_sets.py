@@ -9,7 +9,6 @@ from kit import (
     job,
     pods,
     queue,
-    report,
     start,
     status,
     wait_reason,
@@ -17,7 +16,7 @@ from kit import (
     wait_state,
 )
 from owners import APP, leader_worker_set, server_template
-from queueing import LOWER_PRIORITY, add_priorities, edit, finish, label
+from queueing import LOWER_PRIORITY, add_priorities, edit, finish, label, save_later_than
 from workloads import OPTIONS, POOL, add_budget, bare_pod, is_gated, live_pods, managed, wait_event  # noqa: F401
 
 from sandbox import REPOSITORY, dig, load, name_of, stays, wait_until
@@ -156,7 +155,7 @@ def test_a_scale_up_takes_quota_back_from_the_job_with_the_least_unsaved_work(ap
     api.create(leader_worker_set(0, labels={"slicegate.dev/queue": "serving"}))
     for name in ("saved", "unsaved"):
         start(api, job(name, queue="training"))
-    assert report(pods(api, "saved")[0], step=1, checkpoint="gs://bucket/1") == 204
+    save_later_than(api, "saved", "unsaved")
     scale(api, 1)
     wait_running(api, gang(0))
     assert causes(api.get("tsj", "saved")) == ["Preempted"]
